@@ -1,0 +1,318 @@
+/* ota_core._native: the verifiers for CPython's stable ABI. ota_core/_native.pyi is its contract. */
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "pqota.h"
+
+/* Hashing less than this is quicker than winning the GIL back. hashlib draws the same line. */
+#define MIN_BYTES_TO_RELEASE_GIL 2048
+
+typedef struct {
+    PyObject *invalid_signature;
+    PyObject *stream_type;
+    const pqota_backend *backend;
+} module_state;
+
+/* Never changes once made, so threads share it without a lock. */
+typedef struct {
+    PyObject base;
+    pqota_key key;
+    void *storage;
+} PublicKey;
+
+typedef enum { STREAM_OPEN, STREAM_BUSY, STREAM_FINISHED } stream_phase;
+
+typedef struct {
+    PyObject base;
+    /* `stream` points into these two. Neither can refer back, so there is no cycle to collect. */
+    PyObject *key;
+    PyObject *signature;
+    stream_phase phase; /* guarded by the GIL; while BUSY, one thread owns `stream` */
+    pqota_stream stream;
+} Stream;
+
+/* Neither type can be subclassed, so an object's type always leads to this module. */
+static module_state *state_of(PyObject *object)
+{
+    return PyType_GetModuleState(Py_TYPE(object));
+}
+
+static void free_instance(PyObject *object)
+{
+    PyObject *type = (PyObject *)Py_TYPE(object);
+    PyObject_Free(object);
+    Py_DECREF(type);
+}
+
+/* Stream */
+
+/* Two threads feeding one stream hash a message that neither meant: refuse, rather than queue. */
+static bool claim(Stream *self)
+{
+    if (self->phase != STREAM_OPEN) {
+        PyErr_SetString(PyExc_RuntimeError, self->phase == STREAM_BUSY
+                                                ? "the stream is in use by another thread"
+                                                : "the stream is already finished");
+        return false;
+    }
+    self->phase = STREAM_BUSY;
+    return true;
+}
+
+static PyObject *stream_update(PyObject *object, PyObject *data)
+{
+    Stream *self = (Stream *)object;
+    Py_buffer view;
+    if (PyObject_GetBuffer(data, &view, PyBUF_SIMPLE) < 0) {
+        return NULL;
+    }
+    const bool claimed = claim(self);
+    if (claimed) {
+        PyThreadState *thread = view.len >= MIN_BYTES_TO_RELEASE_GIL ? PyEval_SaveThread() : NULL;
+        pqota_update(&self->stream, view.buf, (size_t)view.len);
+        if (thread != NULL) {
+            PyEval_RestoreThread(thread);
+        }
+        self->phase = STREAM_OPEN;
+    }
+    PyBuffer_Release(&view);
+    return claimed ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *stream_finish(PyObject *object, PyObject *Py_UNUSED(arguments))
+{
+    Stream *self = (Stream *)object;
+    if (!claim(self)) {
+        return NULL;
+    }
+    PyThreadState *thread = PyEval_SaveThread();
+    const pqota_status verdict = pqota_finish(&self->stream);
+    PyEval_RestoreThread(thread);
+    self->phase = STREAM_FINISHED;
+
+    if (verdict == PQOTA_OK) {
+        return Py_NewRef(Py_None);
+    }
+    PyErr_SetString(state_of(object)->invalid_signature, "the signature is not valid");
+    return NULL;
+}
+
+static void stream_dealloc(PyObject *object)
+{
+    const Stream *self = (Stream *)object;
+    Py_XDECREF(self->key);
+    Py_XDECREF(self->signature);
+    free_instance(object);
+}
+
+static PyMethodDef stream_methods[] = {
+    {"update", stream_update, METH_O, "update($self, data, /)\n--\n\nAdd to the message."},
+    {"finish", stream_finish, METH_NOARGS,
+     "finish($self, /)\n--\n\nReturn if the signature is valid; otherwise raise InvalidSignature."},
+    {0},
+};
+
+static PyType_Slot stream_slots[] = {
+    {Py_tp_doc, "One verification in progress."},
+    {Py_tp_dealloc, (void *)stream_dealloc},
+    {Py_tp_methods, stream_methods},
+    {0},
+};
+
+static PyType_Spec stream_spec = {
+    .name = "ota_core._native.Stream",
+    .basicsize = sizeof(Stream),
+    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+    .slots = stream_slots,
+};
+
+/* PublicKey */
+
+static const pqota_algorithm *find_algorithm(PyObject *name)
+{
+    Py_ssize_t length = 0;
+    const char *text = PyUnicode_AsUTF8AndSize(name, &length);
+    if (text == NULL) {
+        return NULL;
+    }
+    const pqota_algorithm *algorithm = pqota_algorithm_find(text, (size_t)length);
+    if (algorithm == NULL) {
+        PyErr_Format(PyExc_ValueError, "unknown algorithm %R", name);
+    }
+    return algorithm;
+}
+
+static PyObject *key_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords)
+{
+    char *positional_only[] = {"", "", NULL};
+    PyObject *name = NULL;
+    PyObject *encoded = NULL;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "US:PublicKey", positional_only, &name,
+                                     &encoded)) {
+        return NULL;
+    }
+    const pqota_algorithm *algorithm = find_algorithm(name);
+    if (algorithm == NULL) {
+        return NULL;
+    }
+
+    PyObject *object = PyType_GenericAlloc(type, 0);
+    if (object == NULL) {
+        return NULL;
+    }
+    PublicKey *self = (PublicKey *)object;
+    const size_t storage_size = pqota_storage_size(algorithm);
+    self->storage = PyMem_Malloc(storage_size);
+    if (self->storage == NULL) {
+        Py_DECREF(object);
+        return PyErr_NoMemory();
+    }
+
+    const pqota_backend *backend = state_of(object)->backend;
+    const uint8_t *bytes = (const uint8_t *)PyBytes_AsString(encoded);
+    const size_t length = (size_t)PyBytes_Size(encoded);
+    PyThreadState *thread = PyEval_SaveThread();
+    const pqota_status status = pqota_key_prepare(&self->key, algorithm, backend, bytes, length,
+                                                  self->storage, storage_size);
+    PyEval_RestoreThread(thread);
+    if (status != PQOTA_OK) {
+        Py_DECREF(object);
+        return PyErr_Format(PyExc_ValueError, "these %zu bytes are not a %U public key", length,
+                            name);
+    }
+    return object;
+}
+
+static PyObject *key_begin(PyObject *object, PyObject *signature)
+{
+    if (!PyBytes_Check(signature)) {
+        return PyErr_Format(PyExc_TypeError, "the signature must be bytes, not %R",
+                            Py_TYPE(signature));
+    }
+    Stream *stream =
+        (Stream *)PyType_GenericAlloc((PyTypeObject *)state_of(object)->stream_type, 0);
+    if (stream == NULL) {
+        return NULL;
+    }
+    stream->key = Py_NewRef(object);
+    /* This copies only a subclass of bytes, whose attributes could form a cycle. */
+    stream->signature = PyBytes_FromObject(signature);
+    if (stream->signature == NULL) {
+        Py_DECREF(&stream->base);
+        return NULL;
+    }
+    stream->phase = STREAM_OPEN;
+    pqota_begin(&stream->stream, &((PublicKey *)object)->key,
+                (const uint8_t *)PyBytes_AsString(stream->signature),
+                (size_t)PyBytes_Size(stream->signature));
+    return &stream->base;
+}
+
+static void key_dealloc(PyObject *object)
+{
+    PyMem_Free(((PublicKey *)object)->storage);
+    free_instance(object);
+}
+
+static PyMethodDef key_methods[] = {
+    {"begin", key_begin, METH_O, "begin($self, signature, /)\n--\n\nStart a verification."},
+    {0},
+};
+
+static PyType_Slot key_slots[] = {
+    {Py_tp_doc, "PublicKey(algorithm, key, /)\n--\n\nA prepared key, which threads may share."},
+    {Py_tp_new, (void *)key_new},
+    {Py_tp_dealloc, (void *)key_dealloc},
+    {Py_tp_methods, key_methods},
+    {0},
+};
+
+static PyType_Spec key_spec = {
+    .name = "ota_core._native.PublicKey",
+    .basicsize = sizeof(PublicKey),
+    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE,
+    .slots = key_slots,
+};
+
+/* Module */
+
+static PyObject *module_backend(PyObject *module, PyObject *Py_UNUSED(arguments))
+{
+    const module_state *state = PyModule_GetState(module);
+    return PyUnicode_FromString(pqota_backend_name(state->backend));
+}
+
+static int module_exec(PyObject *module)
+{
+    module_state *state = PyModule_GetState(module);
+    state->backend = pqota_backend_best();
+
+    /* PyModule_AddObjectRef passes a NULL value's error on. */
+    state->invalid_signature = PyErr_NewExceptionWithDoc(
+        "ota_core._native.InvalidSignature",
+        "The signature is badly encoded, or does not match the key and message.", NULL, NULL);
+    if (PyModule_AddObjectRef(module, "InvalidSignature", state->invalid_signature) < 0) {
+        return -1;
+    }
+    state->stream_type = PyType_FromModuleAndSpec(module, &stream_spec, NULL);
+    if (PyModule_AddObjectRef(module, "Stream", state->stream_type) < 0) {
+        return -1;
+    }
+    PyObject *key_type = PyType_FromModuleAndSpec(module, &key_spec, NULL);
+    const int result = PyModule_AddObjectRef(module, "PublicKey", key_type);
+    Py_XDECREF(key_type);
+    return result;
+}
+
+static int module_traverse(PyObject *module, visitproc visit, void *arg)
+{
+    const module_state *state = PyModule_GetState(module);
+    Py_VISIT(state->invalid_signature);
+    Py_VISIT(state->stream_type);
+    return 0;
+}
+
+static int module_clear(PyObject *module)
+{
+    module_state *state = PyModule_GetState(module);
+    Py_CLEAR(state->invalid_signature);
+    Py_CLEAR(state->stream_type);
+    return 0;
+}
+
+static void module_free(void *module)
+{
+    (void)module_clear(module);
+}
+
+static PyMethodDef module_methods[] = {
+    {"backend", module_backend, METH_NOARGS,
+     "backend($module, /)\n--\n\nName the arithmetic kernels in use."},
+    {0},
+};
+
+static PyModuleDef_Slot module_slots[] = {{Py_mod_exec, (void *)module_exec}, {0}};
+
+static PyModuleDef definition = {
+    .m_base = PyModuleDef_HEAD_INIT,
+    .m_name = "ota_core._native",
+    .m_doc = "The C verifiers. Use them through `ota_core.crypto.verifier`.",
+    .m_size = sizeof(module_state),
+    .m_methods = module_methods,
+    .m_slots = module_slots,
+    .m_traverse = module_traverse,
+    .m_clear = module_clear,
+    .m_free = module_free,
+};
+
+PyMODINIT_FUNC PyInit__native(void);
+
+PyMODINIT_FUNC PyInit__native(void)
+{
+    return PyModuleDef_Init(&definition);
+}

@@ -1,0 +1,183 @@
+#include "dilithium_coding.h"
+
+#include "bytes.h"
+#include "shake.h"
+
+#define DROPPED_BITS 13 /* d */
+#define T1_BITS 10      /* bitlen(q - 1) - d */
+
+void pqota_dilithium_expand_a(const pqota_backend *backend, dilithium_poly *a_hat,
+                              const uint8_t *rho, size_t row, size_t column)
+{
+    const uint8_t position[] = {(uint8_t)column, (uint8_t)row};
+    pqota_shake shake;
+    pqota_shake_init(&shake, backend, SHAKE128_RATE);
+    pqota_shake_absorb(&shake, rho, RHO_BYTES);
+    pqota_shake_absorb(&shake, position, sizeof position);
+    pqota_shake_pad(&shake);
+
+    size_t count = 0;
+    while (count < DILITHIUM_N) {
+        uint8_t block[SHAKE128_RATE];
+        _Static_assert(sizeof block % 3 == 0, "no candidate straddles two blocks");
+        pqota_shake_squeeze(&shake, block, sizeof block);
+        for (size_t i = 0; i < sizeof block && count < DILITHIUM_N; i += 3) {
+            const uint32_t candidate = load_le24(&block[i]) & ((1U << 23) - 1);
+            if (candidate < DILITHIUM_Q) {
+                a_hat->at[count++] = (int32_t)candidate;
+            }
+        }
+    }
+}
+
+void pqota_dilithium_sample_in_ball(const pqota_backend *backend, const dilithium_level *level,
+                                    dilithium_poly *c, const uint8_t *seed, size_t seed_length)
+{
+    pqota_shake shake;
+    pqota_shake_init(&shake, backend, SHAKE256_RATE);
+    pqota_shake_absorb(&shake, seed, seed_length);
+    pqota_shake_pad(&shake);
+
+    uint8_t block[SHAKE256_RATE];
+    pqota_shake_squeeze(&shake, block, sizeof block);
+    uint64_t signs = load_le64(block);
+    size_t used = sizeof signs;
+
+    *c = (dilithium_poly){0};
+    size_t i = DILITHIUM_N - level->tau;
+    while (i < DILITHIUM_N) {
+        if (used == sizeof block) {
+            pqota_shake_squeeze(&shake, block, sizeof block);
+            used = 0;
+        }
+        const size_t j = block[used++];
+        if (j <= i) {
+            c->at[i++] = c->at[j];
+            c->at[j] = (signs & 1) != 0 ? -1 : 1;
+            signs >>= 1;
+        }
+    }
+}
+
+/*
+ * Splits 32 * width bytes into 256 fields, least significant bit first. With a width of 10, 18 or
+ * 20, four fields fill whole bytes, and a constant width makes every shift below a constant.
+ */
+static inline void unpack(dilithium_poly *out, const uint8_t *in, unsigned width)
+{
+    for (size_t i = 0; i < DILITHIUM_N; i += 4) {
+        for (unsigned j = 0; j < 4; j++) {
+            const unsigned bit = j * width;
+            const uint8_t *first = &in[bit / 8];
+            const uint32_t window =
+                width == T1_BITS ? first[0] | (uint32_t)first[1] << 8 : load_le24(first);
+            out->at[i + j] = (int32_t)((window >> (bit % 8)) & ((1U << width) - 1));
+        }
+        in += width / 2;
+    }
+}
+
+void pqota_dilithium_decode_t1(dilithium_poly *minus_t, const uint8_t *encoded)
+{
+    unpack(minus_t, encoded, T1_BITS);
+    for (size_t i = 0; i < DILITHIUM_N; i++) {
+        minus_t->at[i] *= -(1 << DROPPED_BITS);
+    }
+}
+
+bool pqota_dilithium_decode_z(const dilithium_level *level, dilithium_poly *z,
+                              const uint8_t *encoded)
+{
+    if (level->log_gamma1 == 17) {
+        unpack(z, encoded, 1 + 17);
+    } else {
+        unpack(z, encoded, 1 + 19);
+    }
+    const int32_t gamma1 = (int32_t)(1U << level->log_gamma1);
+    const int32_t bound = gamma1 - level->beta;
+    unsigned too_large = 0;
+    for (size_t i = 0; i < DILITHIUM_N; i++) {
+        const int32_t value = gamma1 - z->at[i];
+        too_large |= (unsigned)(value >= bound) | (unsigned)(value <= -bound);
+        z->at[i] = value;
+    }
+    return too_large == 0;
+}
+
+/* A hint is omega positions, sorted within each row, then the index at which each row ends. */
+bool pqota_dilithium_hint_is_valid(const dilithium_level *level, const uint8_t *hint)
+{
+    size_t start = 0;
+    for (size_t row = 0; row < level->k; row++) {
+        const size_t end = hint[level->omega + row];
+        if (end < start || end > level->omega) {
+            return false;
+        }
+        for (size_t i = start + 1; i < end; i++) {
+            if (hint[i] <= hint[i - 1]) {
+                return false;
+            }
+        }
+        start = end;
+    }
+    for (size_t i = start; i < level->omega; i++) {
+        if (hint[i] != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Algorithm 37, without its wrap from `levels` to 0: the r1 with -gamma2 < r0 <= gamma2. */
+static inline int32_t nearest_level(int32_t r, int32_t step)
+{
+    return (int32_t)((uint32_t)(r + (step / 2) - 1) / (uint32_t)step);
+}
+
+/* Inlined with constant `levels`, so that it divides by multiplying. */
+static inline void use_hint(dilithium_poly *w, const uint8_t *positions, size_t count,
+                            int32_t levels)
+{
+    const int32_t step = (DILITHIUM_Q - 1) / levels; /* 2 * gamma2 */
+
+    /* Move each hinted coefficient to the next level on its side; then all round alike. */
+    for (size_t i = 0; i < count; i++) {
+        int32_t *r = &w->at[positions[i]];
+        const int32_t r1 = nearest_level(*r, step);
+        const int32_t moved = *r > r1 * step ? r1 + 1 : r1 + levels - 1;
+        *r = moved % levels * step;
+    }
+    for (size_t i = 0; i < DILITHIUM_N; i++) {
+        const int32_t r1 = nearest_level(w->at[i], step);
+        w->at[i] = r1 == levels ? 0 : r1;
+    }
+}
+
+void pqota_dilithium_use_hint(const dilithium_level *level, dilithium_poly *w, const uint8_t *hint,
+                              size_t row)
+{
+    const uint8_t *ends = &hint[level->omega];
+    const size_t start = row == 0 ? 0 : ends[row - 1];
+    if (level->w1_levels == 44) {
+        use_hint(w, &hint[start], ends[row] - start, 44);
+    } else {
+        use_hint(w, &hint[start], ends[row] - start, 16);
+    }
+}
+
+size_t pqota_dilithium_encode_w1(const dilithium_level *level, uint8_t *out,
+                                 const dilithium_poly *w1)
+{
+    const int32_t *at = w1->at;
+    if (level->w1_levels == 44) {
+        for (size_t i = 0; i < DILITHIUM_N; i += 4) {
+            const int32_t fields = at[i] | at[i + 1] << 6 | at[i + 2] << 12 | at[i + 3] << 18;
+            store_le24(&out[i / 4 * 3], (uint32_t)fields);
+        }
+        return DILITHIUM_N * 6 / 8;
+    }
+    for (size_t i = 0; i < DILITHIUM_N / 2; i++) {
+        out[i] = (uint8_t)(at[2 * i] | at[(2 * i) + 1] << 4);
+    }
+    return DILITHIUM_N * 4 / 8;
+}

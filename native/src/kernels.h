@@ -1,0 +1,121 @@
+/*
+ * The seam between the verifiers and their arithmetic. A back end fills in this table and nothing
+ * else: it never sees an encoding or a verdict.
+ *
+ * Polynomials are in Z_q[x] / (x^n + 1), and aligned to no more than their element type. A name
+ * that ends in _hat is in the NTT domain, in the bit-reversed order of FIPS 204, algorithm 41.
+ * R is the Montgomery radix: a product leaves a factor 1/R, which the inverse NTT removes.
+ */
+#ifndef PQOTA_KERNELS_H
+#define PQOTA_KERNELS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "pqota.h"
+
+#define DILITHIUM_Q 8380417 /* 2^23 - 2^13 + 1 */
+#define DILITHIUM_N 256
+#define DILITHIUM_MAX_TERMS 8 /* l + 1 for ML-DSA-87 */
+
+#define FALCON_Q 12289 /* 12 * 1024 + 1 */
+#define FALCON_MAX_N 1024
+
+typedef struct {
+    int32_t at[DILITHIUM_N];
+} dilithium_poly;
+
+struct pqota_backend {
+    const char *name;
+
+    /* Keccak-f[1600]; lane (x, y) is at index x + 5y. */
+    void (*keccak)(uint64_t lanes[25]);
+
+    /* Dilithium and ML-DSA; R = 2^32. */
+
+    /* In: |a| < q. Out: |a_hat| < 9q. */
+    void (*dilithium_ntt)(dilithium_poly *a);
+    /* The sum of a_hat[j] * b_hat[j] / R. In: |a_hat| < q, |b_hat| < 9q. Out: |sum_hat| < q. */
+    void (*dilithium_dot)(dilithium_poly *sum_hat, const dilithium_poly *a_hat,
+                          const dilithium_poly *b_hat, size_t terms);
+    /* Also multiplies by R. In: |a_hat| < q. Out: 0 <= a < q. */
+    void (*dilithium_inverse_ntt)(dilithium_poly *a_hat);
+
+    /* Falcon; n is 512 or 1024, and R = 2^16. In and out: 0 <= every coefficient < q. */
+
+    void (*falcon_ntt)(uint16_t *a, size_t n);
+    /* a_hat becomes a_hat * b_hat / R. */
+    void (*falcon_multiply)(uint16_t *a_hat, const uint16_t *b_hat, size_t n);
+    /* Also multiplies by R. */
+    void (*falcon_inverse_ntt)(uint16_t *a_hat, size_t n);
+};
+
+extern const pqota_backend pqota_backend_portable;
+
+/* The verifiers call the kernels through these, so that a checked build holds any back end to the
+ * ranges above. */
+
+#ifdef PQOTA_CHECK_RANGES
+#define PQOTA_ASSERT(condition) ((condition) ? (void)0 : __builtin_trap())
+#else
+#define PQOTA_ASSERT(condition) ((void)sizeof(condition))
+#endif
+
+static inline void dilithium_check(const dilithium_poly *a, size_t count, int32_t above,
+                                   int32_t below)
+{
+    for (size_t j = 0; j < count; j++) {
+        for (size_t i = 0; i < DILITHIUM_N; i++) {
+            PQOTA_ASSERT(above < a[j].at[i] && a[j].at[i] < below);
+        }
+    }
+}
+
+static inline void dilithium_ntt(const pqota_backend *backend, dilithium_poly *a)
+{
+    dilithium_check(a, 1, -DILITHIUM_Q, DILITHIUM_Q);
+    backend->dilithium_ntt(a);
+    dilithium_check(a, 1, -9 * DILITHIUM_Q, 9 * DILITHIUM_Q);
+}
+
+/* The sum of a[j] * b[j], back in the ordinary domain. */
+static inline void dilithium_dot(const pqota_backend *backend, dilithium_poly *sum,
+                                 const dilithium_poly *a_hat, const dilithium_poly *b_hat,
+                                 size_t terms)
+{
+    PQOTA_ASSERT(terms <= DILITHIUM_MAX_TERMS);
+    dilithium_check(a_hat, terms, -DILITHIUM_Q, DILITHIUM_Q);
+    dilithium_check(b_hat, terms, -9 * DILITHIUM_Q, 9 * DILITHIUM_Q);
+    backend->dilithium_dot(sum, a_hat, b_hat, terms);
+    dilithium_check(sum, 1, -DILITHIUM_Q, DILITHIUM_Q);
+    backend->dilithium_inverse_ntt(sum);
+    dilithium_check(sum, 1, -1, DILITHIUM_Q);
+}
+
+static inline void falcon_check(const uint16_t *a, size_t n)
+{
+    for (size_t i = 0; i < n; i++) {
+        PQOTA_ASSERT(a[i] < FALCON_Q);
+    }
+}
+
+static inline void falcon_ntt(const pqota_backend *backend, uint16_t *a, size_t n)
+{
+    falcon_check(a, n);
+    backend->falcon_ntt(a, n);
+    falcon_check(a, n);
+}
+
+/* a becomes a * b, in the ordinary domain before and after. */
+static inline void falcon_multiply(const pqota_backend *backend, uint16_t *a, const uint16_t *b_hat,
+                                   size_t n)
+{
+    falcon_ntt(backend, a, n);
+    falcon_check(b_hat, n);
+    backend->falcon_multiply(a, b_hat, n);
+    falcon_check(a, n);
+    backend->falcon_inverse_ntt(a, n);
+    falcon_check(a, n);
+}
+
+#endif
