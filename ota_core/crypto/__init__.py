@@ -1,0 +1,39 @@
+"""Signature verification behind one interface.
+
+key = verifier("ml-dsa-65", raw_public_key)
+key.verify(message, signature)  # returns None, or raises ota_core.Rejected
+"""
+
+import importlib
+
+from ota_core.algorithms import Family, algorithm_named
+from ota_core.crypto._base import Verification, Verifier
+from ota_core.crypto._openssl import classical_verifier
+from ota_core.errors import InvalidInput, suggest
+
+__all__ = ["Verification", "Verifier", "verifier"]
+
+# Loaded by name, so that a vehicle needs no liboqs unless it asks for the reference.
+_PQ_PROVIDERS = {
+    "native": "ota_core.crypto._native_provider",
+    "reference": "ota_core.crypto._reference_provider",
+}
+
+
+def verifier(algorithm: str, raw_public_key: bytes, provider: str = "native") -> Verifier:
+    """Prepare a public key for verifying.
+
+    `provider` picks the post-quantum code: `native` is our C library, and `reference` is
+    OpenSSL for ML-DSA and liboqs otherwise. Classical algorithms always use OpenSSL.
+
+    A raw key is the scheme's own encoding: a SEC 1 point for ECDSA, PKCS #1 DER for RSA.
+    One that does not decode is `Rejected` as `malformed`.
+    """
+    chosen = algorithm_named(algorithm)
+    if provider not in _PQ_PROVIDERS:
+        raise InvalidInput(f"unknown provider {provider!r}; {suggest(provider, _PQ_PROVIDERS)}")
+    if chosen.family is Family.CLASSICAL:
+        return classical_verifier(chosen, bytes(raw_public_key))
+    module = importlib.import_module(_PQ_PROVIDERS[provider])
+    prepared: Verifier = module.prepare(chosen, bytes(raw_public_key))
+    return prepared

@@ -1,0 +1,64 @@
+"""The three ways to fail: hostile data, a caller's mistake, and a failed transport."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+
+
+class RejectionCode(StrEnum):
+    BAD_SIGNATURE = "bad-signature"
+    PQ_SIGNATURE_MISSING = "pq-signature-missing"
+    HASH_MISMATCH = "hash-mismatch"
+    TOO_LARGE = "too-large"
+    TOO_SLOW = "too-slow"
+    EXPIRED = "expired"
+    METADATA_ROLLBACK = "metadata-rollback"
+    RELEASE_ROLLBACK = "release-rollback"
+    METADATA_MISMATCH = "metadata-mismatch"
+    REPOSITORIES_DISAGREE = "repositories-disagree"
+    WRONG_VEHICLE = "wrong-vehicle"
+    WRONG_HARDWARE = "wrong-hardware"
+    UNTRUSTED_ROOT = "untrusted-root"
+    UNTRUSTED_TIME = "untrusted-time"
+    REPLAYED = "replayed"
+    MALFORMED = "malformed"
+    UNSUPPORTED_ALGORITHM = "unsupported-algorithm"
+    DECRYPTION_FAILED = "decryption-failed"
+
+
+class Rejected(Exception):
+    """Data failed a trust check. `code` names the check and `detail` says what was seen."""
+
+    def __init__(self, code: RejectionCode | str, detail: str) -> None:
+        super().__init__(code, detail)
+        self.code = RejectionCode(code)
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return f"{self.code}: {self.detail}"
+
+
+class InvalidInput(ValueError):
+    """The caller asked for something that cannot be meant."""
+
+
+class Unavailable(Exception):
+    """A peer or a resource that the work needs did not answer."""
+
+
+@contextmanager
+def concerning(subject: str) -> Iterator[None]:
+    """Say which document or ECU a rejection raised inside the block is about."""
+    try:
+        yield
+    except Rejected as rejection:
+        raise Rejected(rejection.code, f"{subject}: {rejection.detail}") from rejection
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """Finish an error message with the nearest valid word, or else with all of them."""
+    known = list(choices)
+    if nearest := difflib.get_close_matches(word.lower(), known, n=1):
+        return f"did you mean '{nearest[0]}'?"
+    return f"choose from: {', '.join(known)}" if known else "there are none"

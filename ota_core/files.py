@@ -1,0 +1,39 @@
+"""Writing files so that a reader, or a crash, sees all of one or none of it."""
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+PRIVATE = 0o600
+_ORDINARY = 0o666  # the umask narrows it
+
+
+@contextmanager
+def draft_of(path: Path, *, mode: int = _ORDINARY) -> Iterator[Path]:
+    """Yield an empty file beside `path`, which takes its place if the block succeeds."""
+    draft = path.with_name(f".{secrets.token_hex(8)}.draft")
+    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+    try:
+        yield draft
+        os.fsync(descriptor)
+        draft.replace(path)
+    finally:
+        os.close(descriptor)
+        draft.unlink(missing_ok=True)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+def write_chunks(path: Path, chunks: Iterable[bytes]) -> None:
+    with path.open("wb") as file:
+        file.writelines(chunks)
+
+
+def write_atomically(path: Path, chunks: Iterable[bytes], *, mode: int = _ORDINARY) -> None:
+    with draft_of(path, mode=mode) as draft:
+        write_chunks(draft, chunks)

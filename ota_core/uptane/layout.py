@@ -1,0 +1,119 @@
+"""Names: of the repositories, of their roles, and of the files that a vehicle asks for."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Self
+
+from ota_core.fields import NAME_PATTERN
+
+EXTENSION = "x-pqota"
+"""The field under which our additions to TUF metadata go."""
+
+PUBLIC_PREFIX = "/v1/ota"
+VEHICLE_HEADER = "Pqota-Vehicle"
+"""Says who is asking, for logs. Nothing trusts it."""
+
+
+class Repository(StrEnum):
+    DIRECTOR = "director"
+    IMAGE = "image"
+
+
+class Role(StrEnum):
+    ROOT = "root"
+    TARGETS = "targets"
+    SNAPSHOT = "snapshot"
+    TIMESTAMP = "timestamp"
+    PACKAGE = "package"  # listed in the Image Root
+    TIME = "time"  # listed in the Director Root
+
+
+class KeyRole(StrEnum):
+    """A role in one repository. Each has keys of its own."""
+
+    IMAGE_ROOT = "image/root"
+    IMAGE_TARGETS = "image/targets"
+    IMAGE_PACKAGE = "image/package"
+    IMAGE_SNAPSHOT = "image/snapshot"
+    IMAGE_TIMESTAMP = "image/timestamp"
+    DIRECTOR_ROOT = "director/root"
+    DIRECTOR_TARGETS = "director/targets"
+    DIRECTOR_SNAPSHOT = "director/snapshot"
+    DIRECTOR_TIMESTAMP = "director/timestamp"
+    DIRECTOR_TIME = "director/time"
+
+    @classmethod
+    def of(cls, repository: Repository, role: Role) -> Self:
+        return cls(f"{repository}/{role}")
+
+    @property
+    def repository(self) -> Repository:
+        return Repository(self.partition("/")[0])
+
+    @property
+    def role(self) -> Role:
+        return Role(self.partition("/")[2])
+
+
+OFFLINE_ROLES = frozenset(
+    {KeyRole.IMAGE_ROOT, KeyRole.IMAGE_TARGETS, KeyRole.IMAGE_PACKAGE, KeyRole.DIRECTOR_ROOT}
+)
+ONLINE_ROLES = frozenset(KeyRole) - OFFLINE_ROLES
+
+
+@dataclass(frozen=True)
+class MetadataName:
+    """5.2.7: `VERSION.ROLE.json`, except for Timestamp, which has one name for all versions."""
+
+    role: Role
+    version: int | None = None
+
+    @classmethod
+    def parse(cls, name: str) -> Self | None:
+        if name == "timestamp.json":
+            return cls(Role.TIMESTAMP)
+        match = re.fullmatch(r"([1-9][0-9]{0,15})\.(root|targets|snapshot)\.json", name)
+        return cls(Role(match[2]), int(match[1])) if match else None
+
+    def __str__(self) -> str:
+        return f"{self.version}.{self.role}.json" if self.version else f"{self.role}.json"
+
+
+@dataclass(frozen=True)
+class TargetName:
+    """5.2.7: `SHA256.NAME`."""
+
+    sha256: str
+    name: str
+
+    @classmethod
+    def parse(cls, name: str) -> Self | None:
+        match = re.fullmatch(rf"([0-9a-f]{{64}})\.({NAME_PATTERN})", name)
+        return cls(match[1], match[2]) if match else None
+
+    def __str__(self) -> str:
+        return f"{self.sha256}.{self.name}"
+
+
+@dataclass(frozen=True)
+class Routes:
+    """The paths that one vehicle uses."""
+
+    program: str
+    vehicle: str
+
+    def metadata(self, repository: Repository, name: MetadataName) -> str:
+        own = f"/{self.vehicle}" if repository is Repository.DIRECTOR else ""
+        return f"{PUBLIC_PREFIX}/{self.program}/{repository}{own}/metadata/{name}"
+
+    def target(self, name: TargetName) -> str:
+        return f"{PUBLIC_PREFIX}/{self.program}/image/targets/{name}"
+
+    @property
+    def manifest(self) -> str:
+        return f"{PUBLIC_PREFIX}/{self.program}/director/{self.vehicle}/manifest"
+
+    @property
+    def time(self) -> str:
+        return f"{PUBLIC_PREFIX}/{self.program}/director/time"

@@ -1,0 +1,125 @@
+"""An entry in Targets: one package, and what Uptane says about it in `custom`."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field
+from tuf.api.metadata import TargetFile, Targets
+
+from ota_core.errors import Rejected, RejectionCode
+from ota_core.fields import Counter, EcuId, HardwareId, Sha256
+from ota_core.image import Image
+from ota_core.package.layout import read_unverified
+from ota_core.streams import ChunkReader
+from ota_core.uptane.envelope import Json, parsing
+from ota_core.uptane.layout import EXTENSION, TargetName
+
+_KNOWN_HASHES = {"sha256", "sha384", "sha512"}
+
+
+class Target(BaseModel):
+    model_config = ConfigDict(frozen=True, strict=True)
+
+    length: Counter
+    sha256: Sha256
+    other_hashes: dict[str, str] = {}
+    hardware_ids: list[HardwareId] = Field(min_length=1)
+    image: Image
+    ecus: dict[EcuId, HardwareId] = {}  # the Director's entries alone
+
+    @classmethod
+    def of_package(cls, name: str, package: Iterable[bytes]) -> Self:
+        """The entry that would list a package. Its signatures are not looked at."""
+        digest, length = hashlib.sha256(), 0
+
+        def measured() -> Iterator[bytes]:
+            nonlocal length
+            for chunk in package:
+                digest.update(chunk)
+                length += len(chunk)
+                yield chunk
+
+        _, contents = read_unverified(measured())
+        return cls(
+            length=length,
+            sha256=digest.hexdigest(),
+            hardware_ids=[contents.header.hardware_id],
+            image=contents.named(name),
+        )
+
+    @property
+    def file_name(self) -> TargetName:
+        return TargetName(self.sha256, self.image.name)
+
+    @property
+    def hashes(self) -> dict[str, str]:
+        return {"sha256": self.sha256, **self.other_hashes}
+
+    def for_ecus(self, ecus: Mapping[str, str]) -> Self:
+        return self.model_copy(update={"ecus": dict(ecus)})
+
+    def to_tuf(self) -> TargetFile:
+        image = {"length": self.image.length, "hashes": {"sha256": self.image.sha256}}
+        custom: Json = {
+            "hardwareIds": self.hardware_ids,
+            "releaseCounter": self.image.release,
+            EXTENSION: {"image": image, "label": self.image.label},
+        }
+        if self.ecus:
+            custom["ecuIdentifiers"] = {
+                ecu: {"hardwareId": hardware} for ecu, hardware in self.ecus.items()
+            }
+        return TargetFile(self.length, self.hashes, self.image.name, {"custom": custom})
+
+    @classmethod
+    def from_tuf(cls, entry: TargetFile) -> Self:
+        with parsing():
+            custom = entry.unrecognized_fields["custom"]
+            ours = custom[EXTENSION]
+            others = dict(entry.hashes)
+            return cls(
+                length=entry.length,
+                sha256=others.pop("sha256"),
+                other_hashes=others,
+                hardware_ids=custom["hardwareIds"],
+                image=Image(
+                    name=entry.path,
+                    length=ours["image"]["length"],
+                    sha256=ours["image"]["hashes"]["sha256"],
+                    release=custom["releaseCounter"],
+                    label=ours["label"],
+                ),
+                ecus={
+                    ecu: fields["hardwareId"]
+                    for ecu, fields in custom.get("ecuIdentifiers", {}).items()
+                },
+            )
+
+
+def entries(targets: Targets) -> list[Target]:
+    return [Target.from_tuf(entry) for entry in targets.targets.values()]
+
+
+def checked_against(
+    chunks: Iterable[bytes], length: int, hashes: Mapping[str, str]
+) -> Iterator[bytes]:
+    """Pass on at most `length` bytes, then raise unless they match every hash (5.4.2.4).
+
+    The hashes come before the check for surplus, so that a swapped file gets the same code
+    whichever way the varying length of its signatures falls.
+    """
+    if unknown := hashes.keys() - _KNOWN_HASHES:
+        raise Rejected(RejectionCode.UNSUPPORTED_ALGORITHM, f"unknown hash {min(unknown)!r:.40}")
+    digests = {name: hashlib.new(name) for name in hashes}
+    reader = ChunkReader(chunks)
+    received = 0
+    for chunk in reader.stream(length):
+        received += len(chunk)
+        for digest in digests.values():
+            digest.update(chunk)
+        yield chunk
+    if received != length or any(digests[name].hexdigest() != hashes[name] for name in hashes):
+        raise Rejected(RejectionCode.HASH_MISMATCH, "it is not the file that the metadata lists")
+    if reader.read(1):
+        raise Rejected(RejectionCode.TOO_LARGE, f"it goes on past the listed {length:,} bytes")
