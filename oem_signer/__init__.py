@@ -1,0 +1,1 @@
+"""The OEM signer: holds the offline keys, and signs packages, Image Targets and Roots. Private."""

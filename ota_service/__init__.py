@@ -1,0 +1,1 @@
+"""Plumbing that every pqota server shares. Private."""

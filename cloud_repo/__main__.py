@@ -1,0 +1,40 @@
+"""`python -m cloud_repo`."""
+
+from fastapi import FastAPI
+from sqlalchemy import URL
+
+from cloud_repo.app import create_app
+from cloud_repo.blobs import BlobStore, FolderStore, S3Store
+from cloud_repo.database import Database, database_url
+from cloud_repo.service import CloudRepository
+from ota_core.clock import wall_clock
+from ota_service.serve import run_service
+from ota_service.settings import Settings
+
+
+def _database(settings: Settings) -> Database:
+    if url := settings.secret("DATABASE_URL"):
+        return Database(database_url(url, settings.secret("DATABASE_PASSWORD")))
+    return Database(URL.create("sqlite", database=str(settings.data_dir() / "repository.sqlite")))
+
+
+def _blobs(settings: Settings) -> BlobStore:
+    if endpoint := settings.get("S3_ENDPOINT"):
+        return S3Store(
+            endpoint,
+            settings.require_secret("S3_ACCESS_KEY"),
+            settings.require_secret("S3_SECRET_KEY"),
+            settings.get("S3_BUCKET") or "pqota",
+        )
+    return FolderStore(settings.data_dir() / "blobs")
+
+
+def build_app(settings: Settings) -> FastAPI:
+    database = _database(settings)
+    database.migrate()
+    service = CloudRepository(database, _blobs(settings), wall_clock)
+    return create_app(service, settings.own_token(), simulation=settings.flag("SIMULATION"))
+
+
+if __name__ == "__main__":
+    run_service("repository", 8402, build_app)

@@ -1,0 +1,109 @@
+"""The Image repository: takes what the signer pushes, and serves it to anyone."""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from tuf.api.metadata import Targets
+
+from cloud_repo.blobs import BlobStore
+from cloud_repo.programs import Program, Programs
+from cloud_repo.shelf import Shelf
+from ota_core.errors import InvalidInput, Unavailable, concerning
+from ota_core.files import write_chunks
+from ota_core.streams import file_chunks, sha256_of
+from ota_core.uptane.layout import MetadataName, Repository, Role, TargetName
+from ota_core.uptane.metadata import parse
+from ota_core.uptane.targets import entries
+from ota_core.uptane.trust import Trust
+from ota_service.errors import Conflict, NotFound
+from ota_service.programs import Publication
+
+
+class ImageRepository:
+    def __init__(self, programs: Programs, blobs: BlobStore) -> None:
+        self._programs = programs
+        self._blobs = blobs
+
+    def store_package(self, program_id: str, sha256: str, chunks: Iterable[bytes]) -> None:
+        with self._programs.reading(program_id) as program:
+            key = _blob_key(program, sha256)
+        with tempfile.TemporaryDirectory() as folder:
+            received = Path(folder, "package")
+            write_chunks(received, chunks)
+            if sha256_of(file_chunks(received)) != sha256:
+                raise InvalidInput("the upload does not have the hash that it was named by")
+            self._blobs.put(key, received)
+
+    def publish(self, program_id: str, publication: Publication) -> None:
+        """Check as a vehicle would, then store it all in one transaction, Timestamp last."""
+        with self._programs.writing(program_id, exclusive=True) as program:
+            trust = {
+                repository: _accept_roots(
+                    Shelf(program, repository), publication.roots.get(repository, [])
+                )
+                for repository in Repository
+            }
+            shelf = Shelf(program, Repository.IMAGE)
+            self._accept_targets(shelf, trust[Repository.IMAGE], publication.image_targets.encode())
+            shelf.seal()
+
+    def metadata(self, program_id: str, name: MetadataName) -> bytes:
+        with self._programs.reading(program_id) as program:
+            shelf = Shelf(program, Repository.IMAGE)
+            if name.role is not Role.TIMESTAMP or not shelf.is_due(Role.TIMESTAMP):
+                return shelf.read(name)
+        with self._programs.writing(program_id, exclusive=True) as program:
+            shelf = Shelf(program, Repository.IMAGE)
+            shelf.seal()
+            return shelf.read(name)
+
+    def package(self, program_id: str, name: TargetName) -> tuple[int, Iterator[bytes]]:
+        """A package's length and bytes. One that Targets does not list is not served."""
+        with self._programs.reading(program_id) as program:
+            target = Shelf(program, Repository.IMAGE).listed_targets().get(name.name)
+            key = _blob_key(program, name.sha256)
+        if target is None or target.file_name != name:
+            raise NotFound(f"there is no package {name}")
+        if self._blobs.size(key) != target.length:
+            raise Unavailable(f"the blob store has lost the package {name.name}")
+        return target.length, self._blobs.read(key)
+
+    def _accept_targets(self, shelf: Shelf, trust: Trust, data: bytes) -> None:
+        current = shelf.find(Role.TARGETS)
+        if current and current.content == data:
+            return
+        stored = parse(Targets, current.content) if current else None
+        with concerning("Image Targets"):
+            targets = trust.targets(data, None, stored, shelf.program.now)
+            listed = entries(targets.signed)
+        if stored and targets.version == stored.version:
+            raise Conflict(f"a different Image Targets is published as version {stored.version}")
+        for target in listed:
+            if self._blobs.size(_blob_key(shelf.program, target.sha256)) != target.length:
+                raise Conflict(f"upload the package {target.image.name!r} before listing it")
+        shelf.add(Role.TARGETS, targets.version, data, targets.signed.expires)
+
+
+def _accept_roots(shelf: Shelf, chain: Sequence[str]) -> Trust:
+    latest = shelf.find(Role.ROOT)
+    trust = Trust.first(latest.content) if latest else None
+    for version, text in enumerate(chain, start=1):
+        data = text.encode()
+        subject = f"{shelf.repository} Root {version}"
+        if known := shelf.find(Role.ROOT, version):
+            if known.content != data:
+                raise Conflict(f"a different {subject} is already published")
+            continue
+        with concerning(subject):
+            trust = trust.after_root(data) if trust else Trust.first(data)
+        if trust.root.version != version:
+            raise InvalidInput("a chain of Roots starts at version 1")
+        shelf.add(Role.ROOT, version, data, trust.root.signed.expires)
+    if trust is None:
+        raise InvalidInput(f"the first publication needs a {shelf.repository} Root")
+    return trust
+
+
+def _blob_key(program: Program, sha256: str) -> str:
+    return f"{program.id}/{sha256}"

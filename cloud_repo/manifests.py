@@ -1,0 +1,48 @@
+"""Deciding whether to believe a vehicle manifest (5.3.2.1). No I/O."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from cloud_repo.tables import EcuRow
+from ota_core.errors import Rejected, RejectionCode, concerning
+from ota_core.keys import PublicKey
+from ota_core.uptane.envelope import Authority, Envelope
+from ota_core.uptane.messages import EcuReport, VehicleManifest
+from ota_core.uptane.tuf_keys import sole_authority
+
+
+def verified_reports(
+    data: bytes, vehicle: str, ecus: Sequence[EcuRow], now: datetime
+) -> dict[str, EcuReport]:
+    """Return a fresh report from each of the vehicle's ECUs, by id, or reject the lot."""
+    primary = next(ecu for ecu in ecus if ecu.is_primary)
+    with concerning("manifest"):
+        manifest = VehicleManifest.open(Envelope.parse(data), _identity(primary))
+        if (manifest.vehicle, manifest.primary) != (vehicle, primary.id):
+            raise Rejected(RejectionCode.WRONG_VEHICLE, f"it is from {manifest.primary!r}")
+        envelopes = manifest.report_envelopes()
+        senders = [EcuReport.read_unverified(envelope).ecu for envelope in envelopes]
+        if sorted(senders) != sorted(ecu.id for ecu in ecus):
+            detail = "it does not hold exactly one report from each ECU in the inventory"
+            raise Rejected(RejectionCode.WRONG_VEHICLE, detail)
+    by_sender = dict(zip(senders, envelopes, strict=True))
+    return {ecu.id: _verified_report(by_sender[ecu.id], ecu, now) for ecu in ecus}
+
+
+def _verified_report(envelope: Envelope, ecu: EcuRow, now: datetime) -> EcuReport:
+    with concerning(f"report of {ecu.id}"):
+        report = EcuReport.open(envelope, _identity(ecu))
+        if report.vehicle != ecu.vehicle:
+            raise Rejected(RejectionCode.WRONG_VEHICLE, f"it is from {report.vehicle!r}")
+        if report.hardware != ecu.hardware:
+            raise Rejected(RejectionCode.WRONG_HARDWARE, f"it is from a {report.hardware!r}")
+        if report.counter <= ecu.report_counter:
+            raise Rejected(RejectionCode.REPLAYED, f"counter {report.counter} was already used")
+        # An old time is allowed: an ECU that was denied the time must still be able to say so.
+        if report.time > now:
+            raise Rejected(RejectionCode.UNTRUSTED_TIME, "its time has not been attested yet")
+    return report
+
+
+def _identity(ecu: EcuRow) -> Authority:
+    return sole_authority(PublicKey.from_pem(pem) for pem in ecu.public_keys)

@@ -1,0 +1,1 @@
+"""Alembic migrations, applied in order when the repository starts."""

@@ -1,0 +1,114 @@
+"""Programs: each is one vehicle line, with its own online keys and clock."""
+
+import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import select
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from cloud_repo.database import Database
+from cloud_repo.tables import OnlineKeyRow, ProgramRow
+from ota_core.clock import Clock
+from ota_core.keygen import load_private_key
+from ota_core.keys import PrivateKey
+from ota_core.uptane.layout import ONLINE_ROLES, KeyRole
+from ota_core.uptane.tuf_keys import key_id
+from ota_service.errors import Conflict, NotFound
+from ota_service.programs import (
+    NewProgram,
+    NewSimulatedProgram,
+    OnlineKeys,
+    check_clock_change,
+    keys_for,
+)
+
+_load_key = functools.lru_cache(maxsize=256)(load_private_key)
+
+
+@dataclass(frozen=True)
+class Program:
+    """A program within one transaction, at one instant of its clock."""
+
+    session: Session
+    row: ProgramRow
+    now: datetime
+
+    @property
+    def id(self) -> str:
+        return self.row.id
+
+    def keys(self, role: KeyRole) -> list[PrivateKey]:
+        pems = self.session.scalars(
+            select(OnlineKeyRow.private_pem)
+            .filter_by(program=self.id, role=role)
+            .order_by(OnlineKeyRow.key_id)
+        )
+        return [_load_key(pem) for pem in pems]
+
+
+class Programs:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+
+    @contextmanager
+    def reading(self, program: str) -> Iterator[Program]:
+        with self._database.reading() as session:
+            yield self._open(session, program, lock=False)
+
+    @contextmanager
+    def writing(self, program: str, *, exclusive: bool) -> Iterator[Program]:
+        """`exclusive` waits for other exclusive writers; without it, lock the rows you change."""
+        with self._database.writing() as session:
+            yield self._open(session, program, lock=exclusive)
+
+    def create(self, program: NewProgram) -> OnlineKeys:
+        keys = keys_for(program, ONLINE_ROLES)
+        row = ProgramRow(
+            id=program.id,
+            suite=program.suite,
+            simulated=isinstance(program, NewSimulatedProgram),
+            clock_offset_seconds=0,
+        )
+        with self._database.writing() as session:
+            session.add(row)
+            try:
+                session.flush()
+            except IntegrityError:
+                raise Conflict(f"there is already a program {program.id!r}") from None
+            session.add_all(
+                OnlineKeyRow(
+                    program=row.id, role=role, key_id=key_id(key.public), private_pem=key.to_pem()
+                )
+                for role, listed in keys.items()
+                for key in listed
+            )
+        return self.online_keys(program.id)
+
+    def online_keys(self, program_id: str) -> OnlineKeys:
+        with self.reading(program_id) as program:
+            return OnlineKeys(
+                suite=program.row.suite,
+                public_keys={
+                    role: [key.public.to_pem() for key in program.keys(role)]
+                    for role in sorted(ONLINE_ROLES)
+                },
+            )
+
+    def set_clock_offset(self, program_id: str, seconds: int) -> None:
+        with self.writing(program_id, exclusive=True) as program:
+            check_clock_change(program.row.simulated, program.row.clock_offset_seconds, seconds)
+            program.row.clock_offset_seconds = seconds
+
+    def _open(self, session: Session, program: str, *, lock: bool) -> Program:
+        # FOR NO KEY UPDATE: rows that refer to the program can still be added meanwhile.
+        row = session.get(
+            ProgramRow, program, with_for_update={"key_share": True} if lock else None
+        )
+        if row is None:
+            raise NotFound(f"there is no program {program!r}")
+        return Program(session, row, self._clock() + timedelta(seconds=row.clock_offset_seconds))

@@ -1,0 +1,17 @@
+"""The parts of the repository, put together."""
+
+from cloud_repo.blobs import BlobStore
+from cloud_repo.database import Database
+from cloud_repo.director import Director
+from cloud_repo.image_repository import ImageRepository
+from cloud_repo.inventory import Inventory
+from cloud_repo.programs import Programs
+from ota_core.clock import Clock
+
+
+class CloudRepository:
+    def __init__(self, database: Database, blobs: BlobStore, clock: Clock) -> None:
+        self.programs = Programs(database, clock)
+        self.images = ImageRepository(self.programs, blobs)
+        self.inventory = Inventory(self.programs)
+        self.director = Director(self.programs)

@@ -1,0 +1,120 @@
+"""One series of metadata in SQL: the Image repository's, or the Director's for one vehicle."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from sqlalchemy import Select, select
+from tuf.api.metadata import Targets
+
+from cloud_repo.programs import Program
+from cloud_repo.tables import MetadataRow
+from ota_core.uptane import issuing
+from ota_core.uptane.envelope import Signers
+from ota_core.uptane.layout import KeyRole, MetadataName, Repository, Role
+from ota_core.uptane.metadata import parse
+from ota_core.uptane.targets import Target, entries
+from ota_core.uptane.tuf_keys import signers
+from ota_service.errors import NotFound
+
+# In signing order: each role, the role that it lists, and how it is issued.
+_ONLINE_CHAIN = (
+    (Role.SNAPSHOT, Role.TARGETS, issuing.issue_snapshot),
+    (Role.TIMESTAMP, Role.SNAPSHOT, issuing.issue_timestamp),
+)
+
+
+@dataclass(frozen=True)
+class Shelf:
+    program: Program
+    repository: Repository
+    vehicle: str | None = None
+
+    def find(self, role: Role, version: int | None = None) -> MetadataRow | None:
+        """That version, or the latest."""
+        query = self._rows(role).order_by(MetadataRow.version.desc()).limit(1)
+        if version is not None:
+            query = query.filter_by(version=version)
+        return self.program.session.scalar(query)
+
+    def read(self, name: MetadataName) -> bytes:
+        if row := self.find(name.role, name.version):
+            return row.content
+        raise NotFound(f"there is no {name}")
+
+    def listed_targets(self) -> dict[str, Target]:
+        row = self.find(Role.TARGETS)
+        listed = entries(parse(Targets, row.content).signed) if row else []
+        return {target.image.name: target for target in listed}
+
+    def add(
+        self,
+        role: Role,
+        version: int,
+        content: bytes,
+        expires: datetime,
+        listed_version: int | None = None,
+    ) -> None:
+        self.program.session.add(
+            MetadataRow(
+                **self._series(role),
+                version=version,
+                expires=int(expires.timestamp()),
+                listed_version=listed_version,
+                content=content,
+            )
+        )
+
+    def is_due(self, role: Role) -> bool:
+        return self._is_due(self.find(role))
+
+    def direct(self, wanted: dict[str, Target]) -> None:
+        """Issue the Director's Targets, unless the current one still says this."""
+        current = self.find(Role.TARGETS)
+        if self._is_due(current) or self.listed_targets() != wanted:
+            version = _after(current)
+            content = issuing.issue_targets(
+                version, self.program.now, wanted.values(), self._keys(Role.TARGETS), self.vehicle
+            )
+            self.add(Role.TARGETS, version, content, self._expiry(Role.TARGETS))
+
+    def seal(self) -> None:
+        """Bring Snapshot and then Timestamp up to date with the latest Targets, and the clock."""
+        for role, listed_role, issue in _ONLINE_CHAIN:
+            listed = self.find(listed_role)
+            if listed is None:
+                return
+            current = self.find(role)
+            if current and current.listed_version == listed.version and not self._is_due(current):
+                continue
+            version = _after(current)
+            pin = issuing.pin(listed.version, listed.content)
+            content = issue(version, self.program.now, pin, self._keys(role), self.vehicle)
+            self.add(role, version, content, self._expiry(role), listed.version)
+            if current and role is Role.TIMESTAMP:
+                self.program.session.delete(current)  # no route can name an old Timestamp
+
+    def _is_due(self, row: MetadataRow | None) -> bool:
+        return row is None or issuing.is_due(
+            Role(row.role), datetime.fromtimestamp(row.expires, UTC), self.program.now
+        )
+
+    def _expiry(self, role: Role) -> datetime:
+        return self.program.now + issuing.LIFETIMES[role]
+
+    def _keys(self, role: Role) -> Signers:
+        return signers(self.program.keys(KeyRole.of(self.repository, role)))
+
+    def _rows(self, role: Role) -> Select[MetadataRow]:
+        return select(MetadataRow).filter_by(**self._series(role))
+
+    def _series(self, role: Role) -> dict[str, str]:
+        return {
+            "program": self.program.id,
+            "repository": self.repository,
+            "vehicle": "" if role is Role.ROOT else self.vehicle or "",  # one Root serves all
+            "role": role,
+        }
+
+
+def _after(row: MetadataRow | None) -> int:
+    return row.version + 1 if row else 1

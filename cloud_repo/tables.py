@@ -1,0 +1,98 @@
+"""The schema. A change here needs a migration; a test compares the two.
+
+Times are whole seconds since 1970, which PostgreSQL and SQLite treat alike.
+"""
+
+from typing import Any
+
+from sqlalchemy import JSON, BigInteger, ForeignKey, ForeignKeyConstraint, Index, MetaData, Text
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+
+class Base(DeclarativeBase):
+    # SQLite can only alter a constraint that has a name.
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(referred_table_name)s",
+        }
+    )
+    type_annotation_map = {  # noqa: RUF012
+        int: BigInteger,
+        str: Text,
+        list[str]: JSON,
+        dict[str, Any]: JSON(none_as_null=True),
+    }
+
+
+class ProgramRow(Base):
+    __tablename__ = "programs"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    suite: Mapped[str]
+    simulated: Mapped[bool]
+    clock_offset_seconds: Mapped[int]
+
+
+class OnlineKeyRow(Base):
+    __tablename__ = "online_keys"
+
+    program: Mapped[str] = mapped_column(ForeignKey("programs.id"), primary_key=True)
+    role: Mapped[str] = mapped_column(primary_key=True)
+    key_id: Mapped[str] = mapped_column(primary_key=True)
+    private_pem: Mapped[str]
+
+
+class MetadataRow(Base):
+    __tablename__ = "metadata"
+
+    program: Mapped[str] = mapped_column(ForeignKey("programs.id"), primary_key=True)
+    repository: Mapped[str] = mapped_column(primary_key=True)
+    vehicle: Mapped[str] = mapped_column(primary_key=True)  # empty if all vehicles share it
+    role: Mapped[str] = mapped_column(primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
+    expires: Mapped[int]
+    listed_version: Mapped[int | None]  # of the file that a Snapshot or Timestamp lists
+    content: Mapped[bytes]
+
+
+class VehicleRow(Base):
+    __tablename__ = "vehicles"
+
+    program: Mapped[str] = mapped_column(ForeignKey("programs.id"), primary_key=True)
+    id: Mapped[str] = mapped_column(primary_key=True)
+    last_seen: Mapped[int | None]
+
+
+class EcuRow(Base):
+    __tablename__ = "ecus"
+    __table_args__ = (
+        ForeignKeyConstraint(["program", "vehicle"], ["vehicles.program", "vehicles.id"]),
+        Index("ix_ecus_vehicle", "program", "vehicle"),
+        Index("ix_ecus_key_ids", "program", "key_ids", unique=True),
+    )
+
+    program: Mapped[str] = mapped_column(primary_key=True)
+    id: Mapped[str] = mapped_column(primary_key=True)
+    vehicle: Mapped[str]
+    hardware: Mapped[str]
+    is_primary: Mapped[bool]
+    key_ids: Mapped[str]  # sorted and joined, so that no two ECUs can share an identity
+    public_keys: Mapped[list[str]]
+    assigned: Mapped[str | None]  # a name in Image Targets
+    report_counter: Mapped[int]
+    installed: Mapped[dict[str, Any] | None]
+
+
+class RejectionRow(Base):
+    """What ECUs have reported refusing."""
+
+    __tablename__ = "rejections"
+    __table_args__ = (ForeignKeyConstraint(["program", "ecu"], ["ecus.program", "ecus.id"]),)
+
+    program: Mapped[str] = mapped_column(primary_key=True)
+    ecu: Mapped[str] = mapped_column(primary_key=True)
+    report_counter: Mapped[int] = mapped_column(primary_key=True)
+    received: Mapped[int]
+    code: Mapped[str]
+    detail: Mapped[str]

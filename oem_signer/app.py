@@ -1,0 +1,54 @@
+"""The signer's routes. None of them returns a private key."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, FastAPI, Query, Request
+
+from oem_signer.api import ImageDetails
+from oem_signer.signer import Signer
+from ota_core.fields import Name
+from ota_core.uptane.targets import Target
+from ota_service.programs import ClockOffset, NewProgram, NewSimulatedProgram, Publication
+from ota_service.web import MAX_IMAGE_BYTES, body_chunks, new_app
+
+
+def create_app(signer: Signer, token: str, *, simulation: bool) -> FastAPI:
+    app = new_app("pqota signer", token)
+    app.include_router(_operator_routes(signer))
+    if simulation:
+        app.include_router(_simulation_routes(signer))
+    return app
+
+
+def _operator_routes(signer: Signer) -> APIRouter:
+    routes = APIRouter(prefix="/v1/programs")
+
+    @routes.post("", status_code=201)
+    def create_program(program: NewProgram) -> Publication:
+        return signer.create_program(program)
+
+    @routes.put("/{program}/images/{name}", max_body_size=MAX_IMAGE_BYTES)
+    def add_image(
+        program: Name, name: Name, details: Annotated[ImageDetails, Query()], request: Request
+    ) -> Target:
+        return signer.add_image(program, name, details, body_chunks(request))
+
+    @routes.post("/{program}/renewal", status_code=204)
+    def renew(program: Name) -> None:
+        signer.renew(program)
+
+    return routes
+
+
+def _simulation_routes(signer: Signer) -> APIRouter:
+    routes = APIRouter(prefix="/v1/simulation/programs")
+
+    @routes.post("", status_code=201)
+    def create_simulated_program(program: NewSimulatedProgram) -> Publication:
+        return signer.create_program(program)
+
+    @routes.put("/{program}/clock", status_code=204)
+    def set_clock(program: Name, offset: ClockOffset) -> None:
+        signer.set_clock_offset(program, offset.seconds)
+
+    return routes

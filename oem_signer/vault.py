@@ -1,0 +1,46 @@
+"""The signer's folder: one file for each program, with its keys and all that they have signed."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from ota_core.errors import Unavailable
+from ota_core.fields import check_name, first_problem
+from ota_core.files import PRIVATE, write_atomically
+from ota_service.errors import NotFound
+from ota_service.programs import PemsByRole, Publication
+
+
+class ProgramRecord(BaseModel):
+    format: Literal[1] = 1
+    id: str
+    simulated: bool
+    clock_offset_seconds: int = 0
+    private_keys: PemsByRole = Field(repr=False)
+    online_public_keys: PemsByRole
+    publication: Publication
+
+
+class Vault:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def __contains__(self, program: str) -> bool:
+        return self._path(program).exists()
+
+    def load(self, program: str) -> ProgramRecord:
+        try:
+            return ProgramRecord.model_validate_json(self._path(program).read_bytes())
+        except FileNotFoundError:
+            raise NotFound(f"the signer has no program {program!r}") from None
+        except ValidationError as error:
+            problem = first_problem(error)
+            raise Unavailable(f"the record of {program!r} cannot be read: {problem}") from None
+
+    def save(self, record: ProgramRecord) -> None:
+        write_atomically(self._path(record.id), [record.model_dump_json().encode()], mode=PRIVATE)
+
+    def _path(self, program: str) -> Path:
+        return self._folder / f"{check_name(program)}.json"

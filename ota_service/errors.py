@@ -1,0 +1,18 @@
+"""Failures that only a server has, and the form in which any failure goes over HTTP."""
+
+from pydantic import BaseModel
+
+from ota_core.errors import InvalidInput, RejectionCode
+
+
+class NotFound(InvalidInput):
+    """The request names something that does not exist."""
+
+
+class Conflict(InvalidInput):
+    """The request contradicts what is already stored."""
+
+
+class ErrorReply(BaseModel):
+    error: str
+    rejection: RejectionCode | None = None
