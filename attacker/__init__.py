@@ -1,0 +1,1 @@
+"""The attacker: a malicious edge node with one fixed upstream. Private."""

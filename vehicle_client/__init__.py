@@ -1,0 +1,1 @@
+"""The vehicle agent: an Uptane Primary and its Secondaries. Private."""

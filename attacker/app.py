@@ -1,0 +1,38 @@
+"""The attacker's routes: the vehicles', which it relays, and its own orders."""
+
+from fastapi import APIRouter, FastAPI, Request
+
+from attacker.api import AttackOrder, AttackStatus, Ceasefire
+from attacker.service import Attacker
+from ota_core.fields import Name
+from ota_service.relay import add_relay_route
+from ota_service.web import MAX_IMAGE_BYTES, body_chunks, new_app
+
+
+def create_app(attacker: Attacker, token: str) -> FastAPI:
+    routes = APIRouter(prefix="/v1/programs/{program}")
+
+    @routes.put("/payloads", status_code=204, max_body_size=MAX_IMAGE_BYTES)
+    def store_payload(program: Name, request: Request) -> None:
+        attacker.store_payload(program, body_chunks(request))
+
+    @routes.put("/attacks/{attack}")
+    def start(program: Name, attack: Name, order: AttackOrder) -> AttackStatus:
+        return attacker.start(program, attack, order)
+
+    @routes.get("/attacks/{attack}")
+    def status(program: Name, attack: Name) -> AttackStatus:
+        return attacker.status(program, attack)
+
+    @routes.post("/ceasefire", status_code=204)
+    def cease(program: Name, ceasefire: Ceasefire) -> None:
+        attacker.cease(program, ceasefire.vehicles)
+
+    @routes.delete("", status_code=204)
+    def forget(program: Name) -> None:
+        attacker.forget(program)
+
+    app = new_app("pqota attacker", token)
+    add_relay_route(app, attacker.handle)
+    app.include_router(routes)
+    return app

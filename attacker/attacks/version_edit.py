@@ -1,0 +1,31 @@
+"""Pass off an old package as new, by raising the release counter in its header."""
+
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+from attacker.attack import Situation
+from attacker.injection import Injection, next_release
+from ota_core.files import write_atomically
+from ota_core.package.layout import Preamble, read_image
+from ota_core.streams import ChunkReader, file_chunks
+
+
+class VersionEdit(Injection):
+    """The OEM's signatures and the image are left as they were."""
+
+    kind = "version-edit"
+    replays = True
+
+    def __init__(self, situation: Situation) -> None:
+        _, old = situation.oldest_capture()
+        release = next_release(situation)
+
+        def write(path: Path) -> None:
+            reader = ChunkReader(file_chunks(situation.recorder.package(old)))
+            genuine = Preamble.read(reader)
+            edited = replace(genuine, header=replace(genuine.header, release=release))
+            write_atomically(path, chain([edited.pack()], read_image(reader, genuine.header)))
+
+        recipe = (situation.attack_id, old.sha256, release)
+        super().__init__(situation, situation.forge.package(recipe, old.image.name, write))
