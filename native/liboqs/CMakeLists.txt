@@ -1,4 +1,4 @@
-# liboqs, cut down to the schemes that pqota signs with, plus one function. Driven by build.cmake.
+# liboqs, cut down to the schemes that pqota signs with, plus shim.c. Driven by build.cmake.
 cmake_minimum_required(VERSION 3.22)
 project(pqota_liboqs C ASM)
 

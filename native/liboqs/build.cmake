@@ -141,7 +141,7 @@ function(_pqota_ensure_liboqs entry)
   if(EXISTS "${entry}/liboqs.so")
     return()
   endif()
-  message(STATUS "Building liboqs 0.13.0, once. This takes about a minute on two cores.")
+  message(STATUS "Building liboqs 0.13.0, once. This takes a minute or two on two cores.")
   string(TIMESTAMP start "%s" UTC)
 
   # A fresh name, since the compilers of a killed build may still be writing to its folder.

@@ -1,4 +1,5 @@
-/* ota_core._native: the verifiers for CPython's stable ABI. ota_core/_native.pyi is its contract. */
+/* ota_core._native: the verifiers for CPython's stable ABI. ota_core/_native.pyi is its contract.
+ */
 
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
@@ -310,7 +311,7 @@ static PyModuleDef definition = {
     .m_free = module_free,
 };
 
-PyMODINIT_FUNC PyInit__native(void);
+PyMODINIT_FUNC PyInit__native(void); /* NOLINT(misc-use-internal-linkage): CPython calls it */
 
 PyMODINIT_FUNC PyInit__native(void)
 {

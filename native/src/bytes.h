@@ -1,4 +1,5 @@
-/* Little-endian loads and stores for any alignment and host. Compilers fuse each into one access. */
+/* Little-endian loads and stores for any alignment and host. Compilers fuse each into one access.
+ */
 #ifndef PQOTA_BYTES_H
 #define PQOTA_BYTES_H
 

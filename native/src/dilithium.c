@@ -169,7 +169,8 @@ static const dilithium_level level5 = {
 const pqota_algorithm pqota_dilithium2 = {
     .name = "dilithium2",
     .scheme = &dilithium,
-    .parameters = &(const dilithium_parameters){.level = &level2, .tr_bytes = 32, .challenge_bytes = 32},
+    .parameters =
+        &(const dilithium_parameters){.level = &level2, .tr_bytes = 32, .challenge_bytes = 32},
     .key_bytes = RHO_BYTES + (4 * T1_BYTES),
     .storage_bytes = PQOTA_STORAGE_ML_DSA_44,
 };
@@ -177,7 +178,8 @@ const pqota_algorithm pqota_dilithium2 = {
 const pqota_algorithm pqota_dilithium3 = {
     .name = "dilithium3",
     .scheme = &dilithium,
-    .parameters = &(const dilithium_parameters){.level = &level3, .tr_bytes = 32, .challenge_bytes = 32},
+    .parameters =
+        &(const dilithium_parameters){.level = &level3, .tr_bytes = 32, .challenge_bytes = 32},
     .key_bytes = RHO_BYTES + (6 * T1_BYTES),
     .storage_bytes = PQOTA_STORAGE_ML_DSA_65,
 };
@@ -185,7 +187,8 @@ const pqota_algorithm pqota_dilithium3 = {
 const pqota_algorithm pqota_dilithium5 = {
     .name = "dilithium5",
     .scheme = &dilithium,
-    .parameters = &(const dilithium_parameters){.level = &level5, .tr_bytes = 32, .challenge_bytes = 32},
+    .parameters =
+        &(const dilithium_parameters){.level = &level5, .tr_bytes = 32, .challenge_bytes = 32},
     .key_bytes = RHO_BYTES + (8 * T1_BYTES),
     .storage_bytes = PQOTA_STORAGE_ML_DSA_87,
 };
@@ -193,7 +196,8 @@ const pqota_algorithm pqota_dilithium5 = {
 const pqota_algorithm pqota_ml_dsa_44 = {
     .name = "ml-dsa-44",
     .scheme = &ml_dsa,
-    .parameters = &(const dilithium_parameters){.level = &level2, .tr_bytes = 64, .challenge_bytes = 32},
+    .parameters =
+        &(const dilithium_parameters){.level = &level2, .tr_bytes = 64, .challenge_bytes = 32},
     .key_bytes = RHO_BYTES + (4 * T1_BYTES),
     .storage_bytes = PQOTA_STORAGE_ML_DSA_44,
 };
@@ -201,7 +205,8 @@ const pqota_algorithm pqota_ml_dsa_44 = {
 const pqota_algorithm pqota_ml_dsa_65 = {
     .name = "ml-dsa-65",
     .scheme = &ml_dsa,
-    .parameters = &(const dilithium_parameters){.level = &level3, .tr_bytes = 64, .challenge_bytes = 48},
+    .parameters =
+        &(const dilithium_parameters){.level = &level3, .tr_bytes = 64, .challenge_bytes = 48},
     .key_bytes = RHO_BYTES + (6 * T1_BYTES),
     .storage_bytes = PQOTA_STORAGE_ML_DSA_65,
 };
@@ -209,7 +214,8 @@ const pqota_algorithm pqota_ml_dsa_65 = {
 const pqota_algorithm pqota_ml_dsa_87 = {
     .name = "ml-dsa-87",
     .scheme = &ml_dsa,
-    .parameters = &(const dilithium_parameters){.level = &level5, .tr_bytes = 64, .challenge_bytes = 64},
+    .parameters =
+        &(const dilithium_parameters){.level = &level5, .tr_bytes = 64, .challenge_bytes = 64},
     .key_bytes = RHO_BYTES + (8 * T1_BYTES),
     .storage_bytes = PQOTA_STORAGE_ML_DSA_87,
 };

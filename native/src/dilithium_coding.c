@@ -81,7 +81,7 @@ void pqota_dilithium_decode_t1(dilithium_poly *minus_t, const uint8_t *encoded)
 {
     unpack(minus_t, encoded, T1_BITS);
     for (size_t i = 0; i < DILITHIUM_N; i++) {
-        minus_t->at[i] *= -(1 << DROPPED_BITS);
+        minus_t->at[i] *= -(int32_t)(1U << DROPPED_BITS);
     }
 }
 
@@ -168,11 +168,11 @@ void pqota_dilithium_use_hint(const dilithium_level *level, dilithium_poly *w, c
 size_t pqota_dilithium_encode_w1(const dilithium_level *level, uint8_t *out,
                                  const dilithium_poly *w1)
 {
-    const int32_t *at = w1->at;
+    const uint32_t *at = (const uint32_t *)w1->at;
     if (level->w1_levels == 44) {
         for (size_t i = 0; i < DILITHIUM_N; i += 4) {
-            const int32_t fields = at[i] | at[i + 1] << 6 | at[i + 2] << 12 | at[i + 3] << 18;
-            store_le24(&out[i / 4 * 3], (uint32_t)fields);
+            const uint32_t fields = at[i] | at[i + 1] << 6 | at[i + 2] << 12 | at[i + 3] << 18;
+            store_le24(&out[i / 4 * 3], fields);
         }
         return DILITHIUM_N * 6 / 8;
     }

@@ -6,7 +6,7 @@
 #define Q_INVERSE 58728449U /* 1 / q mod 2^32 */
 #define INVERSE_SCALE 41978 /* R^2 / 256 mod q */
 
-/* C11 leaves both to the implementation. */
+/* NOLINTBEGIN(bugprone-signed-bitwise): C11 leaves these two to the compiler, so ask it. */
 _Static_assert((INT64_C(-3) >> 1) == -2, "a signed right shift must keep the sign");
 _Static_assert((int32_t)UINT32_MAX == -1, "conversion to a signed type must wrap");
 
@@ -16,6 +16,7 @@ static inline int32_t reduce(int64_t x)
     const int32_t multiple = (int32_t)((uint32_t)x * Q_INVERSE);
     return (int32_t)((x - ((int64_t)multiple * Q)) >> 32);
 }
+/* NOLINTEND(bugprone-signed-bitwise) */
 
 static inline int32_t multiply(int32_t a, int32_t b)
 {
@@ -52,7 +53,7 @@ void pqota_portable_dilithium_dot(dilithium_poly *sum_hat, const dilithium_poly 
     }
 }
 
-_Static_assert((int64_t)DILITHIUM_N * Q <= INT32_MAX, "eight doublings of the bound fit");
+_Static_assert((int64_t)DILITHIUM_N *Q <= INT32_MAX, "eight doublings of the bound fit");
 
 void pqota_portable_dilithium_inverse_ntt(dilithium_poly *a_hat)
 {

@@ -68,8 +68,8 @@ void pqota_portable_falcon_inverse_ntt(uint16_t *a_hat, size_t n)
         }
     }
     /* R^2 / n mod q, where 1 / n = q - (q - 1) / n. */
-    const uint16_t scale = n == 512 ? (Q - ((Q - 1) / 512)) * R_SQUARED % Q
-                                    : (Q - ((Q - 1) / 1024)) * R_SQUARED % Q;
+    const uint16_t scale =
+        n == 512 ? (Q - ((Q - 1) / 512)) * R_SQUARED % Q : (Q - ((Q - 1) / 1024)) * R_SQUARED % Q;
     for (size_t i = 0; i < n; i++) {
         a_hat[i] = multiply(a_hat[i], scale);
     }

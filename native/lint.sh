@@ -1,0 +1,23 @@
+#!/bin/sh
+# Compiles all of pqota's C with warnings as errors, then runs clang-tidy on it.
+# Needs cmake, clang-tidy and python on PATH.
+set -eu
+
+native=$(cd "$(dirname "$0")" && pwd)
+build=$(mktemp -d)
+trap 'rm -rf "$build"' EXIT
+trap 'exit 130' INT TERM
+
+# Optimised, because some warnings come from the optimiser; checked, so that the assertions compile.
+cmake -S "$native" -B "$build" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release -DPQOTA_LINT=ON \
+    -DCMAKE_C_FLAGS=-DPQOTA_CHECK_RANGES -DPython_EXECUTABLE="$(command -v python)"
+cmake --build "$build" --parallel 2
+
+# Found on disk, so that a file missing from CMakeLists.txt fails here instead of going unchecked.
+find "$native" -name '*.c' | while read -r file; do
+    if ! grep -qF "\"$file\"" "$build/compile_commands.json"; then
+        echo "$file is not built by CMakeLists.txt" >&2
+        exit 1
+    fi
+done
+find "$native" -name '*.c' -print0 | xargs -0 -n 1 -P 2 clang-tidy --quiet -p "$build"

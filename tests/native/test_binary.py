@@ -1,0 +1,75 @@
+"""What the compiled code refers to and exports, and how it fares under sanitizers."""
+
+import os
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from ota_core import _native
+from support.requirements import lacking
+
+# Runs pytest with another build in the installed extension's place.
+WITH_EXTENSION = """
+import importlib.util, sys, pytest, ota_core
+spec = importlib.util.spec_from_file_location("ota_core._native", sys.argv[1])
+ota_core._native = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(ota_core._native)
+sys.exit(pytest.main(sys.argv[2:]))
+"""
+
+
+@pytest.fixture(scope="module")
+def symbols(toolchain):
+    # As for firmware. With -nostdinc, only the compiler's own freestanding headers are found.
+    headers = toolchain.run(*toolchain.compiler, "-print-file-name=include").strip()
+    flags = ["-O2", "-fno-pic", "-fno-stack-protector", "-nostdinc", "-isystem", headers]
+    return toolchain.symbols(toolchain.library("freestanding.o", *flags))
+
+
+def test_library_needs_nothing_but_mem_functions(symbols):
+    assert symbols["pqota_finish"] == "T"
+    undefined = {name for name, kind in symbols.items() if kind == "U"}
+    assert undefined <= {"memcpy", "memmove", "memset", "memcmp"}
+
+
+def test_library_has_no_writable_data(symbols):
+    assert {name for name, kind in symbols.items() if kind not in "TtRrU"} == set()
+
+
+def test_library_keeps_to_its_prefix(symbols):
+    exported = {name for name, kind in symbols.items() if kind in "TR"}
+    assert {name.split("_")[0] for name in exported} == {"pqota"}
+
+
+def test_extension_exports_only_its_entry_point(toolchain):
+    assert _native.__file__.endswith(".abi3.so")
+    assert set(toolchain.symbols("-D", "--defined-only", _native.__file__)) == {"PyInit__native"}
+
+
+def test_misuse_and_kernel_ranges(toolchain, build_sanitized):
+    toolchain.run(build_sanitized("contract", "tests/contract.c"))
+
+
+def test_extension_is_clean_under_sanitizers(toolchain, build_sanitized):
+    runtime = toolchain.run(*toolchain.compiler, "-print-file-name=libasan.so").strip()
+    if not Path(runtime).is_file():
+        lacking("the C compiler has no libasan.so to load into Python")
+    headers = sysconfig.get_path("include")
+    module = build_sanitized(
+        "_native.abi3.so",
+        "-shared",
+        "-DPy_LIMITED_API=0x030B0000",
+        "-I",
+        headers,
+        "python/module.c",
+    )
+    here = Path(__file__).parent
+    tests = [here / f"test_{name}.py" for name in ("extension", "vectors", "agreement")]
+    options = ["-q", "-k", "not sanitized", "-p", "no:cacheprovider", "--capture=sys"]
+    # CPython does not free everything at exit; test_nothing_leaks covers our objects.
+    asan = {"LD_PRELOAD": runtime, "ASAN_OPTIONS": "detect_leaks=0", "PYTHONMALLOC": "malloc"}
+    toolchain.run(
+        sys.executable, "-c", WITH_EXTENSION, module, *options, *tests, env=os.environ | asan
+    )
