@@ -13,7 +13,8 @@ import pytest
 from support.vectors import ML_DSA, Case
 
 Q = 8380417
-RHO, MESSAGE = bytes(range(32)), b"firmware"
+RHO = (106586).to_bytes(32)  # makes the sampler for A draw exactly q, which it must skip
+MESSAGE = b"firmware"
 
 # k, l, log2(gamma1), gamma2, beta, omega
 LEVEL2 = (4, 4, 17, (Q - 1) // 88, 78, 80)
@@ -30,12 +31,15 @@ PARAMETERS = {
 }
 
 
+def draws(row, column):
+    stream = hashlib.shake_128(RHO + bytes([column, row])).digest(3 * 300)
+    return [int.from_bytes(stream[i : i + 3], "little") % 2**23 for i in range(0, 900, 3)]
+
+
 @cache
 def matrix_entry(row, column):
     """One polynomial of A, by the definition of the inverse NTT."""
-    stream = hashlib.shake_128(RHO + bytes([column, row])).digest(3 * 300)
-    draws = (int.from_bytes(stream[i : i + 3], "little") % 2**23 for i in range(0, 900, 3))
-    terms = [draw for draw in draws if draw < Q][:256]
+    terms = [draw for draw in draws(row, column) if draw < Q][:256]
     steps = [pow(1753, -(2 * int(f"{i:08b}"[::-1], 2) + 1), Q) for i in range(256)]
     coefficients = []
     for _ in range(256):
@@ -63,14 +67,14 @@ class Scheme:
         r1, r0 = (0, r0 - 1) if r - r0 == Q - 1 else ((r - r0) // (2 * self.gamma2), r0)
         return (r1 + hinted * (1 if r0 > 0 else -1)) % ((Q - 1) // (2 * self.gamma2))
 
-    def case(self, z=1, column=0, positions=(), ends=None):
-        """Signed for the hint that a decoder with no checks would read."""
+    def case(self, z=1, column=0, positions=(), ends=None, heeded=True):
+        """Signed for the hint that a decoder with no checks would read, or else for none."""
         ends = ends or [len(positions)] * self.k
         hint = bytes(positions).ljust(self.omega, b"\0") + bytes(ends)
         w1 = []
         for row, (start, end) in enumerate(zip([0, *ends], ends, strict=False)):
             w = enumerate(z * a % Q for a in matrix_entry(row, column))
-            w1 += [self.use_hint(r, i in hint[start:end]) for i, r in w]
+            w1 += [self.use_hint(r, heeded and i in hint[start:end]) for i, r in w]
 
         if self.algorithm in ML_DSA:
             prefix = hashlib.shake_256(self.key).digest(64) + b"\0\0"
@@ -99,6 +103,11 @@ def scheme(request):
     return Scheme(request.param)
 
 
+def test_a_draw_of_q_is_skipped(scheme, expect):
+    assert Q in draws(0, 0)[:256]
+    expect("valid", scheme.case())
+
+
 def test_z_must_be_below_its_bound(scheme, expect):
     bound = scheme.z_bound
     for column in (0, scheme.l - 1):
@@ -119,6 +128,9 @@ def test_hint_positions_must_rise_within_a_row(scheme, expect):
     two_rows = [1] + [2] * (scheme.k - 1)
     expect("valid", scheme.case(positions=[0, 255]), scheme.case(positions=[9, 9], ends=two_rows))
     expect("bad-signature", scheme.case(positions=[255, 0]), scheme.case(positions=[9, 9]))
+    # A verifier that applied this one twice would step up, then back down.
+    z, position = scheme.z_giving(1)
+    expect("bad-signature", scheme.case(z, positions=[position] * 2, heeded=False))
 
 
 def test_unused_hint_positions_must_be_zero(scheme, expect):
