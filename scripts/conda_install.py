@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -22,7 +23,7 @@ async def install(prefix: Path, specs: list[str], platform: rattler.Subdir, cach
     )
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefix", type=Path)
     parser.add_argument("specs", nargs="+")
@@ -33,18 +34,19 @@ def main() -> None:
     platforms = [rattler.Subdir.current()]
     if given.fallback:
         platforms.append(rattler.Subdir(given.fallback))
-    problems = []
     for platform in platforms:
         try:
             asyncio.run(install(given.prefix, given.specs, platform, given.cache))
         except SolverError as error:
-            problems.append(f"conda-forge has no build for {platform}: {error}")
+            sys.stderr.write(f"conda-forge has no build for {platform}: {error}\n")
         except (GatewayError, InstallerError) as error:
-            sys.exit(f"could not install from conda-forge: {error}")
+            sys.stderr.write(f"could not install from conda-forge: {error}\n")
+            break
         else:
-            return
-    sys.exit("\n".join(problems))
+            return 0
+    return 1
 
 
 if __name__ == "__main__":
-    main()
+    # Skip the interpreter's shutdown, which rattler's threads sometimes abort.
+    os._exit(main())
