@@ -1,0 +1,6 @@
+"""`python -m pqota`."""
+
+from pqota.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,194 @@
+"""`pqota keygen`, `sign`, `verify` and `inspect`: files in, files out, and no services."""
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import typer
+
+from ota_core.algorithms import ALGORITHMS, algorithm_named
+from ota_core.errors import InvalidInput, Rejected, concerning, suggest
+from ota_core.fields import MAX_COUNTER, check_hardware_id, check_label, printable
+from ota_core.files import PRIVATE, draft_of
+from ota_core.keygen import generate_key, is_slow_to_generate, load_private_key
+from ota_core.keys import PublicKey
+from ota_core.package.layout import FORMAT_VERSION, Contents, DigestMode, read_unverified
+from ota_core.package.signing import write_package
+from ota_core.package.verification import check_hardware, check_release, verify_package
+from ota_core.quorum import all_of
+from ota_core.streams import file_chunks
+from pqota.inputs import check_input_file, read_small_file
+
+_MAX_KEY_BYTES = 1024 * 1024
+_Key = TypeVar("_Key")
+_AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def keygen(
+    algorithm: Annotated[
+        str, typer.Option(metavar="ALG", help=f"One of: {', '.join(map(str, ALGORITHMS))}.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="NAME", help="Writes NAME.key and NAME.pub.")],
+) -> None:
+    """Make a key pair. Existing files are never replaced.
+
+    Example: pqota keygen --algorithm ml-dsa-65 --out oem
+    """
+    if "+" in algorithm:
+        raise InvalidInput("a hybrid suite has two keys: run keygen once for each algorithm")
+    chosen = algorithm_named(algorithm)
+    private, public = Path(f"{out}.key"), Path(f"{out}.pub")
+    for path in (private, public):
+        _check_output_file(path)
+        if os.path.lexists(path):
+            raise InvalidInput(f"{path} already exists; remove it or choose another name")
+    if is_slow_to_generate(chosen):
+        typer.echo(f"Making an {chosen} key. This can take minutes.", err=True)
+    key = generate_key(chosen)
+    with ExitStack() as drafts:
+        drafts.enter_context(draft_of(public)).write_text(key.public.to_pem())
+        drafts.enter_context(draft_of(private, mode=PRIVATE)).write_text(key.to_pem())
+    _say(f"Wrote {private} and {public}: {chosen}, fingerprint {key.public.fingerprint}")
+
+
+def sign(
+    file: Annotated[Path, typer.Argument(help="The firmware image.")],
+    key: Annotated[list[Path], typer.Option(help="A private key. Give two for a hybrid.")],
+    hardware_id: Annotated[str, typer.Option(help="The hardware that the image is for.")],
+    release: Annotated[
+        int, typer.Option(min=0, max=MAX_COUNTER, metavar="N", help="The release counter.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="PKG", help="The package to write.")],
+    label: Annotated[str, typer.Option(help="A version for display, such as 1.10.")] = "",
+    digest: Annotated[
+        str | None,
+        typer.Option(help="sha256, sha384, sha512 or none. Default: as strong as the keys."),
+    ] = None,
+) -> None:
+    """Sign a firmware image into a package.
+
+    Example: pqota sign brake.bin --key oem.key --hardware-id brake-ecu --release 2 --out brake.pkg
+    """
+    check_input_file(file)
+    keys = _read_keys(key, load_private_key)
+    _check_output_file(out)
+    if out.exists() and any(out.samefile(source) for source in (file, *key)):
+        raise InvalidInput(f"{out} is one of the inputs; choose another name for the package")
+    contents = write_package(
+        file,
+        out,
+        keys,
+        hardware_id=check_hardware_id(hardware_id),
+        release=release,
+        label=check_label(label),
+        digest=None if digest is None else _digest_mode(digest),
+    )
+    _say(f"Wrote {out}: {_one_line(contents)}, signed with {contents.header.suite_name}")
+
+
+def verify(
+    package: Annotated[Path, typer.Argument(metavar="PKG")],
+    key: Annotated[list[Path], typer.Option(help="A public key. Each one given must have signed.")],
+    hardware_id: Annotated[str | None, typer.Option(help="Reject other hardware.")] = None,
+    installed_release: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Reject a lower release counter.")
+    ] = 0,
+    as_json: _AsJson = False,
+) -> None:
+    """Check a package as an ECU would.
+
+    Example: pqota verify brake.pkg --key oem.pub --hardware-id brake-ecu --installed-release 1
+    """
+    check_input_file(package)
+    keys = _read_keys(key, PublicKey.from_pem)
+    try:
+        with concerning(str(package)):
+            contents = verify_package(file_chunks(package), all_of(keys))
+            if hardware_id is not None:
+                check_hardware([contents.header.hardware_id], check_hardware_id(hardware_id))
+            check_release(contents.header.release, installed_release)
+    except Rejected as rejected:
+        if not as_json:
+            raise
+        typer.echo(json.dumps({"ok": False, "rejection": rejected.code, "detail": rejected.detail}))
+        raise typer.Exit(1) from None
+    checked = list(dict.fromkeys(found.algorithm.name for found in keys))
+    if as_json:
+        verdict = {"ok": True, "rejection": None, "verified": checked}
+        typer.echo(json.dumps(verdict | _fields(contents)))
+    else:
+        _say(f"OK: {_one_line(contents)}, verified with {' and '.join(checked)}")
+
+
+def inspect(
+    package: Annotated[Path, typer.Argument(metavar="PKG")], as_json: _AsJson = False
+) -> None:
+    """Show what a package says of itself, without verifying it.
+
+    Example: pqota inspect brake.pkg
+    """
+    check_input_file(package)
+    with concerning(str(package)):
+        preamble, contents = read_unverified(file_chunks(package))
+    sizes = {f"{family}_signature_bytes": len(data) for family, data in preamble.signatures.items()}
+    fields = _fields(contents) | sizes
+    if as_json:
+        typer.echo(json.dumps(fields))
+        return
+    for name, value in fields.items():
+        _say(f"{name.replace('_', ' '):<27}{value}")
+    typer.echo("Not verified: use `pqota verify` for that.", err=True)
+
+
+def _fields(contents: Contents) -> dict[str, object]:
+    header = contents.header
+    return {
+        "format": FORMAT_VERSION,
+        "suite": header.suite_name,
+        "digest": header.digest,
+        "hardware_id": header.hardware_id,
+        "release": header.release,
+        "label": header.label,
+        "image_bytes": header.image_size,
+        "image_sha256": contents.image_sha256,
+    }
+
+
+def _one_line(contents: Contents) -> str:
+    header = contents.header
+    label = f" ({header.label})" if header.label else ""
+    return f"release {header.release}{label} for {header.hardware_id}, {header.image_size:,} bytes"
+
+
+def _digest_mode(name: str) -> DigestMode:
+    try:
+        return DigestMode(name.lower().replace("-", ""))
+    except ValueError:
+        raise InvalidInput(f"unknown digest mode {name!r}; {suggest(name, DigestMode)}") from None
+
+
+def _read_keys(paths: Sequence[Path], parse: Callable[[str], _Key]) -> list[_Key]:
+    keys = []
+    for path in paths:
+        text = read_small_file(path, _MAX_KEY_BYTES).decode(errors="replace")
+        try:
+            keys.append(parse(text))
+        except InvalidInput as error:
+            raise InvalidInput(f"{path}: {error}") from None
+    return keys
+
+
+def _check_output_file(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise InvalidInput(f"cannot write {path}: there is no folder {path.parent}")
+    if path.exists() and not path.is_file():
+        raise InvalidInput(f"cannot write {path}: it is not a regular file")
+    if not os.access(path.parent, os.W_OK | os.X_OK):
+        raise InvalidInput(f"cannot write {path}: permission denied")
+
+
+def _say(line: str) -> None:
+    typer.echo(printable(line))

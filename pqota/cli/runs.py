@@ -1,0 +1,65 @@
+"""`pqota demo`, `run` and `scenarios`.
+
+Each imports the runner only when called, since the other commands would wait for it too.
+"""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ota_core.fields import MAX_COUNTER
+
+DEMO = ("suites", "rollback", "version-edit", "malicious-image")
+_DEFAULT_OUT = Path("pqota-out")
+_Out = Annotated[Path, typer.Option(metavar="DIR", help="Where the report and results go.")]
+
+
+def demo(out: _Out = _DEFAULT_OUT) -> None:
+    """Update a small fleet under five suites, then attack three kinds of client.
+
+    Example: pqota demo --out /tmp/tour
+    """
+    from pqota.invocation import run_and_report
+    from pqota.scenario.loading import load_bundled
+
+    passed = run_and_report([load_bundled(name) for name in DEMO], out, os.environ)
+    raise typer.Exit(0 if passed else 1)
+
+
+def run(
+    scenario: Annotated[list[str], typer.Argument(help="A YAML file, or a bundled name.")],
+    out: _Out = _DEFAULT_OUT,
+    seed: Annotated[
+        int | None, typer.Option(min=0, max=MAX_COUNTER, metavar="N", help="Replace the seed.")
+    ] = None,
+    vehicles: Annotated[
+        int | None, typer.Option(metavar="N", help="Replace each group's count.")
+    ] = None,
+) -> None:
+    """Run scenarios, and write a report.
+
+    Example: pqota run rollback my.yaml --vehicles 10
+    """
+    from pqota.invocation import run_and_report
+    from pqota.scenario.loading import load
+
+    loaded = [load(argument).overridden(seed, vehicles) for argument in scenario]
+    raise typer.Exit(0 if run_and_report(loaded, out, os.environ) else 1)
+
+
+def scenarios(
+    name: Annotated[str | None, typer.Argument(help="Print this one, to start from.")] = None,
+) -> None:
+    """List the bundled scenarios, or print one.
+
+    Example: pqota scenarios rollback > my.yaml
+    """
+    from pqota.scenario.loading import bundled_scenarios, bundled_text, load_bundled
+
+    if name is not None:
+        typer.echo(bundled_text(name), nl=False)
+        return
+    for bundled in bundled_scenarios():
+        typer.echo(f"{bundled:<18}{load_bundled(bundled).scenario.description.strip()}")

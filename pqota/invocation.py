@@ -1,0 +1,77 @@
+"""One `pqota run`: find or start a stack, run every scenario on it, and report."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from rich.console import Console
+from rich.text import Text
+
+from ota_core import _native
+from ota_core.fields import printable
+from ota_service.settings import Settings
+from pqota.report.files import REPORT, check_output_folder, write_outputs
+from pqota.report.terminal import print_summary
+from pqota.results import Results, run_title
+from pqota.runner.run import Progress, Run
+from pqota.scenario.loading import LoadedScenario
+from pqota.stack.clients import SERVICE_NAMES, Stack
+from pqota.stack.embedded import embedded_stack
+
+_LOG_INTERVAL_SECONDS = 5
+
+
+def run_and_report(
+    scenarios: Sequence[LoadedScenario], out: Path, environment: Mapping[str, str]
+) -> bool:
+    """Say whether every run passed. Nothing is written unless all of them ran to their end."""
+    check_output_folder(out)
+    variants = [variant for loaded in scenarios for variant in loaded.variants()]
+    messages = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
+    runs = []
+    with _stack(environment, messages) as stack:
+        for number, variant in enumerate(variants, start=1):
+            scenario = variant.scenario
+            title = run_title(scenario.name, scenario.signing, scenario.matrix_client)
+            messages.print(f"[{number}/{len(variants)}] {title}")
+            with _progress(messages) as progress:
+                runs.append(Run(stack, variant, progress).execute())
+    results = Results(
+        pqota=version("pqota"),
+        native_backend=_native.backend(),
+        deployment=stack.deployment,
+        runs=runs,
+    )
+    write_outputs(results, out)
+    summary = Console(highlight=False, markup=False, emoji=False)
+    print_summary(results, summary)
+    summary.print(f"Report: {printable(str(out / REPORT))}", soft_wrap=True)
+    return results.passed
+
+
+def _stack(environment: Mapping[str, str], messages: Console) -> AbstractContextManager[Stack]:
+    settings = Settings(environment)
+    if any(settings.get(f"{name.upper()}_URL") for name in SERVICE_NAMES):
+        return closing(Stack.from_settings(settings))
+    messages.print("Starting the signer, repository, edge, attacker and vehicles")
+    return embedded_stack(environment)
+
+
+@contextmanager
+def _progress(messages: Console) -> Iterator[Progress]:
+    """A spinner on a terminal; in a log, a line now and then."""
+    if messages.is_terminal:
+        with messages.status("") as status:
+            yield lambda text: status.update(Text(text))
+        return
+    last = time.monotonic()
+
+    def log(text: str) -> None:
+        nonlocal last
+        if time.monotonic() - last >= _LOG_INTERVAL_SECONDS:
+            last = time.monotonic()
+            messages.print(f"      {text}")
+
+    yield log

@@ -1,0 +1,153 @@
+"""What a run found: the models behind `results.json` and `events.jsonl`."""
+
+from enum import StrEnum
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, computed_field
+
+from ota_core.errors import RejectionCode
+
+
+class Outcome(StrEnum):
+    BLOCKED = "blocked"
+    DETECTED = "detected"
+    SUCCEEDED = "succeeded"
+
+
+class ImageResult(BaseModel):
+    name: str
+    hardware: str
+    release: int
+    label: str
+    bytes: int
+    sha256: str
+    package_bytes: int | None  # None if it was never published
+
+
+class EcuResult(BaseModel):
+    id: str
+    hardware: str
+    image: str | None
+    sha256: str | None
+    release: int | None
+    reported_sha256: str | None  # what the Director believes, from the ECU's signed report
+
+
+class MeasuredTraffic(BaseModel):
+    basis: Literal["measured"] = "measured"
+    requests: int = 0
+    bytes_down: int = 0
+    bytes_up: int = 0
+
+
+class ModelledLink(BaseModel):
+    basis: Literal["modelled"] = "modelled"
+    name: str
+    seconds: float
+
+
+class VehicleResult(BaseModel):
+    id: str
+    group: str
+    client: str
+    polls: int
+    installs: int
+    rejections: list[RejectionCode]
+    ecus: list[EcuResult]
+    traffic: MeasuredTraffic
+    link: ModelledLink
+
+
+class AttackResult(BaseModel):
+    """One attack step, on those vehicles of one client that it had the same result on."""
+
+    kind: str
+    client: str
+    delivered: bool
+    outcome: Outcome | None
+    rejection: RejectionCode | None
+    detail: str | None
+    problem: str | None  # why this fails the run, if it does
+    line: int
+    vehicles: list[str]
+
+
+class ExpectationResult(BaseModel):
+    line: int
+    text: str
+    vehicles: int
+    failures: list[str]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def passed(self) -> bool:
+        return not self.failures
+
+
+class Event(BaseModel):
+    seconds: int  # simulated, since the program began
+    event: str
+    details: dict[str, Any]
+
+
+class RunResult(BaseModel):
+    scenario: str
+    description: str
+    file: str
+    signing: str
+    digest: str
+    matrix_client: str | None
+    seed: int
+    public_test_keys: bool
+    simulated_seconds: int
+    images: list[ImageResult]
+    vehicles: list[VehicleResult]
+    attacks: list[AttackResult]
+    expectations: list[ExpectationResult]
+    events: list[Event] = Field(exclude=True)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def passed(self) -> bool:
+        return not self.problems
+
+    @property
+    def title(self) -> str:
+        return run_title(self.scenario, self.signing, self.matrix_client)
+
+    @property
+    def problems(self) -> list[str]:
+        unmet = [
+            f"{self.file}:{expectation.line}: {summarise(expectation.failures)}"
+            for expectation in self.expectations
+            if not expectation.passed
+        ]
+        return unmet + [
+            f"{self.file}:{attack.line}: {attack.kind} on {summarise(attack.vehicles, ', ')}: "
+            f"{attack.problem}"
+            for attack in self.attacks
+            if attack.problem
+        ]
+
+
+class Results(BaseModel):
+    format: Literal[1] = 1
+    pqota: str
+    native_backend: str
+    deployment: str
+    runs: list[RunResult]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def passed(self) -> bool:
+        return all(run.passed for run in self.runs)
+
+
+def run_title(scenario: str, signing: str, matrix_client: str | None) -> str:
+    return f"{scenario} ({', '.join(filter(None, (signing, matrix_client)))})"
+
+
+def summarise(items: list[str], separator: str = "; ") -> str:
+    """The first few, so that a large fleet still fits on a screen."""
+    shown = separator.join(items[:3])
+    return shown if len(items) <= 3 else f"{shown}{separator}and {len(items) - 3:,} more"

@@ -1,0 +1,1 @@
+"""Runs one scenario against a stack, and judges it from ground truth."""

@@ -1,0 +1,60 @@
+"""What the runner knows of each vehicle."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from ota_core.errors import RejectionCode
+from pqota.results import MeasuredTraffic
+from pqota.scenario.schema import EcuSpec, Group, Scenario
+from vehicle_client.simulation.api import Poll, RunningImage
+
+
+@dataclass
+class Vehicle:
+    id: str
+    group: Group
+    ecus: dict[str, EcuSpec]  # by id
+    running: dict[str, RunningImage | None] = field(default_factory=dict)
+    rejections: list[RejectionCode] = field(default_factory=list)  # each once, in order
+    recent_rejections: list[RejectionCode] = field(default_factory=list)  # in its latest wait
+    traffic: MeasuredTraffic = field(default_factory=MeasuredTraffic)
+    polls: int = 0
+    installs: int = 0
+
+    def record(self, poll: Poll) -> None:
+        self.running = poll.running
+        self.polls += 1
+        self.installs += len(poll.cycle.installed)
+        self.traffic.requests += poll.traffic.requests
+        self.traffic.bytes_down += poll.traffic.bytes_down
+        self.traffic.bytes_up += poll.traffic.bytes_up
+        if rejection := poll.cycle.rejection:
+            for codes in (self.rejections, self.recent_rejections):
+                if rejection.code not in codes:
+                    codes.append(rejection.code)
+
+    def running_on(self, hardware: str) -> dict[str, RunningImage | None]:
+        return {
+            name: self.running[name] for name, ecu in self.ecus.items() if ecu.hardware == hardware
+        }
+
+
+def lay_out_fleet(scenario: Scenario) -> dict[str, Vehicle]:
+    vehicles = {}
+    for group in scenario.fleet:
+        for number in range(1, group.count + 1):
+            name = f"{group.name}-{number}"
+            vehicles[name] = Vehicle(name, group, _ecus_by_id(name, group))
+    return vehicles
+
+
+def _ecus_by_id(vehicle: str, group: Group) -> dict[str, EcuSpec]:
+    total = Counter(ecu.hardware for ecu in group.ecus)
+    seen: Counter[str] = Counter()
+    ecus = {}
+    for ecu in group.ecus:
+        seen[ecu.hardware] += 1
+        # The number comes first, where no hardware id can imitate it.
+        number = f"#{seen[ecu.hardware]}" if total[ecu.hardware] > 1 else ""
+        ecus[f"{vehicle}{number}/{ecu.hardware}"] = ecu
+    return ecus

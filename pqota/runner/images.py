@@ -1,0 +1,48 @@
+"""A scenario's firmware: the user's files, or bytes generated from the seed."""
+
+import hashlib
+from collections.abc import Iterator
+
+from ota_core.image import Image
+from ota_core.streams import CHUNK_SIZE, file_chunks, sha256_of
+from pqota.scenario.loading import LoadedScenario
+from vehicle_client.simulation.api import RunningImage
+
+FOREIGN = "(attacker's image)"  # no scenario can use this as a name
+
+
+class Firmware:
+    def __init__(self, loaded: LoadedScenario) -> None:
+        self._scenario = loaded.scenario
+        self._files = loaded.files
+        self.images = {
+            name: Image(
+                name=name,
+                length=spec.size or self._files[name].stat().st_size,
+                sha256=sha256_of(self.chunks(name)),
+                release=spec.release,
+                label=spec.label,
+            )
+            for name, spec in self._scenario.images.items()
+        }
+
+    def chunks(self, name: str) -> Iterator[bytes]:
+        size = self._scenario.images[name].size
+        if size is None:
+            yield from file_chunks(self._files[name])
+            return
+        for offset in range(0, size, CHUNK_SIZE):
+            seed = f"{self._scenario.seed}/{name}/{offset}".encode()
+            yield hashlib.shake_128(seed).digest(min(CHUNK_SIZE, size - offset))
+
+    def name_of(self, running: RunningImage | None, hardware: str) -> str | None:
+        """By hash. Where one file is several images, the hardware and counter tell them apart."""
+        if running is None:
+            return None
+        same = [name for name, image in self.images.items() if image.sha256 == running.sha256]
+
+        def likeness(name: str) -> tuple[bool, bool]:
+            spec = self._scenario.images[name]
+            return spec.hardware == hardware, spec.release == running.release
+
+        return max(same, key=likeness, default=FOREIGN)

@@ -1,0 +1,94 @@
+"""Turning a finished run's records into its result."""
+
+from collections.abc import Sequence
+
+from ota_core.algorithms import Suite
+from ota_core.fields import printable
+from ota_core.keygen import is_slow_to_generate
+from ota_core.package.layout import digest_mode_for
+from pqota.links import LINKS
+from pqota.results import (
+    EcuResult,
+    Event,
+    ExpectationResult,
+    ImageResult,
+    ModelledLink,
+    RunResult,
+    VehicleResult,
+)
+from pqota.runner.fleet import Vehicle
+from pqota.runner.images import Firmware
+from pqota.runner.program import Program
+from pqota.runner.verdicts import Trial, attack_results
+from pqota.scenario.loading import LoadedScenario
+
+
+def summarise_run(
+    loaded: LoadedScenario,
+    program: Program,
+    firmware: Firmware,
+    vehicles: Sequence[Vehicle],
+    trials: Sequence[Trial],
+    expectations: list[ExpectationResult],
+    events: list[Event],
+    seconds: int,
+) -> RunResult:
+    scenario = loaded.scenario
+    suite = Suite.parse(scenario.signing)
+    return RunResult(
+        scenario=scenario.name,
+        description=scenario.description.strip(),
+        file=printable(loaded.source.name),
+        signing=scenario.signing,
+        digest=digest_mode_for(suite, scenario.digest),
+        matrix_client=scenario.matrix_client,
+        seed=scenario.seed,
+        public_test_keys=any(map(is_slow_to_generate, suite.algorithms)),
+        simulated_seconds=seconds,
+        images=[
+            ImageResult(
+                name=name,
+                hardware=scenario.images[name].hardware,
+                release=image.release,
+                label=image.label,
+                bytes=image.length,
+                sha256=image.sha256,
+                package_bytes=program.published[name].length if name in program.published else None,
+            )
+            for name, image in firmware.images.items()
+        ],
+        vehicles=[_vehicle_result(vehicle, program, firmware) for vehicle in vehicles],
+        attacks=attack_results(trials),
+        expectations=expectations,
+        events=events,
+    )
+
+
+def _vehicle_result(vehicle: Vehicle, program: Program, firmware: Firmware) -> VehicleResult:
+    reported = {ecu.id: ecu.installed for ecu in program.reported(vehicle).ecus}
+    ecus = []
+    for name, ecu in vehicle.ecus.items():
+        running, claimed = vehicle.running[name], reported[name]
+        ecus.append(
+            EcuResult(
+                id=name,
+                hardware=ecu.hardware,
+                image=firmware.name_of(running, ecu.hardware),
+                sha256=running.sha256 if running else None,
+                release=running.release if running else None,
+                reported_sha256=claimed.sha256 if claimed else None,
+            )
+        )
+    traffic, link = vehicle.traffic, vehicle.group.link
+    seconds = LINKS[link].seconds(traffic.requests, traffic.bytes_down, traffic.bytes_up)
+    return VehicleResult(
+        id=vehicle.id,
+        group=vehicle.group.name,
+        client=vehicle.group.client,
+        polls=vehicle.polls,
+        installs=vehicle.installs,
+        rejections=vehicle.rejections,
+        ecus=ecus,
+        traffic=traffic,
+        link=ModelledLink(name=link, seconds=round(seconds, 2)),
+    )

@@ -1,0 +1,1 @@
+"""Scenario files: reading them, checking them, and laying out their runs."""

@@ -1,0 +1,107 @@
+"""Checks across a scenario's fields, so that a mistake is named before anything starts."""
+
+from collections.abc import Collection, Sequence
+
+from attacker.attacks import known_attacks
+from ota_core.algorithms import Suite
+from ota_core.errors import InvalidInput, suggest
+from ota_core.package.layout import digest_mode_for
+from ota_service.programs import MAX_CLOCK_OFFSET_SECONDS
+from pqota.scenario.schema import STOP, AttackSpec, Expectation, Group, Scenario
+from pqota.scenario.source import Place, Source
+
+
+class Consistency:
+    def __init__(self, scenario: Scenario, source: Source) -> None:
+        self._scenario = scenario
+        self._source = source
+
+    def check(self) -> None:
+        for variant in self._scenario.variants():
+            try:
+                digest_mode_for(Suite.parse(variant.signing), variant.digest)
+            except InvalidInput as error:
+                raise self._source.error(["digest"], str(error)) from None
+        self._check_fleet()
+        for index in range(len(self._scenario.steps)):
+            self._check_step(index)
+
+    def _check_fleet(self) -> None:
+        names: set[str] = set()
+        for index, group in enumerate(self._scenario.fleet):
+            if group.name in names:
+                raise self._source.error(["fleet", index], f"two groups are named {group.name!r}")
+            names.add(group.name)
+            for position, ecu in enumerate(group.ecus):
+                place = ("fleet", index, "ecus", position, "runs")
+                if ecu.runs and (built_for := self._hardware_of(ecu.runs, place)) != ecu.hardware:
+                    message = f"{ecu.runs!r} is for {built_for!r}, not {ecu.hardware!r}"
+                    raise self._source.error(place, message)
+
+    def _check_step(self, index: int) -> None:
+        steps = self._scenario.steps
+        step, place = steps[index], ("steps", index)
+        for name in step.vehicles or ():
+            known = [group.name for group in self._scenario.fleet]
+            self._require_known("group", name, known, (*place, "vehicles"))
+        # Over the whole matrix: a step that applies in no run would be a check that cannot fail.
+        groups = [
+            group
+            for variant in self._scenario.variants()
+            for group in variant.fleet
+            if step.selects(group)
+        ]
+        if not groups:
+            raise self._source.error(place, "this step applies to no vehicle")
+        if step.release:
+            self._check_images_fit(step.release, groups, (*place, "release"))
+        if sum(earlier.wait or 0 for earlier in steps[: index + 1]) > MAX_CLOCK_OFFSET_SECONDS:
+            raise self._source.error(place, "a scenario cannot last more than 100 years")
+        if step.attack and step.attack.kind != STOP:
+            self._check_attack(index, step.attack, groups)
+        if step.expect:
+            self._check_expectation(index, step.expect, groups)
+
+    def _check_attack(self, index: int, attack: AttackSpec, groups: Sequence[Group]) -> None:
+        place = ("steps", index, "attack")
+        if attack.image:
+            built_for = self._hardware_of(attack.image, (*place, "image"))
+            if attack.hardware not in (None, built_for):
+                message = f"{attack.image!r} is for {built_for!r}, not {attack.hardware!r}"
+                raise self._source.error(place, message)
+        aims = [(group, self._scenario.hardware_under_attack(index, group)) for group in groups]
+        if not any(hardware for _, hardware in aims):
+            raise self._source.error(place, "none of these vehicles has the ECU that it aims at")
+        if not known_attacks()[attack.kind].replays:
+            return
+        for group, hardware in aims:
+            sent = self._scenario.images_sent(index, group)
+            usable = [name for name in sent if self._scenario.images[name].hardware == hardware]
+            if hardware and not any(attack.image in (None, name) for name in usable):
+                wanted = repr(attack.image) if attack.image else f"an image for {hardware!r}"
+                message = f"{attack.kind} replays {wanted}, which {group.name!r} has not been sent"
+                raise self._source.error(place, message)
+
+    def _check_expectation(self, index: int, expect: Expectation, groups: Sequence[Group]) -> None:
+        place = ("steps", index, "expect")
+        if expect.running:
+            self._check_images_fit(expect.running, groups, (*place, "running"))
+        if expect.outcome and not any(step.attack for step in self._scenario.steps[:index]):
+            raise self._source.error(place, "'outcome' needs an attack before it")
+
+    def _check_images_fit(self, names: list[str], groups: Sequence[Group], place: Place) -> None:
+        hardware = [self._hardware_of(name, place) for name in names]
+        for name, built_for in zip(names, hardware, strict=True):
+            if not any(group.has(built_for) for group in groups):
+                message = f"{name!r} is for {built_for!r}, which none of these vehicles has"
+                raise self._source.error(place, message)
+            if hardware.count(built_for) > 1:
+                raise self._source.error(place, f"two of these images are for {built_for!r}")
+
+    def _hardware_of(self, image: str, place: Place) -> str:
+        self._require_known("image", image, self._scenario.images, place)
+        return self._scenario.images[image].hardware
+
+    def _require_known(self, what: str, name: str, known: Collection[str], place: Place) -> None:
+        if name not in known:
+            raise self._source.error(place, f"unknown {what} {name!r}; {suggest(name, known)}")

@@ -1,0 +1,1 @@
+"""The five services that a run drives: started here, or already running."""

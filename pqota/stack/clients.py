@@ -1,0 +1,42 @@
+"""A client for each service of a stack."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from ota_service.client import ServiceClient
+from ota_service.settings import Settings
+
+
+@dataclass(frozen=True)
+class Stack:
+    deployment: str
+    signer: ServiceClient
+    repository: ServiceClient
+    edge: ServiceClient
+    attacker: ServiceClient
+    vehicles: ServiceClient
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> Self:
+        """A stack that is already running, such as Compose's."""
+
+        def client(name: str) -> ServiceClient:
+            token = None if name == "edge" else settings.require_secret(f"{name.upper()}_TOKEN")
+            return ServiceClient(name, settings.require(f"{name.upper()}_URL"), token)
+
+        return cls("external", *map(client, SERVICE_NAMES))
+
+    def __iter__(self) -> Iterator[ServiceClient]:
+        return iter((self.signer, self.repository, self.edge, self.attacker, self.vehicles))
+
+    def check_health(self, timeout: float = 5) -> None:
+        for client in self:
+            client.check_health(timeout)
+
+    def close(self) -> None:
+        for client in self:
+            client.close()
+
+
+SERVICE_NAMES = ("signer", "repository", "edge", "attacker", "vehicles")

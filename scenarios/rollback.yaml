@@ -1,0 +1,28 @@
+name: rollback
+description: Replay yesterday's validly signed metadata and package.
+seed: 1
+signing: ecdsa-p256+ml-dsa-65
+images:
+  brake-1: {hardware: brake-ecu, release: 1, label: "1.9", size: 1.1 MiB}
+  brake-2: {hardware: brake-ecu, release: 2, label: "1.10", size: 1.1 MiB}
+fleet:
+  - name: unprotected
+    client: unprotected
+    ecus: &ecus
+      - {hardware: gateway, primary: true}
+      - {hardware: brake-ecu, runs: brake-1, verification: partial}
+  - {name: signed-package, client: signed-package, ecus: *ecus}
+  - {name: uptane, client: uptane, ecus: *ecus}
+steps:
+  - release: brake-2
+  - wait: 1 day
+  - expect: {running: brake-2, rejected: none}
+
+  - attack: {kind: rollback, image: brake-1}
+  - wait: 1 day
+  - expect: {outcome: succeeded, running: brake-1}
+    vehicles: unprotected
+  - expect: {outcome: blocked, running: brake-2, rejected: release-rollback}
+    vehicles: signed-package
+  - expect: {outcome: blocked, running: brake-2, rejected: metadata-rollback}
+    vehicles: uptane
