@@ -1,0 +1,67 @@
+# Each target sets up what it needs in .venv, without root.
+
+PYTHON ?= python3
+PINS := requirements/constraints.txt
+
+IN_VENV := PATH="$$PWD/.venv/bin:$$PATH"
+INSTALL := $(IN_VENV) python -m pip install --quiet --disable-pip-version-check -c $(PINS)
+PRODUCT := build/editable/installed
+TOOLS := .venv/dev-tools
+
+.PHONY: help demo test test-compose lint pins clean always
+.DELETE_ON_ERROR:
+.NOTPARALLEL:
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-13s %s\n", $$1, $$2}' Makefile
+
+demo: $(PRODUCT) ## Update a fleet, attack it, and write pqota-out/report.html
+	@.venv/bin/pqota demo
+
+test: $(PRODUCT) $(TOOLS) ## Run every test that needs no Docker; ARGS go to pytest
+	$(IN_VENV) pytest $(ARGS)
+
+test-compose: $(PRODUCT) $(TOOLS) ## Test the Docker Compose deployment
+	$(IN_VENV) pytest tests/deployment/test_compose.py $(ARGS)
+
+lint: $(PRODUCT) $(TOOLS) ## Check style, types, imports and the C
+	$(IN_VENV) ruff check
+	$(IN_VENV) ruff format --check
+	$(IN_VENV) mypy
+	$(IN_VENV) mypy scripts
+	$(IN_VENV) lint-imports
+	$(IN_VENV) sh native/lint.sh
+
+pins: clean ## Move every pinned package to its newest allowed version
+	$(MAKE) PINS=/dev/null $(PRODUCT) $(TOOLS)
+	{ grep '^#' $(PINS) && .venv/bin/python -m pip freeze --exclude-editable; } >build/pins
+	mv build/pins $(PINS)
+
+clean: ## Remove .venv and what was built; reports and the liboqs cache stay
+	rm -rf .venv build dist .hypothesis .*_cache
+	find . -name __pycache__ -prune -exec rm -rf {} +
+
+.venv/build-tools: requirements/build.txt $(PINS)
+	@PYTHON="$(PYTHON)" CC="$(CC)" sh scripts/check_tools.sh
+	@echo "Installing the build tools in .venv"
+	@$(PYTHON) -m venv .venv
+	@$(INSTALL) -r requirements/build.txt
+	@touch $@
+
+$(TOOLS): requirements/dev.txt .venv/build-tools
+	@echo "Installing the test and lint tools in .venv"
+	@$(INSTALL) -r requirements/dev.txt
+	@touch $@
+
+# liboqs is built first because pip would hide its progress.
+$(PRODUCT): .venv/build-tools .venv/sources
+	@$(IN_VENV) cmake -P native/liboqs/build.cmake
+	@echo "Building pqota and installing it in .venv"
+	@$(INSTALL) --no-build-isolation --editable .
+	@touch $@
+
+# Changes only when the install is stale. That holds the compiled C and a list of the modules.
+.venv/sources: always
+	@{ find pyproject.toml native -type f -exec cksum {} + && \
+	   find $(dir $(wildcard */py.typed)) -name '*.py'; } | LC_ALL=C sort >$@.new
+	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
