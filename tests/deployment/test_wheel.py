@@ -1,0 +1,95 @@
+"""A built wheel is the whole product: no checkout, no network, any working folder."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from support.requirements import lacking
+
+# What a user's own folder might hold. None of it may be imported.
+DECOYS = ["attacker", "cloud_repo", "edge_node", "oem_signer", "pqota", "vehicle_client", "oqs"]
+
+# Runs its arguments once loopback is up, and only if there is no other way out.
+LOOPBACK_ONLY = """
+import fcntl, os, socket, struct, sys
+SIOCSIFFLAGS, IFF_UP = 0x8914, 1
+fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+assert not open("/proc/net/route").readlines()[1:]
+os.execvp(sys.argv[1], sys.argv[1:])
+"""
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def without_network():
+    """A prefix that runs a command in a new network namespace; empty if that is not allowed."""
+    user = [] if os.geteuid() == 0 else ["--map-root-user"]
+    unshare = ["unshare", "--net", *user]
+    if shutil.which("unshare") and subprocess.run([*unshare, "true"]).returncode == 0:
+        return [*unshare, sys.executable, "-I", "-c", LOOPBACK_ONLY]
+    return []
+
+
+@pytest.fixture(scope="module")
+def installed(checkout, tmp_path_factory):
+    """The `bin` folder of a new environment that holds the wheel."""
+    folder = tmp_path_factory.mktemp("installed")
+    python, pip = folder / "bin/python", [sys.executable, "-m", "pip"]
+    offline = ["--no-index", "--no-deps"]
+    run(*pip, "wheel", *offline, "--no-build-isolation", "--wheel-dir", folder, checkout)
+    shutil.rmtree(checkout)
+    run(sys.executable, "-m", "venv", "--without-pip", folder)
+    run(*pip, "--python", python, "install", *offline, *folder.glob("*.whl"))
+
+    # Borrow this environment's packages instead of downloading them again. Its editable pqota
+    # stays out of reach, because the .pth files of a folder added this way are not read.
+    (packages,) = folder.glob("lib/python*/site-packages")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    return python.parent
+
+
+@pytest.fixture(scope="module")
+def demo(installed, tmp_path_factory):
+    folder, home = tmp_path_factory.mktemp("elsewhere"), tmp_path_factory.mktemp("home")
+    for name in DECOYS:
+        (folder / f"{name}.py").write_text(f"open({str(folder / 'imported')!r}, 'w')")
+    isolation = without_network()
+    # An empty HOME hides the cached liboqs: the wheel must hold its own.
+    environment = {"PATH": os.defpath, "HOME": str(home)}
+    output = run(*isolation, installed / "pqota", "demo", cwd=folder, env=environment)
+    return SimpleNamespace(folder=folder, output=output, offline=bool(isolation))
+
+
+def test_the_code_comes_from_the_wheel(installed):
+    code = "import pqota, ota_core._native as c; print(pqota.__file__, c.__file__, sep='\\n')"
+    paths = run(installed / "python", "-I", "-c", code).splitlines()
+    assert [Path(path).is_relative_to(installed.parent) for path in paths] == [True, True]
+
+
+def test_the_demo_passes_and_reports(demo):
+    out = demo.folder / "pqota-out"
+    written = {path.name for path in out.iterdir()}
+    assert written == {"report.html", "results.json", "junit.xml", "events.jsonl"}
+    results = json.loads((out / "results.json").read_text())
+    assert results["passed"] is True
+    assert results["runs"]
+
+
+def test_the_users_python_files_are_not_imported(demo):
+    assert not (demo.folder / "imported").exists()
+
+
+def test_the_demo_needs_no_network(demo):
+    if not demo.offline:
+        lacking("`unshare --net` is not allowed here, so the demo ran with the network")
