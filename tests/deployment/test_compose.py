@@ -1,0 +1,342 @@
+"""The Compose deployment, driven as a user would. Run it with `make test-compose`."""
+
+import hashlib
+import json
+import os
+import re
+import secrets
+import shutil
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+
+from support.requirements import lacking
+
+FIRMWARE = Path("/usr/lib/u-boot/qemu_arm64/u-boot.bin")
+OWNER = (1234, 2345) if os.geteuid() == 0 else (os.geteuid(), os.getegid())
+OUTPUTS = {"report.html", "results.json", "junit.xml", "events.jsonl"}
+PORTS = {
+    "signer": 8401,
+    "repository": 8402,
+    "edge": 8403,
+    "attacker": 8404,
+    "vehicles": 8405,
+    "postgres": 5432,
+    "minio": 9000,
+}
+# Only a hung engine takes this long; the first `up` builds every image.
+PATIENCE = 30 * 60
+
+# Prints which of its HOST:PORT arguments accept a connection.
+PROBE = """
+import os, socket, sys
+from concurrent.futures import ThreadPoolExecutor
+
+os.environ["RES_OPTIONS"] = "timeout:3 attempts:1"  # older engines leave a miss unanswered
+
+def report(target):
+    try:
+        socket.create_connection(target.split(":"), timeout=3).close()
+    except OSError:
+        return ""
+    return target
+
+print(*ThreadPoolExecutor(32).map(report, sys.argv[1:]))
+"""
+
+
+def docker(*arguments, status=0, **options):
+    done = subprocess.run(
+        ["docker", *arguments],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+        **options,
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+class Project:
+    """A Compose project of its own, so that the user's stack is left alone."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.name = f"pqota-test-{secrets.token_hex(4)}"
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PQOTA", "COMPOSE"))}
+        self.environment = inherited | {"COMPOSE_PROJECT_NAME": self.name}
+
+    def compose(self, *arguments, status=0, **variables):
+        environment = self.environment | variables
+        return docker("compose", *arguments, status=status, cwd=self.folder, env=environment)
+
+    def up(self):
+        """Plain `docker compose up` until the runner has passed. Returns what the runner said."""
+        with subprocess.Popen(
+            ["docker", "compose", "up"],
+            cwd=self.folder,
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+        ) as client:
+            # `up` stays attached. Killing it detaches, where Ctrl-C would stop the stack.
+            watchdog = threading.Timer(PATIENCE, os.killpg, [client.pid, 9])
+            watchdog.start()
+            try:
+                said = ""
+                for line in client.stdout:
+                    said += line
+                    if re.search(r"runner-1 exited with code", line):
+                        break
+            finally:
+                watchdog.cancel()
+                os.killpg(client.pid, 9)
+        assert "runner-1 exited with code 0" in said, said
+        return "\n".join(re.findall(r"runner-1 +\| (.*)", said))
+
+    def pqota(self, *arguments, status=0, **variables):
+        return self.compose("run", "--rm", "runner", *arguments, status=status, **variables)
+
+    def execute(self, service, *command):
+        return self.compose("exec", "-T", service, *command).stdout
+
+    def containers(self):
+        ids = self.compose("ps", "--all", "--quiet").stdout.split()
+        found = json.loads(docker("inspect", *ids).stdout)
+        return {c["Config"]["Labels"]["com.docker.compose.service"]: c for c in found}
+
+    def healthy(self):
+        return {
+            service
+            for service, container in self.containers().items()
+            if container["State"]["Running"] and container["State"]["Health"]["Status"] == "healthy"
+        }
+
+    def secrets(self):
+        """Each generated secret, read where it was made."""
+        makers = PORTS.keys() - {"edge"}
+        return {name: self.execute(name, "sh", "-c", f"cat /secrets/{name}/*") for name in makers}
+
+
+def give_to_owner(folder):
+    for path in [folder, *folder.rglob("*")]:
+        os.chown(path, *OWNER, follow_symlinks=False)
+    folder.chmod(0o700)
+
+
+def results_in(out):
+    """A run's results, once its files are known to be complete and the user's own."""
+    assert {path.name for path in out.iterdir()} == OUTPUTS
+    assert {(path.stat().st_uid, path.stat().st_gid) for path in [out, *out.iterdir()]} == {OWNER}
+    return json.loads((out / "results.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def project(checkout):
+    for question in (["info"], ["compose", "version"]):
+        if (
+            not shutil.which("docker")
+            or subprocess.run(["docker", *question], capture_output=True).returncode
+        ):
+            lacking("a running Docker engine, with the Compose plugin")
+    for stray in ("mine.key", "mine.bin", "notes.txt", "scenarios/firmware.img"):
+        (checkout / stray).write_text("private")
+    (checkout / "yaml.py").write_text("raise SystemExit('imported from the folder')")
+    give_to_owner(checkout)
+    project = Project(checkout)
+    yield project
+    project.compose("down", "--volumes", "--remove-orphans")
+    # Only the tags go: the layers make the next build quick.
+    for image in docker("images", "--format={{.Repository}}", f"{project.name}-*").stdout.split():
+        docker("rmi", "--no-prune", image)
+
+
+@pytest.fixture(scope="module")
+def first_up(project):
+    said = project.up()
+    return said, results_in(project.folder / "pqota-out"), project.healthy()
+
+
+@pytest.fixture
+def stack(project, first_up):
+    """The project, built and running."""
+    if project.healthy() != PORTS.keys() or "runner" not in project.containers():
+        project.up()
+    return project
+
+
+@pytest.fixture
+def scenario(project):
+    """The sample scenario as my.yaml, with real firmware beside it."""
+    if not FIRMWARE.exists():
+        lacking(f"{FIRMWARE}, from Debian's package u-boot-qemu")
+    shutil.copy(project.folder / "docs/examples/brake-rollback.yaml", project.folder / "my.yaml")
+    shutil.copy(FIRMWARE, project.folder / "brake.bin")
+    give_to_owner(project.folder)
+    return project.folder / "my.yaml"
+
+
+def test_up_runs_the_demo_and_leaves_the_stack_up(first_up):
+    said, results, healthy = first_up
+    assert results["passed"] is True
+    assert results["runs"]
+    assert " pqota-out/report.html" in said
+    assert healthy == PORTS.keys()
+
+
+def test_a_second_up_keeps_the_secrets_and_reports_again(stack):
+    before = stack.secrets()
+    assert len(set(before.values())) == len(before)
+    assert all(re.fullmatch("[0-9a-f]{40}", secret) for secret in before.values())
+
+    stack.compose("stop")  # as Ctrl-C does
+    shutil.rmtree(stack.folder / "pqota-out")
+    stack.up()
+    assert results_in(stack.folder / "pqota-out")["passed"] is True
+    assert stack.secrets() == before
+
+
+def test_an_unmet_expectation_exits_with_1(stack, scenario):
+    with scenario.open("a") as steps:
+        steps.write("  - expect: {running: brake-1}\n")
+    stack.pqota("run", "my.yaml", "--out", "unmet", status=1)
+    assert results_in(stack.folder / "unmet")["passed"] is False
+
+
+def test_bad_input_exits_with_2(stack):
+    done = stack.pqota("run", "absent.yaml", "--out", "never", status=2)
+    assert "absent.yaml" in done.stderr
+    assert not (stack.folder / "never").exists()
+
+
+def test_another_folder_can_be_mounted(stack, scenario, tmp_path):
+    for name in ("my.yaml", "brake.bin"):
+        shutil.copy(stack.folder / name, tmp_path)
+    give_to_owner(tmp_path)
+    stack.pqota("run", "my.yaml", PQOTA_FOLDER=str(tmp_path))
+    assert results_in(tmp_path / "pqota-out")["passed"] is True
+
+
+@pytest.mark.parametrize(
+    ("source", "neighbours"),
+    [
+        ("vehicles", {"attacker"}),
+        ("attacker", {"vehicles", "edge"}),
+        ("edge", {"attacker", "repository"}),
+        ("signer", {"repository"}),
+        ("repository", {"signer", "edge", "postgres", "minio"}),
+    ],
+)
+def test_a_service_reaches_only_its_neighbours(stack, source, neighbours):
+    containers = stack.containers()
+    others = PORTS.keys() - {source}
+    names = {f"{service}:{PORTS[service]}": service for service in others}
+    addresses = {
+        f"{network['IPAddress']}:{PORTS[service]}": service
+        for service in others
+        for network in containers[service]["NetworkSettings"]["Networks"].values()
+    }
+    for targets in (names, addresses):
+        reached = stack.execute(source, "python", "-c", PROBE, *targets).split()
+        assert {targets[target] for target in reached} == neighbours
+
+
+def test_no_network_is_open_and_no_port_is_published(stack):
+    containers = stack.containers().values()
+    assert [c["Name"] for c in containers if c["HostConfig"]["PortBindings"]] == []
+    networks = {name for c in containers for name in c["NetworkSettings"]["Networks"]}
+    described = json.loads(docker("network", "inspect", *networks).stdout)
+    assert {network["Internal"] for network in described} == {True}
+
+
+def assert_unprivileged(status):
+    """`status` is one or more /proc/PID/status files."""
+    assert "0" not in " ".join(re.findall(r"^[UG]id:(.*)", status, re.M)).split()
+    assert set(re.findall(r"^CapEff:\s+(\w+)", status, re.M)) == {"0" * 16}
+    assert set(re.findall(r"^NoNewPrivs:\s+(\d)", status, re.M)) == {"1"}
+
+
+@pytest.mark.parametrize("service", PORTS)
+def test_a_service_runs_without_root(stack, service):
+    # Every other process of the service descends from this one, and can gain nothing.
+    assert_unprivileged(stack.execute(service, "cat", "/proc/1/status"))
+
+
+def test_the_runner_drops_to_the_folders_owner(stack):
+    drop, *_ = stack.containers()["runner"]["Config"]["Entrypoint"]
+    run = ["run", "--rm", "--entrypoint", drop, "runner"]
+    status = stack.compose(*run, "cat", "/proc/1/status").stdout
+    assert_unprivileged(status)
+    assert re.search(rf"^Uid:(\s+{OWNER[0]}){{4}}$", status, re.M)
+
+
+def test_each_container_mounts_only_what_it_needs(stack):
+    mounts = {
+        service: {
+            mount.get("Name", "folder").removeprefix(f"{stack.name}_") + ":ro" * (not mount["RW"])
+            for mount in container["Mounts"]
+            if mount["Type"] != "tmpfs"
+        }
+        for service, container in stack.containers().items()
+    }
+    assert mounts == {
+        "signer": {"offline-keys", "signer-token", "repository-token:ro"},
+        "repository": {
+            "repository-spool",
+            "repository-token",
+            "postgres-password:ro",
+            "minio-password:ro",
+        },
+        "edge": {"edge-cache"},
+        "attacker": {"attacker-recordings", "attacker-token"},
+        "vehicles": {"vehicle-flash", "vehicles-token"},
+        "postgres": {"postgres-data", "postgres-password"},
+        "minio": {"minio-data", "minio-password"},
+        "runner": {"folder"}
+        | {f"{name}-token:ro" for name in ("signer", "repository", "attacker", "vehicles")},
+    }
+
+
+def test_the_offline_keys_are_in_the_signers_volume(stack):
+    assert stack.execute("signer", "grep", "-rl", "PRIVATE KEY", "/data")
+
+
+def test_no_secret_is_in_a_containers_settings_or_log(stack):
+    visible = json.dumps(stack.containers()) + stack.compose("logs").stdout
+    assert [name for name, secret in stack.secrets().items() if secret in visible] == []
+
+
+def test_the_users_files_stay_out_of_the_build_context(stack, tmp_path):
+    recipe, image = tmp_path / "Dockerfile", f"{stack.name}-context"
+    recipe.write_text("FROM debian:bookworm-slim\nCOPY . /context\n")
+    docker("build", "--tag", image, "--file", recipe, stack.folder)
+    listing = docker("run", "--rm", "--network=none", image, "find", "/context").stdout
+    docker("rmi", image)
+    names = {Path(line).name for line in listing.splitlines()}
+    assert "pyproject.toml" in names
+    assert not names & {"mine.key", "mine.bin", "notes.txt", "firmware.img", "pqota-out"}
+
+
+def test_own_firmware_on_a_stack_that_is_not_up(stack, scenario):
+    old_secrets = stack.secrets()
+    stack.compose("down", "--volumes")
+    stack.pqota("run", "my.yaml", "--out", "mine")
+
+    (run,) = results_in(stack.folder / "mine")["runs"]
+    ecus = [ecu for vehicle in run["vehicles"] for ecu in vehicle["ecus"]]
+    running = [ecu["sha256"] for ecu in ecus if ecu["hardware"] == "brake-ecu"]
+    assert running == [hashlib.sha256(FIRMWARE.read_bytes()).hexdigest()] * 3
+    assert not set(stack.secrets().values()) & set(old_secrets.values())
+
+    # The stores were empty, so all that they hold is from this run.
+    query = ["psql", "-Upqota", "-Atc", "SELECT count(*) FROM vehicles"]
+    assert stack.execute("postgres", *query).strip() == "3"
+    files = stack.execute("minio", "find", "/data/objects/pqota", "-type", "f", "-printf", "%s\n")
+    assert any(0 < int(size) - FIRMWARE.stat().st_size < 16384 for size in files.split())
+    assert stack.execute("repository", "find", "/data", "-type", "f") == ""
