@@ -1,0 +1,123 @@
+"""Each attack alone, on constructed exchanges."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+
+from attacker.api import AttackOrder
+from attacker.attacks import known_attacks
+from attacker.service import Attacker
+from ota_core import InvalidInput
+from ota_core.package.layout import read_unverified
+from ota_core.uptane.layout import Role
+from ota_service.errors import Conflict
+from ota_service.relay import TAMPERED_HEADER, Reply, VehicleRequest
+from support.backend import DIRECTOR, IMAGE, Backend
+from support.car import Car
+from support.relaying import through
+
+
+@pytest.fixture
+def scene(tmp_path):
+    """The attacker has watched the car take `brake-1` and then `brake-2`."""
+    backend = Backend()
+
+    def forward(request):
+        with backend.request(request.path, request.body) as response:
+            return Reply(response.status, list(response.chunks))
+
+    attacker = Attacker(tmp_path, SimpleNamespace(forward=forward))
+    car = Car(backend, transport=through(attacker.handle, "car"))
+    packages = {}
+    for release in (1, 2):
+        name = f"brake-{release}"
+        packages[name] = backend.add_package(name, name.encode(), "brake", release)
+        backend.release((packages[name], "brake"))
+        assert car.update().installed
+
+    def start(kind, **options):
+        order = AttackOrder(kind=kind, vehicles=["car"], hardware="brake", **options)
+        return attacker.start("line", "a1", order)
+
+    def get(path, vehicle="car"):
+        reply = attacker.handle(VehicleRequest.parse("GET", path, vehicle))
+        return reply.read(), reply.headers.get(TAMPERED_HEADER)
+
+    return SimpleNamespace(**locals())
+
+
+def test_rollback_replays_the_genuine_old_files_and_leaves_roots_live(scene):
+    backend, timestamp = scene.backend, scene.backend.path(DIRECTOR, Role.TIMESTAMP)
+    goal = scene.start("rollback").goals["car"]
+    assert goal.sha256 == scene.packages["brake-1"].image.sha256
+    replayed, mark = scene.get(timestamp)
+    assert json.loads(replayed)["signed"]["version"] == 2 < backend.versions[DIRECTOR]
+    assert mark.startswith("a1 ")
+
+    package_path = backend.routes.target(scene.packages["brake-1"].file_name)
+    genuine = backend.files[package_path]
+    assert scene.get(package_path) == (genuine, None)  # the same as the live reply
+    del backend.files[package_path]
+    assert scene.get(package_path) == (genuine, "a1 0")
+
+    backend.publish_root(IMAGE)
+    root = backend.path(IMAGE, Role.ROOT)
+    assert scene.get(root) == (backend.files[root], None)
+
+
+@pytest.mark.parametrize("kind", known_attacks())
+def test_other_vehicles_and_a_ceasefire_get_honest_replies(scene, kind):
+    path = scene.backend.path(DIRECTOR, Role.TIMESTAMP)
+    honest = (scene.backend.files[path], None)
+    scene.start(kind)
+    assert scene.get(path) != honest
+    assert scene.get(path, vehicle="van") == honest
+    scene.attacker.cease("line", ["car"])
+    assert scene.get(path) == honest
+
+
+def test_version_edit_changes_the_counter_and_nothing_else(scene):
+    backend = scene.backend
+    pending = backend.add_package("brake-3", b"brake-3", "brake", 3)
+    backend.release((pending, "brake"))
+    scene.start("version-edit", image="brake-1")
+    timestamp = backend.path(DIRECTOR, Role.TIMESTAMP)
+    assert scene.get(timestamp) == (backend.files[timestamp], None)
+    edited, _ = scene.get(backend.routes.target(pending.file_name))
+    genuine = backend.files[backend.routes.target(scene.packages["brake-1"].file_name)]
+    assert [at for at, (a, b) in enumerate(zip(edited, genuine, strict=True)) if a != b] == [23]
+    assert read_unverified([edited])[1].header.release == 3
+
+
+def test_forged_metadata_carries_the_trusted_key_ids(scene):
+    scene.start("malicious-image")
+    forged, _ = scene.get(scene.backend.path(DIRECTOR, Role.TIMESTAMP))
+    ids = {entry["keyid"] for entry in json.loads(forged)["signatures"]}
+    assert ids == set(scene.backend.signers(DIRECTOR, Role.TIMESTAMP))
+    detail = scene.car.update().rejection.detail
+    assert "ecdsa-p256 signature is not valid" in detail
+    assert "ml-dsa-44 signature is not valid" in detail
+
+
+@pytest.mark.parametrize("kind", ["malicious-image", "version-edit"])
+def test_an_injection_is_sound_but_for_its_keys(scene, kind):
+    """Given the real keys, the forged metadata passes, and the next check along stops it."""
+    forge = scene.attacker._program("line").forge
+    forge.signers = lambda _, role: scene.backend.signers(role.repository, role.role)
+    scene.start(kind)
+    assert scene.car.update().rejection.code == "repositories-disagree"
+
+
+def test_a_crash_is_recorded_and_does_not_look_like_a_defence(scene, monkeypatch):
+    monkeypatch.setattr(known_attacks()["rollback"], "intercept", lambda *_: 1 / 0)
+    scene.start("rollback")
+    assert not scene.car.update().has_news
+    assert "ZeroDivisionError" in scene.attacker.status("line", "a1").crash
+
+
+def test_orders_that_cannot_be_carried_out_are_refused(scene):
+    with pytest.raises(InvalidInput, match="did you mean 'rollback'"):
+        scene.start("rolback")
+    with pytest.raises(Conflict, match="never saw brake-9"):
+        scene.start("rollback", image="brake-9")

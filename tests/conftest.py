@@ -1,0 +1,52 @@
+import os
+import secrets
+from pathlib import Path
+
+import hypothesis
+import psycopg
+import pytest
+
+from pqota.stack.embedded import embedded_stack
+from support import servers
+from support.requirements import lacking
+
+hypothesis.settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("repeatable")
+
+U_BOOT = Path("/usr/lib/u-boot/qemu_arm64/u-boot.bin")
+
+
+@pytest.fixture(scope="session")
+def postgres_server(tmp_path_factory):
+    with servers.postgres(tmp_path_factory.mktemp("postgres")) as url:
+        yield url
+
+
+@pytest.fixture
+def postgres_url(postgres_server):
+    """An empty database."""
+    name = f"test_{secrets.token_hex(6)}"
+    with psycopg.connect(postgres_server, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return f"{postgres_server.rpartition('/')[0]}/{name}"
+
+
+@pytest.fixture(scope="session")
+def minio_settings(tmp_path_factory):
+    with servers.minio(tmp_path_factory.mktemp("minio")) as settings:
+        yield settings
+
+
+@pytest.fixture(scope="session")
+def stack():
+    """The five services as real processes. Each test makes a program of its own."""
+    environment = {key: value for key, value in os.environ.items() if "PQOTA" not in key}
+    with embedded_stack(environment) as running:
+        yield running
+
+
+@pytest.fixture
+def real_firmware():
+    if not U_BOOT.exists():
+        lacking("real firmware: install Debian's u-boot-qemu")
+    return U_BOOT

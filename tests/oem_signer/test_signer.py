@@ -1,0 +1,101 @@
+import stat
+from datetime import timedelta
+
+import pytest
+from tuf.api.metadata import Root, Targets
+
+from oem_signer.app import create_app
+from ota_core import InvalidInput, Unavailable
+from ota_core.uptane.layout import KeyRole, MetadataName, Repository, Role
+from ota_core.uptane.metadata import parse
+from ota_core.uptane.tuf_keys import key_id
+from ota_service.errors import Conflict, NotFound
+from ota_service.programs import NewProgram
+from support.cloud import PROGRAM, TOKEN, running_cloud
+from support.keys import key
+from support.serving import http, serving
+
+
+@pytest.fixture
+def cloud(tmp_path):
+    with running_cloud(tmp_path) as running:
+        running.first = running.create()
+        yield running
+
+
+def published(cloud, kind):
+    return parse(kind, cloud.service.images.metadata(PROGRAM, MetadataName(Role(kind.type))))
+
+
+def test_offline_keys_stay_with_the_signer(cloud, tmp_path):
+    cloud.service.programs.create(NewProgram(id="second", suite="ed25519"))
+    with serving(create_app(cloud.signer, TOKEN, simulation=False)) as url:
+        reply = http(
+            "POST",
+            f"{url}/v1/programs",
+            json={"id": "second", "suite": "ed25519"},
+            headers={"Authorization": f"Bearer {TOKEN}"},
+        )
+    assert reply.status == 201
+    record = tmp_path / "vault" / "second.json"
+    assert stat.S_IMODE(record.stat().st_mode) == 0o600
+    elsewhere = reply.data + b"".join(file.read_bytes() for file in tmp_path.glob("repository*"))
+    for pems in cloud.vault.load("second").private_keys.values():
+        secret = pems[0].splitlines()[1].encode()
+        assert secret in record.read_bytes()
+        assert secret not in elsewhere
+
+
+def test_a_hostile_repository_cannot_name_an_offline_key(cloud):
+    genuine = cloud.link.online_keys(PROGRAM)
+    planted = key("ed25519").public
+    genuine.public_keys[KeyRole.IMAGE_TARGETS] = [planted.to_pem()]
+    cloud.link.online_keys, cloud.link.publish = lambda _: genuine, lambda *_: None
+    first = cloud.signer.create_program(NewProgram(id="second", suite="ed25519"))
+    assert key_id(planted) not in first.roots[Repository.IMAGE][0]
+
+
+def test_a_program_is_never_made_twice(cloud):
+    with pytest.raises(Conflict):
+        cloud.signer.create_program(NewProgram(id=PROGRAM, suite="ed25519"))
+    assert cloud.vault.load(PROGRAM).publication == cloud.first
+
+
+def test_a_name_stands_for_one_image(cloud):
+    target = cloud.add_image("brake-1", b"one")
+    assert cloud.add_image("brake-1", b"one") == target
+    with pytest.raises(Conflict):
+        cloud.add_image("brake-1", b"other")
+    assert published(cloud, Targets).version == 2
+
+
+def test_repeating_a_failed_request_finishes_it(cloud, monkeypatch):
+    def down(*_):
+        raise Unavailable("down")
+
+    with monkeypatch.context() as patch, pytest.raises(Unavailable):  # noqa: PT012
+        patch.setattr(cloud.link, "publish", down)
+        cloud.add_image("brake-1")
+    cloud.add_image("brake-1")
+    targets = published(cloud, Targets)
+    assert (targets.version, list(targets.signed.targets)) == (2, ["brake-1"])
+
+
+@pytest.mark.parametrize(("days", "targets", "root"), [(89, 1, 1), (90, 2, 1), (800, 2, 2)])
+def test_renewal_signs_what_is_past_half_its_life(cloud, days, targets, root):
+    cloud.now += timedelta(days=days)
+    cloud.signer.renew(PROGRAM)
+    assert (published(cloud, Targets).version, published(cloud, Root).version) == (targets, root)
+
+
+def test_only_a_simulated_programs_clock_can_be_set(cloud):
+    for service in (cloud.signer, cloud.service.programs):
+        with pytest.raises(Conflict, match="simulated"):
+            service.set_clock_offset(PROGRAM, 60)
+
+
+def test_bad_requests_are_named(cloud):
+    with pytest.raises(InvalidInput, match="empty"):
+        cloud.add_image("brake-1", b"")
+    with pytest.raises(NotFound):
+        cloud.signer.renew("absent")

@@ -1,0 +1,114 @@
+import pytest
+
+from ota_core import InvalidInput
+from pqota.scenario.loading import load
+from pqota.scenario.units import parse_duration, parse_size
+
+STEPS = "steps:\n  - wait: 1 day\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("fleet:", "flet:", "5: unknown field 'flet'; did you mean 'fleet'?"),
+        ("runs:", "run:", "9: unknown field 'run'; did you mean 'runs'?"),
+        ("runs: brake-1", "runs: brak-1", "9: unknown image 'brak-1'; did you mean 'brake-1'?"),
+        ("ed25519", "falcon-513", "1: signing: unknown algorithm 'falcon-513'; did you mean"),
+        ("ed25519", "ed25519\ndigest: none", "2: digest mode 'none' cannot be used with ed25519"),
+        ("brake-2:", "brake-1:", "4: 'brake-1' is already given on line 3"),
+        ("brake-2:", "a/b:", "4: a/b: 'a/b' is not a valid name"),
+        ("release: 2", "release: two", "4: release: expected a whole number"),
+        ("release: 2, ", "", "4: 'release' is missing"),
+        ("2, size: 3 KiB", "2, size: 3 KiV", "4: size: unknown unit 'KiV'; did you mean 'kib'?"),
+        ("2, size: 3 KiB", "2", "4: brake-2: give either 'size' or 'file'"),
+        ("2, size: 3 KiB", "2, file: absent.bin", "absent.bin: No such file or directory"),
+        (", primary: true", "", "6: fleet: exactly one ECU needs 'primary: true'"),
+        ("true}", "true, verification: partial}", "8: ecus: a Primary always does full"),
+        ("true}", "true, runs: brake-1}", "8: 'brake-1' is for 'brake', not 'gateway'"),
+        ("sedan", "sedan\n    client: uptain", "7: client: unknown value 'uptain'; did you mean"),
+        ("sedan", "sedan\n    count: 0", "7: count: it should be greater than or equal to 1"),
+        ("wait: 1 day", "wait: 1", "11: wait: write a number and a unit"),
+        ("wait: 1 day", "wait:", "11: 'wait' has no value"),
+        ("wait: 1 day", "wait: 101 years", "11: a scenario cannot last more than 100 years"),
+        ("wait: 1 day", "{wait: 1 day, release: brake-2}", "11: steps: a step does exactly one"),
+        ("wait: 1 day", "{release: brake-2, vehicles: sedna}", "did you mean 'sedan'?"),
+        ("wait: 1 day", "{release: brake-2, client: unprotected}", "applies to no vehicle"),
+        ("wait: 1 day", "release: [brake-1, brake-2]", "two of these images are for 'brake'"),
+        ("wait: 1 day", "attack: rolback", "11: kind: unknown value 'rolback'; did you mean"),
+        ("wait: 1 day", "attack: {kind: rollback, image: brake-2}", "has not been sent"),
+        ("wait: 1 day", "attack: {kind: malicious-image, hardware: radio}", "none of these"),
+        ("wait: 1 day", "expect: {}", "expect at least one of"),
+        ("wait: 1 day", "expect: {rejected: expird}", "did you mean 'expired'?"),
+        ("wait: 1 day", "expect: {outcome: blocked}", "needs an attack before it"),
+        ("wait: 1 day", "wait: [1", "not valid YAML"),
+    ],
+)
+def test_a_mistake_is_named_with_its_line(scenario_file, old, new, message):
+    path = scenario_file("", (scenario_file.preamble + STEPS).replace(old, new))
+    with pytest.raises(InvalidInput) as caught:
+        load(str(path))
+    assert str(caught.value).startswith(f"{path}:")
+    assert message in str(caught.value)
+
+
+LAUGHS = "a0: &a0 [x, x]\n" + "".join(
+    f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}x]\n" for n in range(1, 12)
+)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "is empty"),
+        (b"# nothing\n", "is empty"),
+        (b"\x00\xff\xfe", "not a UTF-8 or UTF-16 text file"),
+        (b"just words", "expected fields"),
+        (b"[" * 5000, "nested more than"),
+        (b"a: &a [*a]", "nested more than"),
+        (LAUGHS.encode(), "aliases included"),
+    ],
+    ids=range(7),
+)
+def test_a_file_that_is_no_scenario_is_refused(tmp_path, content, message):
+    (tmp_path / "my.yaml").write_bytes(content)
+    with pytest.raises(InvalidInput, match=message):
+        load(str(tmp_path / "my.yaml"))
+
+
+def test_an_unquoted_label_keeps_its_digits(scenario_file):
+    text = scenario_file.preamble.replace("release: 2", "release: 2, label: 1.10")
+    assert load(str(scenario_file(STEPS, text))).scenario.images["brake-2"].label == "1.10"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_reads_the_same(scenario_file, encoding):
+    path = scenario_file(STEPS)
+    plain = load(str(path)).scenario
+    path.write_bytes(path.read_text().replace("\n", "\r\n").encode(encoding))
+    assert load(str(path)).scenario == plain
+
+
+def test_a_matrix_runs_every_combination(scenario_file):
+    matrix = "matrix: {signing: [ed25519, Falcon512], client: [uptane, unprotected]}\n"
+    cells = [variant.scenario for variant in load(str(scenario_file(STEPS + matrix))).variants()]
+    assert [(cell.signing, cell.fleet[0].client) for cell in cells] == [
+        (suite, client)
+        for suite in ("ed25519", "falcon-512")
+        for client in ("uptane", "unprotected")
+    ]
+
+
+def test_units():
+    assert [parse_size(text) for text in ("1.1 MiB", "1.1MB", "512", "2 bytes")] == [
+        1153434,
+        1100000,
+        512,
+        2,
+    ]
+    assert [parse_duration(text) for text in ("1 day", "36h", "2 Weeks")] == [
+        86400,
+        129600,
+        1209600,
+    ]
+    with pytest.raises(InvalidInput):
+        parse_duration("5 ms")

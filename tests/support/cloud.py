@@ -1,0 +1,90 @@
+"""A signer and a repository joined by real HTTP, on a clock that the test turns."""
+
+import json
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from cloud_repo.api import Assignment, Enrolment, NewEcu, NewVehicle
+from cloud_repo.app import create_app
+from cloud_repo.blobs import FolderStore
+from cloud_repo.database import Database, database_url
+from cloud_repo.service import CloudRepository
+from oem_signer.api import ImageDetails
+from oem_signer.repository import RepositoryLink
+from oem_signer.signer import Signer
+from oem_signer.vault import Vault
+from ota_core.uptane.messages import EcuReport, VehicleManifest
+from ota_service.client import ServiceClient
+from ota_service.programs import NewProgram
+from support.keys import suite_keys
+from support.serving import serving
+
+TOKEN = "test-token"
+PROGRAM = "line"
+IDENTITY = "ed25519+ml-dsa-44"
+
+
+@dataclass
+class Cloud:
+    now: datetime = datetime(2031, 1, 1, tzinfo=UTC)
+    identities: dict = field(default_factory=dict)
+    counter: int = 0
+
+    def create(self, suite="ed25519", program=PROGRAM):
+        self.service.programs.create(NewProgram(id=program, suite=suite))
+        return self.signer.create_program(NewProgram(id=program, suite=suite))
+
+    def add_image(self, name, data=b"firmware", hardware="brake", release=1):
+        details = ImageDetails(hardware_id=hardware, release=release)
+        return self.signer.add_image(PROGRAM, name, details, [data])
+
+    def enrol(self, vehicle):
+        ecus = []
+        for hardware in ("gateway", "brake"):
+            name = f"{vehicle}/{hardware}"
+            keys = self.identities[name] = suite_keys(IDENTITY, len(self.identities))
+            pems = [key.public.to_pem() for key in keys]
+            ecus.append(
+                NewEcu(id=name, hardware=hardware, primary=hardware == "gateway", public_keys=pems)
+            )
+        enrolment = Enrolment(vehicles=[NewVehicle(id=vehicle, ecus=ecus)])
+        self.service.inventory.enrol(PROGRAM, enrolment)
+
+    def assign(self, image, *vehicles):
+        self.service.inventory.assign(PROGRAM, Assignment(image=image, vehicles=list(vehicles)))
+
+    def report(self, ecu, keys=None, **changes):
+        self.counter += 1
+        vehicle, _, hardware = ecu.partition("/")
+        fields = {"vehicle": vehicle, "ecu": ecu, "hardware": hardware, "time": self.now}
+        fields |= {"installed": None, "rejection": None, "counter": self.counter}
+        return json.loads(EcuReport(**fields | changes).seal(keys or self.identities[ecu]))
+
+    def manifest(self, vehicle, reports=None, keys=None):
+        primary = f"{vehicle}/gateway"
+        if reports is None:
+            reports = [self.report(primary), self.report(f"{vehicle}/brake")]
+        manifest = VehicleManifest(vehicle=vehicle, primary=primary, reports=reports)
+        return manifest.seal(keys or self.identities[primary])
+
+    def check_in(self, vehicle, manifest=None):
+        self.service.director.receive_manifest(PROGRAM, vehicle, manifest or self.manifest(vehicle))
+
+
+@contextmanager
+def running_cloud(folder, url=None, blobs=None, simulation=False):
+    cloud = Cloud()
+    with ExitStack() as stack:
+        url = database_url(url or f"sqlite:///{folder}/repository.sqlite")
+        cloud.database = stack.enter_context(closing(Database(url)))
+        cloud.database.migrate()
+        cloud.blobs = blobs or FolderStore(folder / "blobs")
+        cloud.service = CloudRepository(cloud.database, cloud.blobs, lambda: cloud.now)
+        cloud.app = create_app(cloud.service, TOKEN, simulation=simulation)
+        cloud.url = stack.enter_context(serving(cloud.app))
+        cloud.client = stack.enter_context(closing(ServiceClient("repository", cloud.url, TOKEN)))
+        cloud.link = RepositoryLink(cloud.client)
+        cloud.vault = Vault(folder / "vault")
+        cloud.signer = Signer(cloud.vault, cloud.link, lambda: cloud.now)
+        yield cloud

@@ -1,0 +1,16 @@
+"""Keys made once for all tests."""
+
+import functools
+
+from ota_core.algorithms import Suite, algorithm_named
+from ota_core.keygen import simulation_key
+
+_made_once = functools.cache(simulation_key)
+
+
+def key(algorithm, holder=0):
+    return _made_once(algorithm_named(algorithm), holder)
+
+
+def suite_keys(suite, holder=0):
+    return [key(algorithm.name, holder) for algorithm in Suite.parse(suite).algorithms]

@@ -1,0 +1,92 @@
+from datetime import timedelta
+
+import pytest
+
+from ota_core.uptane.layout import KeyRole, Repository, Role
+from support.backend import DIRECTOR, IMAGE, resigned
+
+
+def root_versions(car):
+    return {
+        (name, repository): store.trust.root.version
+        for name in car.boards
+        for repository, store in car.ecu(name).stores.items()
+    }
+
+
+def test_every_ecu_follows_a_rotation_of_every_key(car, backend):
+    for role in KeyRole:
+        backend.rotate(role, "ed25519+falcon-512")
+    backend.release((backend.add_package("brake-3", b"three", "brake", 3), "brake"))
+    assert list(car.update().installed) == ["brake"]
+    assert set(root_versions(car).values()) == {6}
+
+
+@pytest.mark.parametrize("repository", Repository)
+def test_a_root_needs_the_old_keys(car, backend, refuses, repository):
+    backend.keys[KeyRole.of(repository, Role.ROOT)] = backend.new_keys()
+    backend.publish_root(repository)
+    refuses("untrusted-root", "version 1")
+    assert set(root_versions(car).values()) == {1}
+
+
+def test_a_root_needs_its_own_keys(backend, refuses):
+    old_keys = backend.signers(IMAGE, Role.ROOT)
+    backend.rotate(KeyRole.IMAGE_ROOT)
+    path = backend.path(IMAGE, Role.ROOT)
+    backend.files[path] = resigned(backend.files[path], old_keys, lambda _: None)
+    refuses("untrusted-root", "version 2")
+
+
+@pytest.mark.parametrize(("served", "code"), [(1, "metadata-rollback"), (3, "untrusted-root")])
+def test_a_root_is_exactly_the_next_version(backend, refuses, served, code):
+    backend.publish_root(DIRECTOR)
+    backend.publish_root(DIRECTOR)
+    genuine = backend.files[backend.path(DIRECTOR, Role.ROOT, served)]
+    backend.files[backend.path(DIRECTOR, Role.ROOT, 2)] = genuine
+    refuses(code, "served as version 2")
+
+
+def test_a_replaced_key_no_longer_signs(backend, refuses):
+    backend.rotate(KeyRole.DIRECTOR_TIMESTAMP)
+    refuses("bad-signature", "Director Timestamp")
+
+
+def test_new_keys_undo_a_fast_forward(car, backend, next_brake, refuses):
+    honest_version, backend.versions[DIRECTOR] = backend.versions[DIRECTOR], 2**40
+    backend.release((next_brake, "brake"))
+    car.update()
+    backend.versions[DIRECTOR] = honest_version
+    backend.release((backend.add_package("brake-4", b"four", "brake", 4), "brake"))
+    refuses("metadata-rollback")
+    for role in (Role.TIMESTAMP, Role.SNAPSHOT, Role.TARGETS):
+        backend.rotate(KeyRole.of(DIRECTOR, role))
+    backend.publish(DIRECTOR)
+    car.update()
+    assert car.runs("brake") == b"four"
+
+
+def test_time_needs_the_time_key(backend, refuses):
+    backend.keys[KeyRole.DIRECTOR_TIME] = backend.keys[KeyRole.DIRECTOR_TIMESTAMP]
+    refuses("untrusted-time")
+
+
+def test_an_attestation_cannot_be_replayed(car, backend, refuses):
+    genuine, seen = backend.attest, []
+    backend.attest = lambda nonces: seen.append(genuine(nonces)) or seen[0]
+    assert not car.update().has_news
+    refuses("untrusted-time", "nonce")
+
+
+def test_a_secondary_needs_its_own_nonce(backend, refuses):
+    genuine = backend.attest
+    backend.attest = lambda nonces: genuine(nonces[:-1])
+    refuses("untrusted-time", "cockpit")
+
+
+def test_time_falls_only_once_root_replaces_the_time_key(car, backend, refuses):
+    backend.now -= timedelta(seconds=1)
+    refuses("untrusted-time", "before")
+    backend.rotate(KeyRole.DIRECTOR_TIME)
+    assert not car.update().has_news
+    assert {report.time for report in backend.last_reports().values()} == {backend.now}
