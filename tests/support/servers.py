@@ -26,6 +26,10 @@ _INSTALLER = Path(__file__).parents[2] / "scripts" / "conda_install.py"
 @contextmanager
 def postgres(folder: Path):
     """Yield the URL of a new server's superuser. The log is `folder`/postgres.log."""
+    try:
+        pwd.getpwuid(os.geteuid())
+    except KeyError:
+        lacking(f"PostgreSQL needs uid {os.geteuid()} to have a user name")
     folder.mkdir(parents=True, exist_ok=True)
     home, password, port = folder, secrets.token_hex(16), _free_port()
     # A fixed environment, so that the user's own PG* variables and locale change nothing.
