@@ -29,7 +29,7 @@ class Shelf:
     repository: Repository
     vehicle: str | None = None
 
-    def find(self, role: Role, version: int | None = None) -> MetadataRow | None:
+    def find(self, role: str, version: int | None = None) -> MetadataRow | None:
         """That version, or the latest."""
         query = self._rows(role).order_by(MetadataRow.version.desc()).limit(1)
         if version is not None:
@@ -104,10 +104,10 @@ class Shelf:
     def _keys(self, role: Role) -> Signers:
         return signers(self.program.keys(KeyRole.of(self.repository, role)))
 
-    def _rows(self, role: Role) -> Select[MetadataRow]:
+    def _rows(self, role: str) -> Select[MetadataRow]:
         return select(MetadataRow).filter_by(**self._series(role))
 
-    def _series(self, role: Role) -> dict[str, str]:
+    def _series(self, role: str) -> dict[str, str]:
         return {
             "program": self.program.id,
             "repository": self.repository,

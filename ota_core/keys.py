@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
 
 from ota_core import openssl, pem
 from ota_core.algorithms import Algorithm
-from ota_core.crypto import Verifier, verifier
+from ota_core.crypto import Verifier, prepare
 from ota_core.errors import InvalidInput, Rejected
 
 
@@ -63,7 +63,7 @@ def _read_openssl_public(text: str) -> tuple[Algorithm, bytes]:
 @functools.lru_cache(maxsize=128)
 def _prepared(key: PublicKey) -> Verifier:
     # Most of an ML-DSA verification depends on the key alone, and trusted keys rarely change.
-    return verifier(key.algorithm.name, key.raw)
+    return prepare(key.algorithm, key.raw)
 
 
 class PrivateKey(ABC):

@@ -14,6 +14,7 @@ Private = ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey | ed25519.Ed25519Privat
 
 KINDS = frozenset({Kind.ECDSA, Kind.ED25519, Kind.RSA, Kind.ML_DSA})
 HASHES: dict[str, hashes.HashAlgorithm] = {
+    "sha224": hashes.SHA224(),
     "sha256": hashes.SHA256(),
     "sha384": hashes.SHA384(),
     "sha512": hashes.SHA512(),

@@ -13,9 +13,9 @@ SignatureCheck = Callable[[], None]
 
 @dataclass(frozen=True)
 class Quorum:
-    """`threshold` of `keys` must sign. A set, so that a key listed twice counts once."""
+    """`threshold` of `keys` must sign. A key that is listed twice counts once."""
 
-    family: Family
+    family: Family | None  # None in plain TUF, where any keys count together
     keys: frozenset[PublicKey]
     threshold: int
 
@@ -43,7 +43,7 @@ def require_quorums(quorums: Sequence[Quorum], offered: Mapping[PublicKey, Signa
 
 
 def _shortfall(quorum: Quorum, offered: Mapping[PublicKey, SignatureCheck]) -> Rejected | None:
-    valid = 0
+    valid = set()  # of raw keys: one RSA key under two schemes is one signer
     failures = set()
     for key in quorum.keys & offered.keys():
         try:
@@ -51,13 +51,13 @@ def _shortfall(quorum: Quorum, offered: Mapping[PublicKey, SignatureCheck]) -> R
         except Rejected as rejection:
             failures.add(rejection.detail)
         else:
-            valid += 1
-    if valid >= quorum.threshold:
+            valid.add(key.raw)
+    if len(valid) >= quorum.threshold:
         return None
     if failures:
         return Rejected(RejectionCode.BAD_SIGNATURE, "; ".join(sorted(failures)))
-    names = " or ".join(sorted({key.algorithm.name for key in quorum.keys})) or quorum.family
-    detail = f"signed by {valid} of the {quorum.threshold} trusted {names} key(s) needed"
+    names = " or ".join(sorted({key.algorithm.name for key in quorum.keys})) or "readable"
+    detail = f"signed by {len(valid)} of the {quorum.threshold} trusted {names} key(s) needed"
     if quorum.family is Family.PQ:
         return Rejected(RejectionCode.PQ_SIGNATURE_MISSING, detail)
     return Rejected(RejectionCode.BAD_SIGNATURE, detail)

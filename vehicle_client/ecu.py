@@ -63,7 +63,7 @@ class Ecu:
             return
         listed = image.refresh(fetch, now)
         for target in directed:
-            check_repositories_agree(target, listed)
+            check_repositories_agree(target, listed.targets.get(target.image.name))
 
     def prepare(self, fetch: Fetch) -> bool:
         """Verify this ECU's own entry, before any download. Say whether it will take the image."""

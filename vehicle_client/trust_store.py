@@ -106,7 +106,7 @@ class TrustStore:
     def _fetch_optional(
         self, fetch: Fetch, name: MetadataName, listed: MetaFile | None = None
     ) -> bytes | None:
-        cap = SIZE_CAPS[name.role]
+        cap = SIZE_CAPS[name.kind]
         limit = min(cap, listed.length or cap) if listed else cap
         data = fetch(self._repository, name, limit + 1)
         if data is None or len(data) <= limit:

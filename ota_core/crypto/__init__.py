@@ -6,7 +6,7 @@ key.verify(message, signature)  # returns None, or raises ota_core.Rejected
 
 import importlib
 
-from ota_core.algorithms import Family, algorithm_named
+from ota_core.algorithms import Algorithm, Family, algorithm_named
 from ota_core.crypto._base import Verification, Verifier
 from ota_core.crypto._openssl import classical_verifier
 from ota_core.errors import InvalidInput, suggest
@@ -29,11 +29,15 @@ def verifier(algorithm: str, raw_public_key: bytes, provider: str = "native") ->
     A raw key is the scheme's own encoding: a SEC 1 point for ECDSA, PKCS #1 DER for RSA.
     One that does not decode is `Rejected` as `malformed`.
     """
-    chosen = algorithm_named(algorithm)
+    return prepare(algorithm_named(algorithm), bytes(raw_public_key), provider)
+
+
+def prepare(chosen: Algorithm, raw: bytes, provider: str = "native") -> Verifier:
+    """Private. It also takes the RSA variants that other TUF repositories use."""
     if provider not in _PQ_PROVIDERS:
         raise InvalidInput(f"unknown provider {provider!r}; {suggest(provider, _PQ_PROVIDERS)}")
     if chosen.family is Family.CLASSICAL:
-        return classical_verifier(chosen, bytes(raw_public_key))
+        return classical_verifier(chosen, raw)
     module = importlib.import_module(_PQ_PROVIDERS[provider])
-    prepared: Verifier = module.prepare(chosen, bytes(raw_public_key))
+    prepared: Verifier = module.prepare(chosen, raw)
     return prepared

@@ -63,7 +63,8 @@ class _HashingVerification:
             if isinstance(self._key, rsa.RSAPublicKey):
                 # Any salt length, as other TUF clients accept.
                 pss = padding.PSS(padding.MGF1(function), padding.PSS.AUTO)
-                self._key.verify(self._signature, digest, pss, Prehashed(function))
+                scheme = padding.PKCS1v15() if "pkcs1v15" in self._algorithm.tuf_scheme else pss
+                self._key.verify(self._signature, digest, scheme, Prehashed(function))
             else:
                 self._key.verify(self._signature, digest, ec.ECDSA(Prehashed(function)))
         except InvalidSignature:

@@ -50,7 +50,7 @@ def _begin_verifications(
     header = preamble.header
     verifications = {}
     for quorum in quorums:
-        if not (signature := preamble.signatures.get(quorum.family)):
+        if not quorum.family or not (signature := preamble.signatures.get(quorum.family)):
             continue
         # The trusted key picks the algorithm, whatever the header claims.
         for key in quorum.keys:

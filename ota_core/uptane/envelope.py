@@ -43,7 +43,7 @@ class Envelope:
             outer = json.loads(data.decode(), object_pairs_hook=_without_duplicates)
             if not isinstance(outer["signed"], dict):
                 raise TypeError("'signed' is not an object")
-            entries = [(item["keyid"], bytes.fromhex(item["sig"])) for item in outer["signatures"]]
+            entries = [(item["keyid"], _signature(item["sig"])) for item in outer["signatures"]]
             return cls(outer["signed"], canonical(outer["signed"]), _without_duplicates(entries))
 
     def verify(self, authority: Authority) -> None:
@@ -90,6 +90,13 @@ def _message(algorithm: Algorithm, payload: bytes) -> bytes:
     if algorithm.family is Family.PQ:
         return b"tuf\x01" + hashlib.sha512(payload).digest()  # TAP 21, version 1
     return payload
+
+
+def _signature(text: str) -> bytes:
+    try:
+        return bytes.fromhex(text)
+    except ValueError:
+        return b""  # counts for nothing, and takes nothing from the valid ones beside it
 
 
 def _without_duplicates(pairs: Sequence[tuple[str, Any]]) -> Json:

@@ -7,10 +7,11 @@ from tuf.api import metadata as tuf
 from tuf.api.metadata import MetaFile, Root, Snapshot, Targets, Timestamp
 
 from ota_core.keys import PublicKey
+from ota_core.uptane.delegations import Delegation, to_tuf
 from ota_core.uptane.envelope import Json, Signers, seal
 from ota_core.uptane.layout import EXTENSION, Role
 from ota_core.uptane.targets import Target
-from ota_core.uptane.tuf_keys import ListedKey, key_id
+from ota_core.uptane.tuf_keys import ListedKey, key_id, role_of
 
 LIFETIMES = {
     Role.ROOT: timedelta(days=730),
@@ -28,8 +29,7 @@ def is_due(role: Role, expires: datetime, now: datetime) -> bool:
 def issue_root(
     version: int, now: datetime, keys: Mapping[Role, Sequence[PublicKey]], signers: Signers
 ) -> bytes:
-    """A Root under which each role needs one signature from each family that it has keys of."""
-    roles = {role.value: _role(role_keys) for role, role_keys in keys.items()}
+    roles = {role.value: role_of(role_keys) for role, role_keys in keys.items()}
     standard = {name: roles.pop(name) for name in tuf.TOP_LEVEL_ROLE_NAMES}
     root = Root(
         version,
@@ -44,24 +44,38 @@ def issue_root(
 
 
 def issue_targets(
-    version: int, now: datetime, listed: Iterable[Target], signers: Signers, vehicle: str | None
+    version: int,
+    now: datetime,
+    listed: Iterable[Target],
+    signers: Signers,
+    vehicle: str | None,
+    delegations: Sequence[Delegation] = (),
 ) -> bytes:
     targets = Targets(
         version,
         expires=now + LIFETIMES[Role.TARGETS],
         targets={target.image.name: target.to_tuf() for target in listed},
+        delegations=to_tuf(delegations),
         unrecognized_fields=_addressed_to(vehicle),
     )
     return seal(targets.to_dict(), signers)
 
 
 def issue_snapshot(
-    version: int, now: datetime, targets: MetaFile, signers: Signers, vehicle: str | None
+    version: int,
+    now: datetime,
+    targets: MetaFile,
+    signers: Signers,
+    vehicle: str | None,
+    delegated: Mapping[str, MetaFile] | None = None,
 ) -> bytes:
     snapshot = Snapshot(
         version,
         expires=now + LIFETIMES[Role.SNAPSHOT],
-        meta={"targets.json": targets},
+        meta={
+            f"{role}.json": listed
+            for role, listed in {Role.TARGETS: targets, **(delegated or {})}.items()
+        },
         unrecognized_fields=_addressed_to(vehicle),
     )
     return seal(snapshot.to_dict(), signers)
@@ -82,12 +96,6 @@ def issue_timestamp(
 def pin(version: int, data: bytes) -> MetaFile:
     """How Snapshot lists Targets, and Timestamp lists Snapshot: by version, length and hash."""
     return MetaFile.from_data(version, data, ["sha256"])
-
-
-def _role(keys: Sequence[PublicKey]) -> tuf.Role:
-    thresholds = dict.fromkeys((key.algorithm.family.value for key in keys), 1)
-    extension = {EXTENSION: {"thresholds": thresholds}}
-    return tuf.Role([key_id(key) for key in keys], sum(thresholds.values()), extension)
 
 
 def _addressed_to(vehicle: str | None) -> Json:

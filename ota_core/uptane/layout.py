@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Self
+from urllib.parse import quote
 
 from ota_core.fields import NAME_PATTERN
 
@@ -62,22 +63,32 @@ OFFLINE_ROLES = frozenset(
 ONLINE_ROLES = frozenset(KeyRole) - OFFLINE_ROLES
 
 
+_TOP_LEVEL = {role.value: role for role in (Role.ROOT, Role.TARGETS, Role.SNAPSHOT, Role.TIMESTAMP)}
+
+
 @dataclass(frozen=True)
 class MetadataName:
     """5.2.7: `VERSION.ROLE.json`, except for Timestamp, which has one name for all versions."""
 
-    role: Role
+    role: str  # a `Role`, or the name of a delegated one
     version: int | None = None
 
     @classmethod
     def parse(cls, name: str) -> Self | None:
         if name == "timestamp.json":
             return cls(Role.TIMESTAMP)
-        match = re.fullmatch(r"([1-9][0-9]{0,15})\.(root|targets|snapshot)\.json", name)
-        return cls(Role(match[2]), int(match[1])) if match else None
+        match = re.fullmatch(rf"([1-9][0-9]{{0,15}})\.({NAME_PATTERN})\.json", name)
+        if match is None or match[2] == Role.TIMESTAMP:
+            return None
+        return cls(_TOP_LEVEL.get(match[2], match[2]), int(match[1]))
+
+    @property
+    def kind(self) -> Role:
+        return _TOP_LEVEL.get(self.role, Role.TARGETS)
 
     def __str__(self) -> str:
-        return f"{self.version}.{self.role}.json" if self.version else f"{self.role}.json"
+        role = quote(self.role, safe="")  # other people's repositories allow any name
+        return f"{self.version}.{role}.json" if self.version else f"{role}.json"
 
 
 @dataclass(frozen=True)
@@ -113,6 +124,10 @@ class Routes:
     @property
     def manifest(self) -> str:
         return f"{PUBLIC_PREFIX}/{self.program}/director/{self.vehicle}/manifest"
+
+    @property
+    def enrolment(self) -> str:
+        return f"{PUBLIC_PREFIX}/{self.program}/director/{self.vehicle}/enrolment"
 
     @property
     def time(self) -> str:

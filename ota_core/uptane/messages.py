@@ -15,7 +15,7 @@ from ota_core.uptane.envelope import Authority, Envelope, Json, parsing, seal
 from ota_core.uptane.tuf_keys import signers
 
 MAX_ECUS = 128
-_MAX_DETAIL = 500
+MAX_DETAIL = 500
 Nonce = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
 
 
@@ -25,11 +25,11 @@ class Rejection(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     code: RejectionCode
-    detail: str = Field(max_length=_MAX_DETAIL)
+    detail: str = Field(max_length=MAX_DETAIL)
 
     @classmethod
     def of(cls, rejected: Rejected) -> Self:
-        return cls(code=rejected.code, detail=printable(rejected.detail)[:_MAX_DETAIL])
+        return cls(code=rejected.code, detail=printable(rejected.detail)[:MAX_DETAIL])
 
     def as_error(self) -> Rejected:
         return Rejected(self.code, self.detail)
@@ -57,13 +57,14 @@ class _SignedMessage(BaseModel):
 
 
 class EcuReport(_SignedMessage):
-    """5.4.2.1.2."""
+    """5.4.2.1.2. An image is `installed` only once it has booted healthy and been confirmed."""
 
     type: Literal["ecu-report"] = Field(default="ecu-report", alias="_type")
     vehicle: Name
     ecu: EcuId
     hardware: HardwareId
     installed: Image | None
+    fell_back_from: Image | None = None
     rejection: Rejection | None
     time: AwareDatetime
     counter: Counter
@@ -76,6 +77,9 @@ class VehicleManifest(_SignedMessage):
     vehicle: Name
     primary: EcuId
     reports: list[Json] = Field(max_length=MAX_ECUS)
+    # Named, so that one dead ECU costs neither the manifest nor a stale, replayed report.
+    silent: list[EcuId] = Field(default=[], max_length=MAX_ECUS)
+    waiting: str | None = Field(default=None, max_length=MAX_DETAIL)  # why an update is held up
 
     def report_envelopes(self) -> list[Envelope]:
         return [Envelope.parse(json.dumps(report).encode()) for report in self.reports]

@@ -1,10 +1,11 @@
 """Reading TUF metadata into python-tuf's models. Nothing here makes a document trusted."""
 
 import copy
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from securesystemslib.signer import Key
 from tuf.api import metadata as tuf
 from tuf.api.metadata import MetaFile, Root, Snapshot, Targets, Timestamp
 
@@ -20,8 +21,8 @@ Signed = TypeVar("Signed", Root, Timestamp, Snapshot, Targets)
 
 SIZE_CAPS = {
     Role.ROOT: 1024 * 1024,
-    Role.TARGETS: 4 * 1024 * 1024,
-    Role.SNAPSHOT: 1024 * 1024,
+    Role.TARGETS: 5 * 1024 * 1024,
+    Role.SNAPSHOT: 2 * 1024 * 1024,
     # python-tuf's 16 KiB would refuse two ML-DSA-87 signatures, 9,254 hex digits each.
     Role.TIMESTAMP: 128 * 1024,
     Role.TIME: 128 * 1024,
@@ -44,21 +45,28 @@ def parse(kind: type[Signed], data: bytes) -> Document[Signed]:
     with parsing():
         fields = copy.deepcopy(envelope.signed)  # python-tuf consumes what it is given
         # Left to python-tuf, one key of an unknown type would fail the whole document.
-        keys = {}
-        if kind is Root:
-            keys, fields["keys"] = fields["keys"], {}
+        holder = fields if kind is Root else fields.get("delegations") or {"keys": {}}
+        entries, holder["keys"] = holder["keys"], {}
+        keys: dict[str, Key] = {
+            name: ListedKey.from_dict(name, key) for name, key in entries.items()
+        }
         signed = kind.from_dict(fields)
         if isinstance(signed, Root):
-            signed.keys = {name: ListedKey.from_dict(name, entry) for name, entry in keys.items()}
+            signed.keys = keys
+        elif isinstance(signed, Targets) and signed.delegations:
+            signed.delegations.keys = keys
         _require_counts(signed.version)
         for listed in _listed_files(signed):
             _require_counts(listed.version, listed.length or 0)
+        if isinstance(signed, Targets):
+            _require_counts(*(entry.length for entry in signed.targets.values()))
     return Document(signed, envelope, data)
 
 
-def listed_targets(snapshot: Snapshot) -> MetaFile:
-    with parsing():
-        return snapshot.meta["targets.json"]
+def listed_targets(snapshot: Snapshot, role: str = Role.TARGETS) -> MetaFile:
+    if listed := snapshot.meta.get(f"{role}.json"):
+        return listed
+    raise Rejected(RejectionCode.METADATA_MISMATCH, "Snapshot does not list it")
 
 
 def role_entry(root: Root, role: Role) -> tuf.Role:
@@ -70,26 +78,34 @@ def role_entry(root: Root, role: Role) -> tuf.Role:
 
 
 def authority(root: Root, role: Role, algorithms: Collection[Algorithm]) -> Authority:
-    """What `root` asks of `role`, as seen by an ECU that can verify `algorithms`.
+    return role_authority(role_entry(root, role), root.keys, algorithms)
+
+
+def role_authority(
+    role: tuf.Role, key_entries: Mapping[str, Key], algorithms: Collection[Algorithm]
+) -> Authority:
+    """What a role asks for, as seen by an ECU that can verify `algorithms`.
 
     The ECU enforces each family that it has an algorithm for, and skips the others.
     """
     enforced = {algorithm.family for algorithm in algorithms}
-    entry = role_entry(root, role)
     with parsing():
-        stated = entry.unrecognized_fields[EXTENSION]["thresholds"]
+        _require_counts(role.threshold)
+        if EXTENSION not in role.unrecognized_fields:
+            return _plain_authority(role, key_entries)
+        stated = role.unrecognized_fields[EXTENSION]["thresholds"]
         thresholds = {Family(family): count for family, count in stated.items()}
         _require_counts(*thresholds.values())
-        if 0 in thresholds.values() or sum(thresholds.values()) != entry.threshold:
-            raise ValueError(f"the {role} role's thresholds do not add up")
-        listed = [root.keys[name] for name in entry.keyids]
+        if 0 in thresholds.values() or sum(thresholds.values()) != role.threshold:
+            raise ValueError("a role's thresholds do not add up")
+        listed = [key_entries[name] for name in role.keyids]
         listed = [item for item in listed if family_of(item) in enforced & thresholds.keys()]
 
     keys = {}
     for item in listed:
         key = read_key(item)
         if key is None or key.algorithm not in algorithms:
-            detail = f"the {role} role uses {item.scheme!r:.60}, which this ECU cannot verify"
+            detail = f"it is signed with {item.scheme!r:.60}, which this ECU cannot verify"
             raise Rejected(RejectionCode.UNSUPPORTED_ALGORITHM, detail)
         keys[item.keyid] = key
     quorums = [
@@ -98,6 +114,13 @@ def authority(root: Root, role: Role, algorithms: Collection[Algorithm]) -> Auth
         if family in enforced
     ]
     return Authority(quorums, keys)
+
+
+def _plain_authority(role: tuf.Role, key_entries: Mapping[str, Key]) -> Authority:
+    """TUF's own rule: one threshold, to which a key that cannot be read adds nothing."""
+    present = (name for name in role.keyids if name in key_entries)
+    keys = {name: key for name in present if (key := read_key(key_entries[name]))}
+    return Authority([Quorum(None, frozenset(keys.values()), role.threshold)], keys)
 
 
 def _listed_files(signed: tuf.Signed) -> list[MetaFile]:

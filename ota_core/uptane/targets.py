@@ -1,21 +1,28 @@
 """An entry in Targets: one package, and what Uptane says about it in `custom`."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Self
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 from tuf.api.metadata import TargetFile, Targets
 
 from ota_core.errors import Rejected, RejectionCode
-from ota_core.fields import Counter, EcuId, HardwareId, Sha256
+from ota_core.fields import Counter, EcuId, HardwareId, Name, Sha256
 from ota_core.image import Image
 from ota_core.package.layout import read_unverified
 from ota_core.streams import ChunkReader
 from ota_core.uptane.envelope import Json, parsing
 from ota_core.uptane.layout import EXTENSION, TargetName
 
-_KNOWN_HASHES = {"sha256", "sha384", "sha512"}
+_HASHES: dict[str, Callable[[], Any]] = {
+    "sha224": hashlib.sha224,
+    "sha256": hashlib.sha256,
+    "sha384": hashlib.sha384,
+    "sha512": hashlib.sha512,
+    "blake2b": hashlib.blake2b,
+    "blake2b-256": lambda: hashlib.blake2b(digest_size=32),
+}
 
 
 class Target(BaseModel):
@@ -26,7 +33,11 @@ class Target(BaseModel):
     other_hashes: dict[str, str] = {}
     hardware_ids: list[HardwareId] = Field(min_length=1)
     image: Image
-    ecus: dict[EcuId, HardwareId] = {}  # the Director's entries alone
+    requires: dict[HardwareId, Counter] = {}  # the lowest release that other ECUs may run
+    conflicts: list[Name] = []  # images that no ECU of the vehicle may run
+    # The Director's entries alone have these. Images of one group activate together or not at all.
+    ecus: dict[EcuId, HardwareId] = {}
+    group: Name | None = None
 
     @classmethod
     def of_package(cls, name: str, package: Iterable[bytes]) -> Self:
@@ -56,15 +67,22 @@ class Target(BaseModel):
     def hashes(self) -> dict[str, str]:
         return {"sha256": self.sha256, **self.other_hashes}
 
-    def for_ecus(self, ecus: Mapping[str, str]) -> Self:
-        return self.model_copy(update={"ecus": dict(ecus)})
+    def for_ecus(self, ecus: Mapping[str, str], group: str | None = None) -> Self:
+        return self.model_copy(update={"ecus": dict(ecus), "group": group})
+
+    def undirected(self) -> Self:
+        """As the Image repository lists it."""
+        return self.for_ecus({})
 
     def to_tuf(self) -> TargetFile:
         image = {"length": self.image.length, "hashes": {"sha256": self.image.sha256}}
+        optional = self.model_dump(
+            include={"requires", "conflicts", "group"}, exclude_defaults=True
+        )
         custom: Json = {
             "hardwareIds": self.hardware_ids,
             "releaseCounter": self.image.release,
-            EXTENSION: {"image": image, "label": self.image.label},
+            EXTENSION: {"image": image, "label": self.image.label, **optional},
         }
         if self.ecus:
             custom["ecuIdentifiers"] = {
@@ -90,6 +108,9 @@ class Target(BaseModel):
                     release=custom["releaseCounter"],
                     label=ours["label"],
                 ),
+                requires=ours.get("requires", {}),
+                conflicts=ours.get("conflicts", []),
+                group=ours.get("group"),
                 ecus={
                     ecu: fields["hardwareId"]
                     for ecu, fields in custom.get("ecuIdentifiers", {}).items()
@@ -109,9 +130,9 @@ def checked_against(
     The hashes come before the check for surplus, so that a swapped file gets the same code
     whichever way the varying length of its signatures falls.
     """
-    if unknown := hashes.keys() - _KNOWN_HASHES:
+    if unknown := hashes.keys() - _HASHES.keys():
         raise Rejected(RejectionCode.UNSUPPORTED_ALGORITHM, f"unknown hash {min(unknown)!r:.40}")
-    digests = {name: hashlib.new(name) for name in hashes}
+    digests = {name: _HASHES[name]() for name in hashes}
     reader = ChunkReader(chunks)
     received = 0
     for chunk in reader.stream(length):

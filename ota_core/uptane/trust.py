@@ -11,13 +11,13 @@ from typing import Self
 
 from tuf.api import metadata as tuf
 from tuf.api.exceptions import LengthOrHashMismatchError
-from tuf.api.metadata import MetaFile, Root, Snapshot, Targets, Timestamp
+from tuf.api.metadata import Delegations, MetaFile, Root, Snapshot, TargetFile, Targets, Timestamp
 
 from ota_core.algorithms import ALGORITHMS, Algorithm
 from ota_core.errors import Rejected, RejectionCode
 from ota_core.uptane.envelope import Authority
 from ota_core.uptane.layout import EXTENSION, Role
-from ota_core.uptane.metadata import Document, Signed, authority, parse, role_entry
+from ota_core.uptane.metadata import Document, Signed, authority, parse, role_authority, role_entry
 from ota_core.uptane.targets import Target, entries
 
 
@@ -88,35 +88,61 @@ class Trust:
         return snapshot
 
     def targets(
-        self, data: bytes, listed: MetaFile | None, stored: Document[Targets] | None, now: datetime
+        self,
+        data: bytes,
+        listed: MetaFile | None,
+        stored: Document[Targets] | None,
+        now: datetime,
+        delegated: Authority | None = None,
     ) -> Document[Targets]:
         """5.4.4.6. `listed` is its entry in the trusted Snapshot; a partial verifier has none."""
         if listed is None:
-            targets = self._authenticated(Targets, data, stored)
+            targets = self._authenticated(Targets, data, stored, delegated)
         else:
-            targets = self._pinned(Targets, data, listed, stored)
+            targets = self._pinned(Targets, data, listed, stored, delegated)
         _require_current(targets.signed, now)
         if self.vehicle is not None:
             _require_director_form(targets.signed)
         return targets
 
+    def delegated_authority(self, role: tuf.Role, delegations: Delegations) -> Authority:
+        return role_authority(role, delegations.keys, self.algorithms)
+
+    def remembered(
+        self, kind: type[Signed], data: bytes | None, delegated: Authority | None = None
+    ) -> Document[Signed] | None:
+        """A stored file, if today's keys still vouch for it. Expired, it still bars a rollback."""
+        try:
+            return None if data is None else self._authenticated(kind, data, None, delegated)
+        except Rejected:
+            return None
+
     def _pinned(
-        self, kind: type[Signed], data: bytes, listed: MetaFile, stored: Document[Signed] | None
+        self,
+        kind: type[Signed],
+        data: bytes,
+        listed: MetaFile,
+        stored: Document[Signed] | None,
+        delegated: Authority | None = None,
     ) -> Document[Signed]:
         if not is_listed_file(data, listed):
             detail = f"it is not the file listed as version {listed.version}"
             raise Rejected(RejectionCode.METADATA_MISMATCH, detail)
-        document = self._authenticated(kind, data, stored)
+        document = self._authenticated(kind, data, stored, delegated)
         if document.version != listed.version:
             detail = f"version {document.version} was served as version {listed.version}"
             raise Rejected(RejectionCode.METADATA_MISMATCH, detail)
         return document
 
     def _authenticated(
-        self, kind: type[Signed], data: bytes, stored: Document[Signed] | None
+        self,
+        kind: type[Signed],
+        data: bytes,
+        stored: Document[Signed] | None,
+        delegated: Authority | None = None,
     ) -> Document[Signed]:
         document = parse(kind, data)
-        document.envelope.verify(self.authority(Role(kind.type)))
+        document.envelope.verify(delegated or self.authority(Role(kind.type)))
         # Before any version is stored: another vehicle's higher one would lock this one out.
         if (named := _vehicle_named(document.signed)) != self.vehicle:
             raise Rejected(RejectionCode.WRONG_VEHICLE, f"it was issued for {named!r:.90}")
@@ -137,13 +163,12 @@ def is_listed_file(data: bytes, listed: MetaFile) -> bool:
     return True
 
 
-def check_repositories_agree(directed: Target, image_targets: Targets) -> None:
+def check_repositories_agree(directed: Target, entry: TargetFile | None) -> None:
     """5.4.4.2: the Image repository lists the same file, for the same hardware and release."""
     name = directed.image.name
-    entry = image_targets.targets.get(name)
     if entry is None:
         raise Rejected(RejectionCode.REPOSITORIES_DISAGREE, f"only the Director lists {name}")
-    if Target.from_tuf(entry) != directed.for_ecus({}):
+    if Target.from_tuf(entry) != directed.undirected():
         detail = f"the repositories describe {name} differently"
         raise Rejected(RejectionCode.REPOSITORIES_DISAGREE, detail)
 

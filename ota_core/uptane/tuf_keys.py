@@ -2,12 +2,17 @@
 
 import functools
 import hashlib
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
 from securesystemslib.signer import Key, Signature
+from tuf.api import metadata as tuf
 
-from ota_core.algorithms import ALGORITHMS, Family, Kind
+from ota_core.algorithms import ALGORITHMS, Algorithm, Family, Kind
 from ota_core.errors import Rejected
 from ota_core.keys import PrivateKey, PublicKey
 from ota_core.quorum import all_of
@@ -58,6 +63,13 @@ def key_id(key: PublicKey) -> str:
     return hashlib.sha256(canonical(_identifying_fields(key))).hexdigest()
 
 
+def role_of(keys: Sequence[PublicKey]) -> tuf.Role:
+    """A role that needs one signature from each family that it has keys of."""
+    thresholds = dict.fromkeys((key.algorithm.family.value for key in keys), 1)
+    extension = {EXTENSION: {"thresholds": thresholds}}
+    return tuf.Role([key_id(key) for key in keys], sum(thresholds.values()), extension)
+
+
 def signers(keys: Iterable[PrivateKey]) -> Signers:
     return {key_id(key.public): key for key in keys}
 
@@ -79,17 +91,29 @@ def _identifying_fields(key: PublicKey) -> dict[str, Any]:
 
 @functools.lru_cache(maxsize=512)
 def _decode(keytype: str, scheme: str, value: str) -> PublicKey | None:
-    candidates = [
-        entry for entry in ALGORITHMS if (entry.kind, entry.tuf_scheme) == (keytype, scheme)
-    ]
-    if not candidates:
-        return None
+    if keytype == scheme and keytype.startswith("ecdsa-"):
+        keytype = Kind.ECDSA  # as older TUF tools write it
     try:
-        if candidates[0].kind in _HEX_KINDS:
-            key = PublicKey(candidates[0], bytes.fromhex(value))
+        if keytype == Kind.RSA:
+            return _decode_rsa(scheme, value)
+        algorithm = next(a for a in ALGORITHMS if (a.kind, a.tuf_scheme) == (keytype, scheme))
+        if algorithm.kind in _HEX_KINDS:
+            key = PublicKey(algorithm, bytes.fromhex(value))
             key.verifier()
         else:
             key = PublicKey.from_pem(value)
-    except (ValueError, Rejected):
+    except (StopIteration, ValueError, Rejected, UnsupportedAlgorithm):
         return None
-    return key if key.algorithm in candidates else None
+    return key if key.algorithm == algorithm else None
+
+
+def _decode_rsa(scheme: str, value: str) -> PublicKey | None:
+    """One of ours or, for other people's repositories, any size from 2048 bits and any scheme."""
+    key = serialization.load_pem_public_key(value.encode())
+    match = re.fullmatch(r"(?:rsassa-pss|rsa-pkcs1v15)-sha(224|256|384|512)", scheme)
+    if match is None or not isinstance(key, rsa.RSAPublicKey) or key.key_size < 2048:
+        return None
+    foreign = Algorithm(f"rsa-{key.key_size}", 0, Kind.RSA, int(match[1]) // 2, scheme)
+    ours = (a for a in ALGORITHMS if (a.name, a.tuf_scheme) == (foreign.name, scheme))
+    raw = key.public_bytes(serialization.Encoding.DER, serialization.PublicFormat.PKCS1)
+    return PublicKey(next(ours, foreign), raw)

@@ -119,7 +119,7 @@ def test_a_key_type_from_the_future_matters_only_to_ecus_that_enforce_its_family
         b'{"signed": {"version": 1.5}, "signatures": []}',
         b'{"signed": {"a": "\\ud800"}, "signatures": []}',
         b'{"signed": {}, "signatures": [{"keyid": [], "sig": "00"}]}',
-        b'{"signed": {}, "signatures": [{"keyid": "a", "sig": "zz"}]}',
+        b'{"signed": {}, "signatures": [{"keyid": "a", "sig": 7}]}',
     ],
     ids=lambda data: repr(data[:40]),
 )

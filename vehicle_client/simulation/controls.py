@@ -72,7 +72,7 @@ class ControlClient:
 
     def _unverified(self, kind: type[Signed], version: int | None) -> Signed:
         name = MetadataName(Role(kind.type), version)
-        data = self._uplink.metadata(Repository.DIRECTOR, name, SIZE_CAPS[name.role])
+        data = self._uplink.metadata(Repository.DIRECTOR, name, SIZE_CAPS[name.kind])
         if data is None:
             raise Unavailable(f"the Director has no {name}")
         return parse(kind, data).signed
