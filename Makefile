@@ -1,5 +1,6 @@
 # Each target sets up what it needs in .venv, without root.
 
+MAKEFLAGS += --no-print-directory
 PYTHON ?= python3
 PINS := requirements/constraints.txt
 
@@ -61,7 +62,7 @@ $(PRODUCT): .venv/build-tools .venv/sources
 	@touch $@
 
 # Changes only when the install is stale. That holds the compiled C and a list of the modules.
-.venv/sources: always
+.venv/sources: always | .venv/build-tools
 	@{ find pyproject.toml native -type f -exec cksum {} + && \
 	   find $(dir $(wildcard */py.typed)) -name '*.py'; } | LC_ALL=C sort >$@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
