@@ -4,6 +4,8 @@ project(pqota_native C)
 include(CMakeDependentOption)
 option(PQOTA_PYTHON "Build the wheel's parts. Off, this builds only the C library." ON)
 cmake_dependent_option(PQOTA_LIBOQS "Bundle liboqs, which needs cargo." ON PQOTA_PYTHON OFF)
+option(PQOTA_TOOL "Build pqota-verify, which needs OpenSSL 3's libcrypto." OFF)
+cmake_dependent_option(PQOTA_STATIC "Link pqota-verify statically." ON PQOTA_TOOL OFF)
 option(PQOTA_LINT "Also compile the test programs, and make every warning an error." OFF)
 
 set(CMAKE_C_STANDARD 11)
@@ -21,6 +23,9 @@ add_library(pqota STATIC
   src/dilithium.c
   src/dilithium_coding.c
   src/falcon.c
+  src/package.c
+  src/package_header.c
+  src/package_signer.c
   src/shake.c
   src/verify.c
   src/portable/backend.c
@@ -59,6 +64,10 @@ if(PQOTA_PYTHON)
   endif()
 endif()
 
+if(PQOTA_TOOL)
+  add_subdirectory(tool)
+endif()
+
 if(PQOTA_LIBOQS)
   include(liboqs/build.cmake)
   # In a folder of its own: beside ota_core/liboqs.py, Python would import it in that file's place.
@@ -67,10 +76,12 @@ if(PQOTA_LIBOQS)
 endif()
 
 if(PQOTA_LINT)
-  foreach(program contract verdicts)
+  foreach(program contract package_contract verdicts)
     add_executable(${program} tests/${program}.c)
     target_link_libraries(${program} PRIVATE pqota)
   endforeach()
+  add_executable(launcher launcher/launcher.c)
+  target_compile_definitions(launcher PRIVATE _XOPEN_SOURCE=700)
   if(PQOTA_LIBOQS)
     add_library(shim OBJECT liboqs/shim.c)
     target_include_directories(shim SYSTEM PRIVATE "${PQOTA_LIBOQS_DIR}/include")

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Compiles all of pqota's C with warnings as errors, then runs clang-tidy on it.
-# Needs cmake, clang-tidy and python on PATH.
+# Needs cmake, clang-tidy and python on PATH, and OpenSSL's headers.
 set -eu
 
 native=$(cd "$(dirname "$0")" && pwd)
@@ -10,6 +10,7 @@ trap 'exit 130' INT TERM
 
 # Optimised, because some warnings come from the optimiser; checked, so that the assertions compile.
 cmake -S "$native" -B "$build" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release -DPQOTA_LINT=ON \
+    -DPQOTA_TOOL=ON -DPQOTA_STATIC=OFF \
     -DCMAKE_C_FLAGS=-DPQOTA_CHECK_RANGES -DPython_EXECUTABLE="$(command -v python)"
 cmake --build "$build" --parallel 2
 

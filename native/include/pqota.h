@@ -29,7 +29,13 @@ typedef enum {
     PQOTA_BAD_SIGNATURE = 1, /* badly encoded, or not made by this key for this message */
     PQOTA_BAD_KEY = 2,       /* wrong length, or badly encoded */
     PQOTA_MISUSE = 3,        /* the caller broke a rule in this header */
-    PQOTA_OK = 0x5AC3A53C    /* arbitrary, and many bit flips away from the others */
+
+    /* From pqota_package.h only. Each means what the rejection code of the same name does. */
+    PQOTA_MALFORMED = 4,
+    PQOTA_PQ_SIGNATURE_MISSING = 5,
+    PQOTA_UNSUPPORTED_ALGORITHM = 6,
+
+    PQOTA_OK = 0x5AC3A53C /* arbitrary, and many bit flips away from the others */
 } pqota_status;
 
 /* Algorithms. Naming one directly lets the linker drop the other scheme. */
@@ -49,6 +55,8 @@ typedef struct pqota_backend pqota_backend;
 
 /* The fastest back end that this CPU runs. Ask once and keep the answer. */
 const pqota_backend *pqota_backend_best(void);
+/* Each back end that this CPU runs, fastest first; NULL past the last. */
+const pqota_backend *pqota_backend_at(size_t index);
 const char *pqota_backend_name(const pqota_backend *backend);
 
 /* Prepared keys. */

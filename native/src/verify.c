@@ -29,9 +29,14 @@ const pqota_algorithm *pqota_algorithm_find(const char *name, size_t name_length
     return NULL;
 }
 
+const pqota_backend *pqota_backend_at(size_t index)
+{
+    return index == 0 ? &pqota_backend_portable : NULL;
+}
+
 const pqota_backend *pqota_backend_best(void)
 {
-    return &pqota_backend_portable;
+    return pqota_backend_at(0);
 }
 
 const char *pqota_backend_name(const pqota_backend *backend)

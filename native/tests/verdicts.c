@@ -101,8 +101,9 @@ static const char *name_of(pqota_status status)
         return "bad-key";
     case PQOTA_MISUSE:
         return "misuse";
+    default:
+        return "no-such-status";
     }
-    return "no-such-status";
 }
 
 int main(void)

@@ -2,6 +2,7 @@
 
 import ctypes
 import itertools
+import json
 import os
 import random
 import shlex
@@ -13,8 +14,10 @@ from pathlib import Path
 import pytest
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric import mldsa
+from typer.testing import CliRunner
 
-from ota_core import _native, liboqs
+from ota_core import InvalidInput, _native, liboqs
+from pqota.cli import app
 from support.requirements import lacking
 from support.vectors import ALGORITHMS, DILITHIUM, ML_DSA, Case
 
@@ -209,3 +212,59 @@ def _seeded(library, seed):
         yield
     finally:
         assert library.OQS_randombytes_switch_algorithm(b"system") == 0
+
+
+@pytest.fixture(scope="session")
+def build_tool(toolchain, build_sanitized):
+    """Links pqota-verify under the sanitizers, with any further sources and options."""
+    probe = [*toolchain.compiler, "-E", "-include", "openssl/core_names.h", "-xc", os.devnull]
+    if subprocess.run(probe, capture_output=True, check=False).returncode != 0:
+        lacking("OpenSSL 3's headers: install Debian's libssl-dev")
+    sources = sorted(NATIVE.glob("tool/*.c"))
+    flags = [*SANITIZE, "-O1", "-g", "-D_XOPEN_SOURCE=700"]
+    tool = toolchain.build("tool.o", "-nostdlib", "-r", *flags, *sources)
+    return lambda name, *arguments: build_sanitized(name, *arguments, tool, "-lcrypto")
+
+
+@pytest.fixture(scope="session")
+def tool(build_tool):
+    return build_tool("pqota-verify")
+
+
+@pytest.fixture
+def run_tool(tool, tmp_path):
+    """Runs pqota-verify in `tmp_path`."""
+
+    def run(*arguments, program=tool):
+        # A sanitizer's usual exit status is 1, which would pass for a rejection.
+        environment = os.environ | {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
+        options = {"capture_output": True, "encoding": "utf-8", "timeout": 120}
+        done = subprocess.run([program, *arguments], cwd=tmp_path, env=environment, **options)
+        assert 0 <= done.returncode <= 3, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture
+def agreed(run_tool, tmp_path, monkeypatch):
+    """Runs `pqota verify` and pqota-verify, asserts that they agree, and returns the outcome.
+
+    That is "ok", a rejection code, or "bad-input".
+    """
+    monkeypatch.chdir(tmp_path)
+
+    def outcome(*arguments):
+        ours = run_tool("--json", *arguments)
+        python = CliRunner().invoke(app, ["verify", "--json", *arguments])
+        if isinstance(python.exception, InvalidInput) or python.exit_code == 2:
+            assert (ours.returncode, ours.stdout) == (2, "")
+            assert ours.stderr.startswith("pqota-verify: ")
+            return "bad-input"
+        assert ours.returncode == python.exit_code, ours.stderr
+        said, expected = json.loads(ours.stdout), json.loads(python.stdout)
+        assert said.keys() == expected.keys()
+        assert said | {"detail": ""} == expected | {"detail": ""}
+        return said["rejection"] or "ok"
+
+    return outcome

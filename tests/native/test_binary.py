@@ -52,6 +52,10 @@ def test_misuse_and_kernel_ranges(toolchain, build_sanitized):
     toolchain.run(build_sanitized("contract", "tests/contract.c"))
 
 
+def test_package_misuse(toolchain, build_sanitized):
+    toolchain.run(build_sanitized("package_contract", "tests/package_contract.c"))
+
+
 def test_extension_is_clean_under_sanitizers(toolchain, build_sanitized):
     runtime = toolchain.run(*toolchain.compiler, "-print-file-name=libasan.so").strip()
     if not Path(runtime).is_file():

@@ -1,0 +1,62 @@
+/* The table in ota_core/algorithms.py, in libcrypto's terms. */
+
+#include <openssl/obj_mac.h>
+
+#include "tool.h"
+
+static const algorithm table[] = {
+    {"ecdsa-p256", 0x01, ECDSA, NID_X9_62_prime256v1, PQOTA_DIGEST_SHA256},
+    {"ecdsa-p384", 0x02, ECDSA, NID_secp384r1, PQOTA_DIGEST_SHA384},
+    {"ecdsa-p521", 0x03, ECDSA, NID_secp521r1, PQOTA_DIGEST_SHA512},
+    {"ed25519", 0x08, ED25519, 0, PQOTA_DIGEST_NONE},
+    {"rsa-3072", 0x10, RSA_PSS, 3072, PQOTA_DIGEST_SHA256},
+    {"rsa-4096", 0x11, RSA_PSS, 4096, PQOTA_DIGEST_SHA256},
+    {"rsa-7680", 0x12, RSA_PSS, 7680, PQOTA_DIGEST_SHA384},
+    {"rsa-15360", 0x13, RSA_PSS, 15360, PQOTA_DIGEST_SHA512},
+    {"falcon-512", 0x81, FALCON, 0, PQOTA_DIGEST_NONE},
+    {"falcon-1024", 0x82, FALCON, 0, PQOTA_DIGEST_NONE},
+    {"dilithium2", 0x91, DILITHIUM, 0, PQOTA_DIGEST_NONE},
+    {"dilithium3", 0x92, DILITHIUM, 0, PQOTA_DIGEST_NONE},
+    {"dilithium5", 0x93, DILITHIUM, 0, PQOTA_DIGEST_NONE},
+    {"ml-dsa-44", 0xA1, ML_DSA, 17, PQOTA_DIGEST_NONE},
+    {"ml-dsa-65", 0xA2, ML_DSA, 18, PQOTA_DIGEST_NONE},
+    {"ml-dsa-87", 0xA3, ML_DSA, 19, PQOTA_DIGEST_NONE},
+};
+
+const algorithm *algorithm_with_id(uint8_t wire_id)
+{
+    for (size_t i = 0; i < COUNT(table); i++) {
+        if (table[i].wire_id == wire_id) {
+            return &table[i];
+        }
+    }
+    return NULL;
+}
+
+const algorithm *algorithm_with_parameter(algorithm_kind kind, int parameter)
+{
+    for (size_t i = 0; i < COUNT(table); i++) {
+        if (table[i].kind == kind && table[i].parameter == parameter) {
+            return &table[i];
+        }
+    }
+    return NULL;
+}
+
+bool is_post_quantum(const algorithm *entry)
+{
+    return entry->kind == FALCON || entry->kind == DILITHIUM || entry->kind == ML_DSA;
+}
+
+const char *digest_name(pqota_digest digest)
+{
+    static const char *const names[] = {"none", "sha256", "sha384", "sha512"};
+    return names[digest];
+}
+
+const EVP_MD *digest_function(pqota_digest digest)
+{
+    const EVP_MD *function = EVP_get_digestbyname(digest_name(digest));
+    require(function != NULL);
+    return function;
+}

@@ -1,0 +1,184 @@
+/* Public key files: SubjectPublicKeyInfo, PKCS #1, and ota_core/pem.py's own form. */
+
+#include <stdlib.h>
+#include <string.h>
+
+#include <openssl/core_names.h>
+#include <openssl/x509.h>
+
+#include "tool.h"
+
+static const char damaged[] = "the key is damaged or cut short";
+static const char unsupported[] = "the key's algorithm or size is not supported";
+
+static const char *prepare_pq(trusted_key *key, const uint8_t *raw, size_t length,
+                              const pqota_backend *backend)
+{
+    const char *name = key->algorithm->name;
+    const pqota_algorithm *scheme = pqota_algorithm_find(name, strlen(name));
+    const size_t size = pqota_storage_size(scheme);
+    key->storage = allocate(size, 1);
+    const pqota_status status =
+        pqota_key_prepare(&key->pq.key, scheme, backend, raw, length, key->storage, size);
+    return status == PQOTA_OK ? NULL : damaged;
+}
+
+/* A format version, the algorithm's wire id, then the key. */
+static const char *parse_ours(trusted_key *key, const uint8_t *data, size_t length,
+                              const pqota_backend *backend)
+{
+    if (length < 2) {
+        return damaged;
+    }
+    if (data[0] != 1) {
+        return "the key's format needs a newer pqota-verify";
+    }
+    const algorithm *found = algorithm_with_id(data[1]);
+    if (found == NULL || (found->kind != FALCON && found->kind != DILITHIUM)) {
+        return unsupported;
+    }
+    key->algorithm = found;
+    return prepare_pq(key, data + 2, length - 2, backend);
+}
+
+/*
+ * OpenSSL 3.0 does not know ML-DSA. Its SubjectPublicKeyInfo (RFC 9881) has one DER form:
+ * SEQUENCE { SEQUENCE { OID 2.16.840.1.101.3.4.3.x }, BIT STRING }.
+ */
+#define ML_DSA_PREFIX_BYTES 22
+
+static const algorithm *ml_dsa_in(const uint8_t *der, size_t length)
+{
+    if (length < ML_DSA_PREFIX_BYTES || length > UINT16_MAX) {
+        return NULL;
+    }
+    const size_t outer = length - 4;
+    const size_t bits = length - ML_DSA_PREFIX_BYTES + 1;
+    const uint8_t arc = der[16];
+    /* clang-format off */
+    const uint8_t prefix[ML_DSA_PREFIX_BYTES] = {
+        0x30, 0x82, (uint8_t)(outer >> 8), (uint8_t)outer,
+        0x30, 0x0B, 0x06, 0x09, 0x60, 0x86, 0x48, 0x01, 0x65, 0x03, 0x04, 0x03, arc,
+        0x03, 0x82, (uint8_t)(bits >> 8), (uint8_t)bits, 0x00,
+    };
+    /* clang-format on */
+    return memcmp(der, prefix, sizeof prefix) == 0 ? algorithm_with_parameter(ML_DSA, arc) : NULL;
+}
+
+static const char *adopt(trusted_key *key, algorithm_kind kind, int parameter)
+{
+    key->algorithm = algorithm_with_parameter(kind, parameter);
+    key->classical.algorithm = key->algorithm;
+    return key->algorithm != NULL ? NULL : unsupported;
+}
+
+static const char *parse_pkcs1(trusted_key *key, const uint8_t *der, size_t length,
+                               const pqota_backend *backend)
+{
+    (void)backend;
+    const uint8_t *next = der;
+    EVP_PKEY *rsa = d2i_PublicKey(EVP_PKEY_RSA, NULL, &next, (long)length);
+    key->classical.key = rsa;
+    if (rsa == NULL || next != der + length) {
+        return damaged;
+    }
+    /* With an exponent of 1, anyone could sign. */
+    BIGNUM *e = NULL;
+    require(EVP_PKEY_get_bn_param(rsa, OSSL_PKEY_PARAM_RSA_E, &e) == 1);
+    const bool sound = BN_is_odd(e) && !BN_is_one(e);
+    BN_free(e);
+    return sound ? adopt(key, RSA_PSS, EVP_PKEY_get_bits(rsa)) : damaged;
+}
+
+static const char *parse_classical(trusted_key *key, const X509_PUBKEY *info)
+{
+    ASN1_OBJECT *oid = NULL;
+    const uint8_t *raw = NULL;
+    int length = 0;
+    require(X509_PUBKEY_get0_param(&oid, &raw, &length, NULL, info) == 1);
+    const int type = OBJ_obj2nid(oid);
+    if (type == NID_rsaEncryption || type == NID_rsassaPss) {
+        return parse_pkcs1(key, raw, (size_t)length, NULL);
+    }
+    if (type != NID_ED25519 && type != NID_X9_62_id_ecPublicKey) {
+        return unsupported;
+    }
+
+    key->classical.key = X509_PUBKEY_get(info);
+    /* One byte is the point at infinity, for which anyone could sign. */
+    if (key->classical.key == NULL || length <= 1) {
+        return damaged;
+    }
+    if (type == NID_ED25519) {
+        return adopt(key, ED25519, 0);
+    }
+    char curve[64];
+    if (EVP_PKEY_get_group_name(key->classical.key, curve, sizeof curve, NULL) != 1) {
+        return unsupported;
+    }
+    return adopt(key, ECDSA, OBJ_sn2nid(curve));
+}
+
+static const char *parse_spki(trusted_key *key, const uint8_t *der, size_t length,
+                              const pqota_backend *backend)
+{
+    key->algorithm = ml_dsa_in(der, length);
+    if (key->algorithm != NULL) {
+        return prepare_pq(key, der + ML_DSA_PREFIX_BYTES, length - ML_DSA_PREFIX_BYTES, backend);
+    }
+    const uint8_t *next = der;
+    X509_PUBKEY *info = d2i_X509_PUBKEY(NULL, &next, (long)length);
+    const char *problem =
+        info != NULL && next == der + length ? parse_classical(key, info) : damaged;
+    X509_PUBKEY_free(info);
+    return problem;
+}
+
+#define ARMOUR(label) "-----BEGIN " label "-----", "-----END " label "-----"
+
+static const struct {
+    const char *begin;
+    const char *end;
+    const char *(*parse)(trusted_key *key, const uint8_t *data, size_t length,
+                         const pqota_backend *backend);
+} forms[] = {
+    {ARMOUR("PQOTA PUBLIC KEY"), parse_ours},
+    {ARMOUR("PUBLIC KEY"), parse_spki},
+    {ARMOUR("RSA PUBLIC KEY"), parse_pkcs1},
+};
+
+const char *key_parse(trusted_key *key, const char *text, const pqota_backend *backend)
+{
+    *key = (trusted_key){0};
+    if (strstr(text, "PRIVATE KEY-----") != NULL) {
+        return "this is a private key; give the public one (.pub)";
+    }
+
+    /* As in Python: our own form wherever it stands, or else the first key in the file. */
+    const char *body = NULL;
+    size_t form = 0;
+    for (size_t i = 0; i < COUNT(forms); i++) {
+        const char *found = strstr(text, forms[i].begin);
+        if (found != NULL && (body == NULL || (form != 0 && found < body))) {
+            body = found + strlen(forms[i].begin);
+            form = i;
+        }
+    }
+    if (body == NULL) {
+        return "not a public key in PEM form";
+    }
+
+    const char *end = strstr(body, forms[form].end);
+    size_t length = 0;
+    uint8_t *data = end != NULL ? decode_base64(body, (size_t)(end - body), &length) : NULL;
+    const char *problem = data != NULL ? forms[form].parse(key, data, length, backend) : damaged;
+    free(data);
+    return problem;
+}
+
+void key_free(trusted_key *key)
+{
+    EVP_MD_CTX_free(key->classical.context);
+    EVP_PKEY_free(key->classical.key);
+    free(key->storage);
+}
