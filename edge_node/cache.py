@@ -6,12 +6,14 @@ hide a new Timestamp or Root, and needs no clock.
 
 import hashlib
 import threading
+from dataclasses import replace
 from pathlib import Path
 from weakref import WeakValueDictionary
 
 from ota_core.errors import Unavailable
 from ota_core.files import draft_of, write_chunks
 from ota_core.streams import file_chunks, sha256_of
+from ota_service.ranges import Portion, chunks_from
 from ota_service.relay import Reply, Upstream, VehicleRequest
 
 CACHE_HEADER = "Pqota-Cache"
@@ -32,7 +34,7 @@ class EdgeCache:
         with self._lock_for(entry):
             if entry.exists():
                 return _serve(request, entry, "hit")
-            reply = self._origin.forward(request)
+            reply = self._origin.forward(replace(request, range_start=None))  # it keeps all
             if reply.status != 200:
                 return reply.with_header(CACHE_HEADER, "pass")
             with draft_of(entry) as draft:
@@ -53,9 +55,10 @@ def _is_immutable(request: VehicleRequest) -> bool:
 
 
 def _serve(request: VehicleRequest, entry: Path, outcome: str) -> Reply:
-    headers = {
+    portion = Portion.of(entry.stat().st_size, request.range_start if request.target else None)
+    headers = portion.headers | {
         "Content-Type": "application/octet-stream" if request.target else "application/json",
-        "Content-Length": str(entry.stat().st_size),
         CACHE_HEADER: outcome,
     }
-    return Reply(200, file_chunks(entry), headers)
+    chunks = () if portion.start is None else chunks_from(entry, portion.start)
+    return Reply(portion.status, chunks, headers)

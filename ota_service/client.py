@@ -1,5 +1,6 @@
 """Calling another service's operator routes."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TypeVar
@@ -9,11 +10,11 @@ import urllib3
 from pydantic import BaseModel, ValidationError
 
 from ota_core.errors import InvalidInput, Rejected, Unavailable
-from ota_service.errors import Conflict, ErrorReply, NotFound
+from ota_service.errors import Conflict, ErrorReply, Forbidden, NotFound
 from ota_service.web import HEALTH_PATH
 
 _Model = TypeVar("_Model", bound=BaseModel)
-_REFUSALS = {400: InvalidInput, 404: NotFound, 409: Conflict, 413: InvalidInput}
+_REFUSALS = {400: InvalidInput, 403: Forbidden, 404: NotFound, 409: Conflict, 413: InvalidInput}
 
 
 def pool_for(url: str, read_timeout: float) -> urllib3.HTTPConnectionPool:
@@ -62,7 +63,9 @@ class ServiceClient:
 
     def upload(self, path: str, chunks: Iterable[bytes], query: BaseModel | None = None) -> bytes:
         if query:
-            path += "?" + urlencode(query.model_dump(mode="json", exclude_none=True))
+            fields = query.model_dump(mode="json", exclude_none=True)
+            flat = {name: json.dumps(v) if isinstance(v, dict) else v for name, v in fields.items()}
+            path += "?" + urlencode(flat, doseq=True)
         return self._request("PUT", path, chunks, {"Content-Type": "application/octet-stream"})
 
     def _request(

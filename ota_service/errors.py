@@ -9,6 +9,10 @@ class NotFound(InvalidInput):
     """The request names something that does not exist."""
 
 
+class Forbidden(InvalidInput):
+    """The caller's credentials do not cover the request."""
+
+
 class Conflict(InvalidInput):
     """The request contradicts what is already stored."""
 

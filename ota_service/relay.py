@@ -14,10 +14,11 @@ from ota_core.streams import CHUNK_SIZE
 from ota_core.uptane.layout import PUBLIC_PREFIX, VEHICLE_HEADER, MetadataName, TargetName
 from ota_service.client import pool_for, reaching
 from ota_service.errors import NotFound
+from ota_service.ranges import range_start
 
 # No segment starts with a dot or holds an escape, so a path cannot leave the vehicles' routes.
 _SEGMENT = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,159}")
-_REPLY_HEADERS = ("Content-Type", "Content-Length")
+_REPLY_HEADERS = ("Content-Type", "Content-Length", "Content-Range")
 
 TAMPERED_HEADER = "Pqota-Tampered"
 """`ATTACK-ID OFFSET`: where the attacker's reply first departs from the honest one.
@@ -32,14 +33,22 @@ class VehicleRequest:
     segments: tuple[str, ...]  # the path below the public prefix; the first is the program
     vehicle: str | None = None
     body: bytes = b""
+    range_start: int | None = None  # the N of `Range: bytes=N-`
 
     @classmethod
-    def parse(cls, method: str, path: str, vehicle: str | None = None, body: bytes = b"") -> Self:
+    def parse(
+        cls,
+        method: str,
+        path: str,
+        vehicle: str | None = None,
+        body: bytes = b"",
+        range_header: str | None = None,
+    ) -> Self:
         segments = tuple(path.removeprefix(f"{PUBLIC_PREFIX}/").split("/"))
         if not all(_SEGMENT.fullmatch(segment) for segment in segments):
             raise NotFound("no such route")
         named = vehicle if vehicle and _SEGMENT.fullmatch(vehicle) else None
-        return cls(method, segments, named, body)
+        return cls(method, segments, named, body, range_start(range_header))
 
     @property
     def path(self) -> str:
@@ -93,6 +102,8 @@ class Upstream:
         headers = {VEHICLE_HEADER: request.vehicle} if request.vehicle else {}
         if request.body:
             headers["Content-Type"] = "application/json"
+        if request.range_start is not None:
+            headers["Range"] = f"bytes={request.range_start}-"
         with reaching(self._name):
             response = self._pool.urlopen(
                 request.method, request.path, request.body or None, headers, preload_content=False
@@ -116,5 +127,6 @@ def add_relay_route(app: FastAPI, handle: Callable[[VehicleRequest], Reply]) -> 
             request.scope["path"],
             request.headers.get(VEHICLE_HEADER),
             await request.body(),
+            request.headers.get("Range"),
         )
         return await run_in_threadpool(lambda: handle(asked).to_response())

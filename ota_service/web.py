@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from ota_core.errors import InvalidInput, Rejected, Unavailable
 from ota_core.fields import first_problem, printable
 from ota_core.uptane.layout import PUBLIC_PREFIX
-from ota_service.errors import Conflict, ErrorReply, NotFound
+from ota_service.errors import Conflict, ErrorReply, Forbidden, NotFound
 
 HEALTH_PATH = "/healthz"
 MAX_JSON_BYTES = 16 * 1024 * 1024
@@ -27,6 +27,7 @@ MAX_PACKAGE_BYTES = MAX_IMAGE_BYTES + 1024**2
 _log = logging.getLogger(__name__)
 # Most specific first.
 _STATUSES: dict[type[Exception], int] = {
+    Forbidden: 403,
     NotFound: 404,
     Conflict: 409,
     InvalidInput: 400,

@@ -17,11 +17,12 @@ PACKAGE_PATH = f"image/targets/{hashlib.sha256(PACKAGE).hexdigest()}.brake-1"
 
 @pytest.fixture
 def edge(tmp_path):
-    edge = SimpleNamespace(files={}, asked=[], origin=ExitStack())
+    edge = SimpleNamespace(files={}, asked=[], ranges=[], origin=ExitStack())
 
     def origin(request):
         path = "/".join(request.segments[1:])
         edge.asked.append(path)
+        edge.ranges.append(request.range_start)
         return Reply(200, [edge.files[path]]) if path in edge.files else Reply(404, [])
 
     app = new_app("origin", None)
@@ -36,7 +37,11 @@ def edge(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "path", [PACKAGE_PATH, *(f"image/metadata/3.{r}.json" for r in ("root", "snapshot", "targets"))]
+    "path",
+    [
+        PACKAGE_PATH,
+        *(f"image/metadata/3.{r}.json" for r in ("root", "snapshot", "targets", "supplier")),
+    ],
 )
 def test_what_cannot_change_is_fetched_once(edge, path):
     edge.files[path] = PACKAGE
@@ -90,3 +95,30 @@ def test_a_dead_origin_is_an_error_and_never_an_old_timestamp(edge):
 def test_a_path_cannot_leave_the_vehicles_routes(edge, path):
     assert edge.get(path.replace("%2e", "%252e")).status == 404
     assert edge.asked == []
+
+
+def test_a_range_is_served_from_a_whole_copy(edge):
+    edge.files[PACKAGE_PATH] = PACKAGE
+    url, size = f"{edge.url}/v1/ota/line/{PACKAGE_PATH}", len(PACKAGE)
+    for start in (400_001, size - 1):
+        reply = http("GET", url, headers={"Range": f"bytes={start}-"})
+        assert (reply.status, reply.data) == (206, PACKAGE[start:])
+        assert reply.headers["Content-Range"] == f"bytes {start}-{size - 1}/{size}"
+    assert edge.get(PACKAGE_PATH).data == PACKAGE
+    assert (edge.asked, edge.ranges) == ([PACKAGE_PATH], [None])
+
+
+def test_a_relay_passes_ranges_both_ways(edge):
+    edge.files[PACKAGE_PATH] = PACKAGE
+    app, size = new_app("relay", None), len(PACKAGE)
+    with closing(Upstream("edge", edge.url)) as upstream:
+        add_relay_route(app, upstream.forward)
+        with serving(app) as url:
+            replies = [
+                http("GET", f"{url}/v1/ota/line/{PACKAGE_PATH}", headers={"Range": f"bytes={n}-"})
+                for n in (7, size)
+            ]
+    assert [(reply.status, reply.headers["Content-Range"], reply.data) for reply in replies] == [
+        (206, f"bytes 7-{size - 1}/{size}", PACKAGE[7:]),
+        (416, f"bytes */{size}", b""),
+    ]
