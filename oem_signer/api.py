@@ -1,12 +1,79 @@
 """The signer's own requests."""
 
-from ota_core.fields import Counter, HardwareId, Label
+import json
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from ota_core.fields import Counter, HardwareId, Label, Name
+from ota_core.keys import PublicKey
 from ota_core.package.layout import DigestMode
+from ota_core.uptane.delegations import Delegation
+from ota_core.uptane.layout import Repository, Role
 from ota_service.programs import Message
+
+_PathPattern = Annotated[str, Field(pattern=r"^[A-Za-z0-9._*?\[\]!-]{1,80}$")]
+_Pems = Annotated[list[str], Field(min_length=1, max_length=8)]
+
+
+def _from_query(value: object) -> object:
+    return json.loads(value) if isinstance(value, str) else value
 
 
 class ImageDetails(Message):
+    """Sent as a query, where `requires` is JSON and `conflicts` is repeated."""
+
     hardware_id: HardwareId
     release: Counter
     label: Label = ""
     digest: DigestMode | None = None
+    requires: Annotated[dict[HardwareId, Counter], BeforeValidator(_from_query)] = Field(
+        default_factory=dict
+    )
+    conflicts: list[Name] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _requires_other_hardware(self) -> Self:
+        if self.hardware_id in self.requires:
+            raise ValueError("an image cannot require a release of its own hardware")
+        return self
+
+
+class RootRotation(Message):
+    repository: Repository
+
+
+class SupplierDelegation(Message):
+    """Lets `roles` list the images that match `paths`, once `min_roles` of them agree."""
+
+    roles: Annotated[dict[Name, _Pems], Field(min_length=1, max_length=8)]
+    paths: Annotated[list[_PathPattern], Field(min_length=1)]
+    hardware_ids: Annotated[list[HardwareId], Field(min_length=1)] | None = None  # None for any
+    terminating: bool = False
+    min_roles: Annotated[int, Field(ge=1)] | None = None  # None for all
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if reserved := self.roles.keys() & set(Role):
+            raise ValueError(f"'{min(reserved)}' is the name of a top-level role")
+        if (self.min_roles or 0) > len(self.roles):
+            raise ValueError("min_roles is more than the number of roles")
+        keys = [key for listed in self.parsed().roles.values() for key in listed]
+        if len(set(keys)) != len(keys):
+            raise ValueError("a key is listed twice, and would vote twice")
+        return self
+
+    def parsed(self) -> Delegation:
+        return Delegation(
+            {name: [PublicKey.from_pem(pem) for pem in pems] for name, pems in self.roles.items()},
+            self.paths,
+            self.hardware_ids,
+            self.terminating,
+            self.min_roles or len(self.roles),
+        )
+
+
+class SupplierDelegations(Message):
+    """All the delegations of Image Targets, in priority order."""
+
+    delegations: list[SupplierDelegation]

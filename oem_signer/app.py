@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, FastAPI, Query, Request
 
-from oem_signer.api import ImageDetails
+from oem_signer.api import ImageDetails, RootRotation, SupplierDelegations
 from oem_signer.signer import Signer
 from ota_core.fields import Name
 from ota_core.uptane.targets import Target
@@ -32,6 +32,20 @@ def _operator_routes(signer: Signer) -> APIRouter:
         program: Name, name: Name, details: Annotated[ImageDetails, Query()], request: Request
     ) -> Target:
         return signer.add_image(program, name, details, body_chunks(request))
+
+    @routes.put("/{program}/packages/{name}", max_body_size=MAX_IMAGE_BYTES)
+    def sign_package(
+        program: Name, name: Name, details: Annotated[ImageDetails, Query()], request: Request
+    ) -> Target:
+        return signer.sign_package(program, name, details, body_chunks(request))
+
+    @routes.put("/{program}/delegations", status_code=204)
+    def delegate(program: Name, listed: SupplierDelegations) -> None:
+        signer.delegate(program, listed.delegations)
+
+    @routes.post("/{program}/root-rotation", status_code=204)
+    def rotate_root(program: Name, rotation: RootRotation) -> None:
+        signer.rotate_root(program, rotation.repository)
 
     @routes.post("/{program}/renewal", status_code=204)
     def renew(program: Name) -> None:

@@ -12,11 +12,13 @@ from pathlib import Path
 
 from tuf.api.metadata import Root, Targets
 
-from oem_signer.api import ImageDetails
+from oem_signer.api import ImageDetails, SupplierDelegation
 from oem_signer.repository import RepositoryLink
 from oem_signer.vault import ProgramRecord, Vault
+from ota_core.algorithms import Suite
 from ota_core.clock import Clock
 from ota_core.files import write_chunks
+from ota_core.keygen import generate_keys, is_slow_to_generate
 from ota_core.keys import PrivateKey, PublicKey
 from ota_core.package.signing import write_package
 from ota_core.streams import file_chunks
@@ -74,27 +76,68 @@ class Signer:
             self._save_and_push(record, publication)
         return publication
 
+    def sign_package(
+        self, program: str, name: str, details: ImageDetails, image: Iterable[bytes]
+    ) -> Target:
+        """Sign an image into a package and upload it. Return the entry that would list it."""
+        keys = load_keys(self._vault.load(program).private_keys)[KeyRole.IMAGE_PACKAGE]
+        header = details.model_dump(exclude={"requires", "conflicts"})
+        with tempfile.TemporaryDirectory() as folder:
+            image_path, package_path = Path(folder, "image"), Path(folder, "package")
+            write_chunks(image_path, image)
+            write_package(image_path, package_path, keys, **header)
+            target = Target.of_package(name, file_chunks(package_path))
+            self._repository.upload_package(program, target.sha256, file_chunks(package_path))
+        rules = {"requires": details.requires, "conflicts": sorted(set(details.conflicts))}
+        return target.model_copy(update=rules)
+
     def add_image(
         self, program: str, name: str, details: ImageDetails, image: Iterable[bytes]
     ) -> Target:
         """Sign an image into a package, upload it, and list it in Image Targets."""
-        keys = load_keys(self._vault.load(program).private_keys)
-        target = self._sign_and_upload(program, name, details, image, keys[KeyRole.IMAGE_PACKAGE])
+        target = self.sign_package(program, name, details, image)
         with self._lock:
             record = self._vault.load(program)
-            current = parse(Targets, record.publication.image_targets.encode())
-            listed = {entry.image.name: entry for entry in entries(current.signed)}
+            listed = {entry.image.name: entry for entry in entries(_current_targets(record))}
             signed = record.publication.image_targets
             if (known := listed.get(name)) is None:
-                signed = _targets(
-                    current.version + 1, self._now(record), [*listed.values(), target], keys
-                )
-            elif (known.image, known.hardware_ids) != (target.image, target.hardware_ids):
+                signed = self._next_targets(record, added=[target])
+            elif _content(known) != _content(target):
                 raise Conflict(f"a different image is already published as {name!r}")
             self._save_and_push(
                 record, Publication(roots=record.publication.roots, image_targets=signed)
             )
         return known or target
+
+    def delegate(self, program: str, delegations: Sequence[SupplierDelegation]) -> None:
+        """Replace the delegations of Image Targets."""
+        with self._lock:
+            record = self._vault.load(program)
+            signed = record.publication.image_targets
+            if record.delegations != list(delegations):
+                record.delegations = list(delegations)
+                signed = self._next_targets(record)
+            self._save_and_push(
+                record, Publication(roots=record.publication.roots, image_targets=signed)
+            )
+
+    def rotate_root(self, program: str, repository: Repository) -> None:
+        """Replace a repository's Root keys. The old ones sign the Root that names the new."""
+        role = KeyRole.of(repository, Role.ROOT)
+        record = self._vault.load(program)
+        suite = Suite.of(key.algorithm for key in load_keys(record.private_keys)[role])
+        if record.simulated and any(map(is_slow_to_generate, suite.algorithms)):
+            raise Conflict(f"a simulation cannot rotate {suite} keys: they take minutes to make")
+        fresh = {role: generate_keys(suite)}
+        with self._lock:
+            record = self._vault.load(program)
+            keys = load_keys(record.private_keys)
+            chain = record.publication.roots[repository]
+            online, now = record.online_public_keys, self._now(record)
+            root = _root(repository, len(chain) + 1, now, keys | fresh, online, keys[role])
+            record.private_keys |= private_pems(fresh)
+            roots = record.publication.roots | {repository: [*chain, root]}
+            self._save_and_push(record, record.publication.model_copy(update={"roots": roots}))
 
     def renew(self, program: str) -> None:
         """Sign again each Root and Image Targets that is past half its life."""
@@ -109,9 +152,8 @@ class Signer:
                     online = record.online_public_keys
                     chain.append(_root(repository, root.version + 1, now, keys, online))
             signed = record.publication.image_targets
-            targets = parse(Targets, signed.encode())
-            if is_due(Role.TARGETS, targets.signed.expires, now):
-                signed = _targets(targets.version + 1, now, entries(targets.signed), keys)
+            if is_due(Role.TARGETS, _current_targets(record).expires, now):
+                signed = self._next_targets(record)
             self._save_and_push(record, Publication(roots=roots, image_targets=signed))
 
     def set_clock_offset(self, program: str, seconds: int) -> None:
@@ -121,21 +163,11 @@ class Signer:
             record.clock_offset_seconds = seconds
             self._vault.save(record)
 
-    def _sign_and_upload(
-        self,
-        program: str,
-        name: str,
-        details: ImageDetails,
-        image: Iterable[bytes],
-        keys: Sequence[PrivateKey],
-    ) -> Target:
-        with tempfile.TemporaryDirectory() as folder:
-            image_path, package_path = Path(folder, "image"), Path(folder, "package")
-            write_chunks(image_path, image)
-            write_package(image_path, package_path, keys, **dict(details))
-            target = Target.of_package(name, file_chunks(package_path))
-            self._repository.upload_package(program, target.sha256, file_chunks(package_path))
-        return target
+    def _next_targets(self, record: ProgramRecord, added: Sequence[Target] = ()) -> str:
+        current = _current_targets(record)
+        listed = [*entries(current), *added]
+        keys = load_keys(record.private_keys)
+        return _targets(current.version + 1, self._now(record), listed, keys, record.delegations)
 
     def _save_and_push(self, record: ProgramRecord, publication: Publication) -> None:
         record.publication = publication
@@ -147,16 +179,37 @@ class Signer:
 
 
 def _root(
-    repository: Repository, version: int, now: datetime, offline: _Keys, online: PemsByRole
+    repository: Repository,
+    version: int,
+    now: datetime,
+    offline: _Keys,
+    online: PemsByRole,
+    retiring: Sequence[PrivateKey] = (),
 ) -> str:
     public = {role: [PublicKey.from_pem(pem) for pem in pems] for role, pems in online.items()}
     # Last, so that a hostile repository cannot name the keys of an offline role.
     public |= {role: [key.public for key in keys] for role, keys in offline.items()}
     listed = {role.role: keys for role, keys in public.items() if role.repository is repository}
-    root_keys = offline[KeyRole.of(repository, Role.ROOT)]
+    root_keys = [*offline[KeyRole.of(repository, Role.ROOT)], *retiring]
     return issue_root(version, now, listed, signers(root_keys)).decode()
 
 
-def _targets(version: int, now: datetime, listed: Iterable[Target], offline: _Keys) -> str:
+def _targets(
+    version: int,
+    now: datetime,
+    listed: Iterable[Target],
+    offline: _Keys,
+    delegations: Sequence[SupplierDelegation] = (),
+) -> str:
     keys = signers(offline[KeyRole.IMAGE_TARGETS])
-    return issue_targets(version, now, listed, keys, vehicle=None).decode()
+    parsed = [delegation.parsed() for delegation in delegations]
+    return issue_targets(version, now, listed, keys, None, parsed).decode()
+
+
+def _current_targets(record: ProgramRecord) -> Targets:
+    return parse(Targets, record.publication.image_targets.encode()).signed
+
+
+def _content(target: Target) -> object:
+    """All but the package's own hash and length, which change with each signing."""
+    return target.model_dump(exclude={"length", "sha256"})

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
+from oem_signer.api import SupplierDelegation
 from ota_core.errors import Unavailable
 from ota_core.fields import check_name, first_problem
 from ota_core.files import PRIVATE, write_atomically
@@ -19,6 +20,7 @@ class ProgramRecord(BaseModel):
     clock_offset_seconds: int = 0
     private_keys: PemsByRole = Field(repr=False)
     online_public_keys: PemsByRole
+    delegations: list[SupplierDelegation] = []
     publication: Publication
 
 

@@ -1,14 +1,19 @@
 import stat
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
 from tuf.api.metadata import Root, Targets
 
+from oem_signer.api import ImageDetails, RootRotation
 from oem_signer.app import create_app
 from ota_core import InvalidInput, Unavailable
 from ota_core.uptane.layout import KeyRole, MetadataName, Repository, Role
 from ota_core.uptane.metadata import parse
+from ota_core.uptane.targets import entries
+from ota_core.uptane.trust import Trust
 from ota_core.uptane.tuf_keys import key_id
+from ota_service.client import ServiceClient
 from ota_service.errors import Conflict, NotFound
 from ota_service.programs import NewProgram
 from support.cloud import PROGRAM, TOKEN, running_cloud
@@ -21,6 +26,15 @@ def cloud(tmp_path):
     with running_cloud(tmp_path) as running:
         running.first = running.create()
         yield running
+
+
+@pytest.fixture
+def client(cloud):
+    with (
+        serving(create_app(cloud.signer, TOKEN, simulation=False)) as url,
+        closing(ServiceClient("signer", url, TOKEN)) as connected,
+    ):
+        yield connected
 
 
 def published(cloud, kind):
@@ -99,3 +113,48 @@ def test_bad_requests_are_named(cloud):
         cloud.add_image("brake-1", b"")
     with pytest.raises(NotFound):
         cloud.signer.renew("absent")
+
+
+def test_dependencies_are_signed_into_image_targets(cloud, client):
+    rules = {"requires": {"gate way&=": 2, "radio": 0}, "conflicts": ["radio-3", "radio-4"]}
+    details = ImageDetails(hardware_id="brake", release=1, **rules)
+    client.upload(f"/v1/programs/{PROGRAM}/images/brake-1", [b"firmware"], details)
+    client.upload(
+        f"/v1/programs/{PROGRAM}/images/plain", [b"x"], ImageDetails(hardware_id="b", release=1)
+    )
+    listed = entries(published(cloud, Targets).signed)
+    assert [each.model_dump(include=set(rules)) for each in listed] == [
+        rules,
+        {"requires": {}, "conflicts": []},
+    ]
+    with pytest.raises(Conflict):
+        cloud.add_image("brake-1")
+
+
+@pytest.mark.parametrize("repository", Repository)
+def test_a_rotated_root_is_signed_by_the_old_keys_and_the_new(cloud, client, repository):
+    def root(version):
+        name = MetadataName(Role.ROOT, version)
+        if repository is Repository.IMAGE:
+            return cloud.service.images.metadata(PROGRAM, name)
+        return cloud.service.director.metadata(PROGRAM, "car", name)
+
+    trust = Trust.first(root(1))
+    for version in (2, 3):
+        rotation = RootRotation(repository=repository)
+        client.send("POST", f"/v1/programs/{PROGRAM}/root-rotation", rotation)
+        earlier, trust = trust, trust.after_root(root(version))
+        assert trust.has_other_keys(Role.ROOT, earlier)
+        assert not trust.has_other_keys(Role.TARGETS, earlier)
+    cloud.now += timedelta(days=400)
+    cloud.signer.renew(PROGRAM)
+    assert not trust.after_root(root(4)).has_other_keys(Role.ROOT, trust)
+
+
+def test_a_simulation_does_not_wait_for_large_rsa_keys(cloud):
+    record = cloud.vault.load(PROGRAM)
+    record.simulated = True
+    record.private_keys[KeyRole.IMAGE_ROOT] = [key("rsa-7680").to_pem()]
+    cloud.vault.save(record)
+    with pytest.raises(Conflict, match="minutes"):
+        cloud.signer.rotate_root(PROGRAM, Repository.IMAGE)
