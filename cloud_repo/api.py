@@ -1,13 +1,17 @@
-"""The inventory's requests and replies."""
+"""The repository's own requests and replies."""
 
 from datetime import datetime
-from typing import Annotated, Self
+from enum import StrEnum
+from typing import Annotated, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field
 
-from ota_core.fields import EcuId, HardwareId, Name
+from ota_core.fields import EcuId, HardwareId, Name, SuiteName
 from ota_core.image import Image
+from ota_core.uptane.enrolment import ProvisionedEcu
+from ota_core.uptane.layout import Repository
 from ota_core.uptane.messages import MAX_ECUS, Rejection
+from ota_core.uptane.targets import Target
 from ota_service.programs import Message
 
 MAX_BATCH = 500
@@ -21,26 +25,59 @@ class NewEcu(Message):
     runs: Name | None = None
 
 
+_Ecu = TypeVar("_Ecu", NewEcu, ProvisionedEcu)
+
+
+def _with_one_primary(ecus: list[_Ecu]) -> list[_Ecu]:
+    if sum(ecu.primary for ecu in ecus) != 1:
+        raise ValueError("a vehicle has exactly one Primary")
+    return ecus
+
+
 class NewVehicle(Message):
     id: Name
-    ecus: Annotated[list[NewEcu], Field(max_length=MAX_ECUS)]
-
-    @model_validator(mode="after")
-    def _has_one_primary(self) -> Self:
-        if sum(ecu.primary for ecu in self.ecus) != 1:
-            raise ValueError("a vehicle has exactly one Primary")
-        return self
+    ecus: Annotated[list[NewEcu], Field(max_length=MAX_ECUS), AfterValidator(_with_one_primary)]
 
 
 class Enrolment(Message):
     vehicles: Annotated[list[NewVehicle], Field(max_length=MAX_BATCH)]
 
 
-class Assignment(Message):
-    """Directs an image to each ECU of its hardware in these vehicles."""
+class Registration(Message):
+    """A vehicle whose ECUs have yet to make their keys."""
 
-    image: Name
-    vehicles: Annotated[list[Name], Field(max_length=MAX_BATCH)]
+    ecus: Annotated[
+        list[ProvisionedEcu], Field(max_length=MAX_ECUS), AfterValidator(_with_one_primary)
+    ]
+
+
+class Provisions(Message):
+    """The repository's share of a provisioning file."""
+
+    suite: SuiteName
+    token: str = Field(repr=False)
+    time: datetime
+    metadata: dict[Repository, dict[str, str]]
+
+
+class Assignment(Message):
+    """Directs each image to the ECUs of its hardware. A vehicle activates them all or none."""
+
+    images: Annotated[list[Name], Field(min_length=1, max_length=MAX_ECUS)]
+    # None for the whole fleet, with the vehicles that enrol later.
+    vehicles: Annotated[list[Name], Field(max_length=MAX_BATCH)] | None
+
+
+class Assigned(Message):
+    ecus: dict[Name, int]  # how many, by image
+
+
+class EcuState(StrEnum):
+    UNASSIGNED = "unassigned"
+    PENDING = "pending"
+    HELD_BACK = "held-back"
+    FELL_BACK = "fell-back"
+    UP_TO_DATE = "up-to-date"
 
 
 class EcuStatus(Message):
@@ -49,12 +86,38 @@ class EcuStatus(Message):
     id: EcuId
     hardware: HardwareId
     primary: bool
+    state: EcuState
     assigned: Name | None
+    held_back: str | None  # why the Director does not direct `assigned`
     installed: Image | None
+    fell_back_from: Image | None
+    silent: bool  # by the Primary's word, in its latest manifest
+    last_report: datetime | None
     rejections: list[Rejection]
 
 
 class VehicleStatus(Message):
     id: Name
+    activated: bool  # the Director has its keys
     last_seen: datetime | None
+    waiting: str | None  # why the vehicle says that it holds an update up
     ecus: list[EcuStatus]
+
+
+class VehiclePage(Message):
+    vehicles: list[VehicleStatus]
+
+
+class ImageList(Message):
+    images: list[Target]
+
+
+class ProgramSummary(Message):
+    id: Name
+    suite: SuiteName
+    simulated: bool
+    vehicles: int
+
+
+class ProgramList(Message):
+    programs: list[ProgramSummary]

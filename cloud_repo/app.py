@@ -3,11 +3,23 @@
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import StreamingResponse
 
-from cloud_repo.api import Assignment, Enrolment, VehicleStatus
+from cloud_repo.api import (
+    Assigned,
+    Assignment,
+    Enrolment,
+    ImageList,
+    ProgramList,
+    Provisions,
+    Registration,
+    VehiclePage,
+    VehicleStatus,
+)
 from cloud_repo.service import CloudRepository
 from ota_core.fields import Name, Sha256
-from ota_core.uptane.layout import PUBLIC_PREFIX, MetadataName, TargetName
+from ota_core.uptane.enrolment import EnrolmentRequest
+from ota_core.uptane.layout import PUBLIC_PREFIX, MetadataName, Role, TargetName
 from ota_core.uptane.messages import TimeRequest
+from ota_core.uptane.metadata import SIZE_CAPS
 from ota_service.errors import NotFound
 from ota_service.programs import (
     ClockOffset,
@@ -16,6 +28,7 @@ from ota_service.programs import (
     OnlineKeys,
     Publication,
 )
+from ota_service.ranges import range_start
 from ota_service.web import MAX_PACKAGE_BYTES, body_chunks, new_app
 
 
@@ -36,17 +49,22 @@ def _vehicle_routes(service: CloudRepository) -> APIRouter:
         return _signed_json(service.images.metadata(program, _metadata_name(name)))
 
     @routes.get("/image/targets/{name}")
-    def package(program: Name, name: str) -> Response:
+    def package(program: Name, name: str, request: Request) -> Response:
         if (target := TargetName.parse(name)) is None:
             raise NotFound("packages are named SHA256.NAME")
-        length, chunks = service.images.package(program, target)
+        start = range_start(request.headers.get("Range"))
+        portion, chunks = service.images.package(program, target, start)
         return StreamingResponse(
-            chunks, headers={"Content-Length": str(length)}, media_type="application/octet-stream"
+            chunks, portion.status, portion.headers, "application/octet-stream"
         )
 
     @routes.post("/director/time")
     def attest_time(program: Name, request: TimeRequest) -> Response:
         return _signed_json(service.director.attest_time(program, request))
+
+    @routes.post("/director/{vehicle}/enrolment", status_code=204)
+    def activate(program: Name, vehicle: Name, request: EnrolmentRequest) -> None:
+        service.registrar.activate(program, vehicle, request)
 
     @routes.post("/director/{vehicle}/manifest", status_code=204)
     def receive_manifest(program: Name, vehicle: Name, request: Request) -> None:
@@ -66,6 +84,10 @@ def _operator_routes(service: CloudRepository) -> APIRouter:
     def create_program(program: NewProgram) -> OnlineKeys:
         return service.programs.create(program)
 
+    @routes.get("")
+    def list_programs() -> ProgramList:
+        return service.programs.listed()
+
     @routes.get("/{program}/keys")
     def online_keys(program: Name) -> OnlineKeys:
         return service.programs.online_keys(program)
@@ -78,17 +100,33 @@ def _operator_routes(service: CloudRepository) -> APIRouter:
     def publish(program: Name, publication: Publication) -> None:
         service.images.publish(program, publication)
 
+    @routes.put("/{program}/roles/{role}", status_code=204, max_body_size=SIZE_CAPS[Role.TARGETS])
+    def publish_delegated(program: Name, role: Name, request: Request) -> None:
+        service.images.publish_delegated(program, role, b"".join(body_chunks(request)))
+
+    @routes.get("/{program}/images")
+    def list_images(program: Name) -> ImageList:
+        return service.images.listed(program)
+
     @routes.post("/{program}/vehicles", status_code=204)
     def enrol(program: Name, enrolment: Enrolment) -> None:
-        service.inventory.enrol(program, enrolment)
+        service.registrar.enrol(program, enrolment)
+
+    @routes.post("/{program}/vehicles/{vehicle}/registration")
+    def register(program: Name, vehicle: Name, registration: Registration) -> Provisions:
+        return service.registrar.register(program, vehicle, registration)
+
+    @routes.get("/{program}/vehicles")
+    def list_vehicles(program: Name, after: Name | None = None) -> VehiclePage:
+        return service.inventory.page(program, after)
 
     @routes.get("/{program}/vehicles/{vehicle}")
     def vehicle_status(program: Name, vehicle: Name) -> VehicleStatus:
         return service.inventory.status(program, vehicle)
 
-    @routes.post("/{program}/assignments", status_code=204)
-    def assign(program: Name, assignment: Assignment) -> None:
-        service.inventory.assign(program, assignment)
+    @routes.post("/{program}/assignments")
+    def assign(program: Name, assignment: Assignment) -> Assigned:
+        return service.inventory.assign(program, assignment)
 
     return routes
 

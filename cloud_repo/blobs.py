@@ -13,6 +13,7 @@ from ota_core.errors import InvalidInput, Unavailable
 from ota_core.files import write_atomically
 from ota_core.streams import CHUNK_SIZE, file_chunks
 from ota_service.client import reaching
+from ota_service.ranges import chunks_from
 
 
 class BlobStore(Protocol):
@@ -22,7 +23,7 @@ class BlobStore(Protocol):
     def size(self, key: str) -> int | None:
         """None if there is no such blob."""
 
-    def read(self, key: str) -> Iterator[bytes]: ...
+    def read(self, key: str, start: int = 0) -> Iterator[bytes]: ...
 
 
 class FolderStore:
@@ -38,8 +39,8 @@ class FolderStore:
         path = self._folder / key
         return path.stat().st_size if path.exists() else None
 
-    def read(self, key: str) -> Iterator[bytes]:
-        return file_chunks(self._folder / key)
+    def read(self, key: str, start: int = 0) -> Iterator[bytes]:
+        return chunks_from(self._folder / key, start)
 
 
 class S3Store:
@@ -73,8 +74,8 @@ class S3Store:
                     raise
                 return None
 
-    def read(self, key: str) -> Iterator[bytes]:
-        with _reaching_store(), self._client.get_object(self._bucket, key) as response:
+    def read(self, key: str, start: int = 0) -> Iterator[bytes]:
+        with _reaching_store(), self._client.get_object(self._bucket, key, start) as response:
             yield from response.stream(CHUNK_SIZE)
 
     def _ensure_bucket(self) -> None:

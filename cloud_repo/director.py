@@ -1,16 +1,14 @@
 """The Director: signed manifests in, metadata for that one vehicle out; and signed time."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-
-from cloud_repo.inventory import load_vehicle
-from cloud_repo.manifests import verified_reports
+from cloud_repo.manifests import verified_manifest
 from cloud_repo.programs import Program, Programs
 from cloud_repo.shelf import Shelf
 from cloud_repo.tables import EcuRow, RejectionRow
+from cloud_repo.vehicles import direct, is_activated, load_vehicle
+from ota_core.fields import printable
 from ota_core.uptane.layout import KeyRole, MetadataName, Repository
-from ota_core.uptane.messages import EcuReport, TimeAttestation, TimeRequest
-from ota_core.uptane.targets import Target
+from ota_core.uptane.messages import MAX_DETAIL, EcuReport, TimeAttestation, TimeRequest
+from ota_service.errors import Conflict
 
 
 class Director:
@@ -26,13 +24,16 @@ class Director:
         """Record what the vehicle runs, and bring its metadata up to date."""
         with self._programs.writing(program_id, exclusive=False) as program:
             vehicle, ecus = load_vehicle(program, vehicle_id, lock=True)
-            reports = verified_reports(data, vehicle_id, ecus, program.now)
+            if not is_activated(ecus):
+                raise Conflict(f"the vehicle {vehicle_id!r} has not enrolled its keys yet")
+            manifest, reports = verified_manifest(data, vehicle_id, ecus, program.now)
             vehicle.last_seen = int(program.now.timestamp())
+            vehicle.waiting = printable(manifest.waiting) if manifest.waiting else None
             for ecu in ecus:
-                _record(program, ecu, reports[ecu.id])
-            shelf = Shelf(program, Repository.DIRECTOR, vehicle_id)
-            shelf.direct(_assigned_targets(program, ecus))
-            shelf.seal()
+                ecu.silent = ecu.id not in reports
+                if not ecu.silent:
+                    _record(program, ecu, reports[ecu.id])
+            direct(program, vehicle_id, ecus)
 
     def metadata(self, program_id: str, vehicle_id: str, name: MetadataName) -> bytes:
         with self._programs.reading(program_id) as program:
@@ -42,6 +43,8 @@ class Director:
 def _record(program: Program, ecu: EcuRow, report: EcuReport) -> None:
     ecu.report_counter = report.counter
     ecu.installed = report.installed.model_dump() if report.installed else None
+    ecu.fell_back_from = report.fell_back_from.model_dump() if report.fell_back_from else None
+    ecu.last_report = int(program.now.timestamp())
     if report.rejection:
         program.session.add(
             RejectionRow(
@@ -50,19 +53,6 @@ def _record(program: Program, ecu: EcuRow, report: EcuReport) -> None:
                 report_counter=report.counter,
                 received=int(program.now.timestamp()),
                 code=report.rejection.code,
-                detail=report.rejection.detail,
+                detail=printable(report.rejection.detail)[:MAX_DETAIL],
             )
         )
-
-
-def _assigned_targets(program: Program, ecus: Sequence[EcuRow]) -> dict[str, Target]:
-    recipients: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    for ecu in ecus:
-        if ecu.assigned:
-            recipients[ecu.assigned][ecu.id] = ecu.hardware
-    published = Shelf(program, Repository.IMAGE).listed_targets()
-    return {
-        name: published[name].for_ecus(listed)
-        for name, listed in recipients.items()
-        if name in published
-    }

@@ -1,14 +1,17 @@
-"""The Image repository: takes what the signer pushes, and serves it to anyone."""
+"""The Image repository: takes what the signer and suppliers push, and serves it to anyone."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tuf.api.metadata import Targets
 
+from cloud_repo.api import ImageList
 from cloud_repo.blobs import BlobStore
+from cloud_repo.catalogue import Catalogue
 from cloud_repo.programs import Program, Programs
 from cloud_repo.shelf import Shelf
+from cloud_repo.suppliers import authorised_targets, check_delegations
 from ota_core.errors import InvalidInput, Unavailable, concerning
 from ota_core.files import write_chunks
 from ota_core.streams import file_chunks, sha256_of
@@ -18,6 +21,7 @@ from ota_core.uptane.targets import entries
 from ota_core.uptane.trust import Trust
 from ota_service.errors import Conflict, NotFound
 from ota_service.programs import Publication
+from ota_service.ranges import Portion
 
 
 class ImageRepository:
@@ -48,6 +52,23 @@ class ImageRepository:
             self._accept_targets(shelf, trust[Repository.IMAGE], publication.image_targets.encode())
             shelf.seal()
 
+    def publish_delegated(self, program_id: str, role: str, data: bytes) -> None:
+        with self._programs.writing(program_id, exclusive=True) as program:
+            shelf = Shelf(program, Repository.IMAGE)
+            targets = authorised_targets(shelf, role, data)
+            current = shelf.find(role)
+            if current and current.content == data:
+                return
+            if current and targets.version <= current.version:
+                raise Conflict(f"{role!r} has published version {current.version}; go beyond it")
+            self._require_packages(program, targets.signed)
+            shelf.add(role, targets.version, data, targets.signed.expires)
+            shelf.seal(relist=True)
+
+    def listed(self, program_id: str) -> ImageList:
+        with self._programs.reading(program_id) as program:
+            return ImageList(images=Catalogue(program).listed())
+
     def metadata(self, program_id: str, name: MetadataName) -> bytes:
         with self._programs.reading(program_id) as program:
             shelf = Shelf(program, Repository.IMAGE)
@@ -58,16 +79,19 @@ class ImageRepository:
             shelf.seal()
             return shelf.read(name)
 
-    def package(self, program_id: str, name: TargetName) -> tuple[int, Iterator[bytes]]:
-        """A package's length and bytes. One that Targets does not list is not served."""
+    def package(
+        self, program_id: str, name: TargetName, start: int | None
+    ) -> tuple[Portion, Iterable[bytes]]:
+        """A package, or the rest of it. One that no lookup would find is not served."""
         with self._programs.reading(program_id) as program:
-            target = Shelf(program, Repository.IMAGE).listed_targets().get(name.name)
+            found = Catalogue(program).named(name.name).values()
             key = _blob_key(program, name.sha256)
-        if target is None or target.file_name != name:
+        if (target := next((each for each in found if each.file_name == name), None)) is None:
             raise NotFound(f"there is no package {name}")
         if self._blobs.size(key) != target.length:
             raise Unavailable(f"the blob store has lost the package {name.name}")
-        return target.length, self._blobs.read(key)
+        portion = Portion.of(target.length, start)
+        return portion, () if portion.start is None else self._blobs.read(key, portion.start)
 
     def _accept_targets(self, shelf: Shelf, trust: Trust, data: bytes) -> None:
         current = shelf.find(Role.TARGETS)
@@ -76,13 +100,16 @@ class ImageRepository:
         stored = parse(Targets, current.content) if current else None
         with concerning("Image Targets"):
             targets = trust.targets(data, None, stored, shelf.program.now)
-            listed = entries(targets.signed)
+            check_delegations(targets.signed)
         if stored and targets.version == stored.version:
             raise Conflict(f"a different Image Targets is published as version {stored.version}")
-        for target in listed:
-            if self._blobs.size(_blob_key(shelf.program, target.sha256)) != target.length:
-                raise Conflict(f"upload the package {target.image.name!r} before listing it")
+        self._require_packages(shelf.program, targets.signed)
         shelf.add(Role.TARGETS, targets.version, data, targets.signed.expires)
+
+    def _require_packages(self, program: Program, targets: Targets) -> None:
+        for target in entries(targets):
+            if self._blobs.size(_blob_key(program, target.sha256)) != target.length:
+                raise Conflict(f"upload the package {target.image.name!r} before listing it")
 
 
 def _accept_roots(shelf: Shelf, chain: Sequence[str]) -> Trust:

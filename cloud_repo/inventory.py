@@ -1,122 +1,139 @@
-"""The inventory (5.3.2.2): which ECUs each vehicle has, what they should run, and what they do."""
+"""The inventory (5.3.2.2): what each vehicle's ECUs should run, and what they say they do."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from sqlalchemy import select, update
-from sqlalchemy.exc import IntegrityError
 
-from cloud_repo.api import Assignment, EcuStatus, Enrolment, NewEcu, VehicleStatus
+from cloud_repo import selection
+from cloud_repo.api import (
+    MAX_BATCH,
+    Assigned,
+    Assignment,
+    EcuState,
+    EcuStatus,
+    VehiclePage,
+    VehicleStatus,
+)
+from cloud_repo.catalogue import Catalogue
 from cloud_repo.programs import Program, Programs
-from cloud_repo.shelf import Shelf
-from cloud_repo.tables import EcuRow, RejectionRow, VehicleRow
+from cloud_repo.selection import EcuPosition
+from cloud_repo.tables import EcuRow, FleetReleaseRow, RejectionRow, VehicleRow
+from cloud_repo.vehicles import is_activated, load_vehicle, position_of
 from ota_core.errors import InvalidInput
 from ota_core.image import Image
-from ota_core.keys import PublicKey
-from ota_core.uptane.layout import Repository
 from ota_core.uptane.messages import Rejection
-from ota_core.uptane.targets import Target
-from ota_core.uptane.tuf_keys import key_id
-from ota_service.errors import Conflict, NotFound
+from ota_service.errors import NotFound
 
 
 class Inventory:
     def __init__(self, programs: Programs) -> None:
         self._programs = programs
 
-    def enrol(self, program_id: str, enrolment: Enrolment) -> None:
-        """Add all of these vehicles, or none."""
-        with self._programs.writing(program_id, exclusive=False) as program:
-            published = Shelf(program, Repository.IMAGE).listed_targets()
-            vehicles = [VehicleRow(program=program.id, id=new.id) for new in enrolment.vehicles]
-            ecus = [
-                _ecu_row(program, vehicle.id, ecu, published)
-                for vehicle in enrolment.vehicles
-                for ecu in vehicle.ecus
-            ]
-            try:
-                for rows in (vehicles, ecus):
-                    program.session.add_all(rows)
-                    program.session.flush()
-            except IntegrityError:
-                raise Conflict("a vehicle id, ECU id or identity key is already in use") from None
-
-    def assign(self, program_id: str, assignment: Assignment) -> None:
+    def assign(self, program_id: str, assignment: Assignment) -> Assigned:
         with self._programs.writing(program_id, exclusive=True) as program:
-            published = Shelf(program, Repository.IMAGE).listed_targets()
-            target = _published(published, assignment.image)
-            known = program.session.scalars(
-                select(VehicleRow.id)
-                .filter_by(program=program.id)
-                .where(VehicleRow.id.in_(assignment.vehicles))
-            )
-            if unknown := set(assignment.vehicles) - set(known):
-                raise NotFound(f"there is no vehicle {min(unknown)!r}")
-            program.session.execute(
-                update(EcuRow)
-                .filter_by(program=program.id)
-                .where(EcuRow.vehicle.in_(assignment.vehicles))
-                .where(EcuRow.hardware.in_(target.hardware_ids))
-                .values(assigned=assignment.image)
-            )
+            images = _by_hardware(Catalogue(program), assignment.images)
+            _lock_vehicles(program, assignment.vehicles)
+            program.row.release_groups += 1
+            group = program.row.release_groups
+            change = update(EcuRow).filter_by(program=program.id).returning(EcuRow.id)
+            if assignment.vehicles is not None:
+                change = change.where(EcuRow.vehicle.in_(assignment.vehicles))
+            counts = dict.fromkeys(assignment.images, 0)
+            for hardware, name in images.items():
+                one = change.filter_by(hardware=hardware).values(assigned=name, release_group=group)
+                counts[name] += len(program.session.scalars(one).all())
+                if assignment.vehicles is None:
+                    program.session.merge(
+                        FleetReleaseRow(
+                            program=program.id, hardware=hardware, image=name, release_group=group
+                        )
+                    )
+            return Assigned(ecus=counts)
 
     def status(self, program_id: str, vehicle_id: str) -> VehicleStatus:
         with self._programs.reading(program_id) as program:
-            vehicle, ecus = load_vehicle(program, vehicle_id, lock=False)
-            seen = vehicle.last_seen
-            return VehicleStatus(
-                id=vehicle.id,
-                last_seen=None if seen is None else datetime.fromtimestamp(seen, UTC),
-                ecus=[_ecu_status(program, ecu) for ecu in ecus],
-            )
+            return _vehicle_status(program, Catalogue(program), vehicle_id)
+
+    def page(self, program_id: str, after: str | None) -> VehiclePage:
+        """In order of id. An empty page is the last."""
+        with self._programs.reading(program_id) as program:
+            query = select(VehicleRow.id).filter_by(program=program.id).order_by(VehicleRow.id)
+            if after is not None:
+                query = query.where(VehicleRow.id > after)
+            ids = program.session.scalars(query.limit(MAX_BATCH)).all()
+            catalogue = Catalogue(program)
+            return VehiclePage(vehicles=[_vehicle_status(program, catalogue, each) for each in ids])
 
 
-def load_vehicle(
-    program: Program, vehicle_id: str, *, lock: bool
-) -> tuple[VehicleRow, Sequence[EcuRow]]:
-    vehicle = program.session.get(
-        VehicleRow, (program.id, vehicle_id), with_for_update=lock or None
+def _by_hardware(catalogue: Catalogue, names: Sequence[str]) -> dict[str, str]:
+    images: dict[str, str] = {}
+    for name in names:
+        if not (found := catalogue.named(name)):
+            raise NotFound(f"no image is published as {name!r}")
+        for hardware in found:
+            if images.setdefault(hardware, name) != name:
+                raise InvalidInput(f"{images[hardware]!r} and {name!r} are both for {hardware!r}")
+    return images
+
+
+def _lock_vehicles(program: Program, ids: Sequence[str] | None) -> None:
+    # A manifest takes this lock first too, so it sees all of a group or none.
+    query = select(VehicleRow.id).filter_by(program=program.id).with_for_update()
+    known = set(program.session.scalars(query.where(VehicleRow.id.in_(ids)) if ids else query))
+    if unknown := set(ids or ()) - known:
+        raise NotFound(f"there is no vehicle {min(unknown)!r}")
+
+
+def _vehicle_status(program: Program, catalogue: Catalogue, vehicle_id: str) -> VehicleStatus:
+    vehicle, ecus = load_vehicle(program, vehicle_id, lock=False)
+    positions = [position_of(ecu, catalogue) for ecu in ecus]
+    held_back = selection.select(positions).held_back
+    return VehicleStatus(
+        id=vehicle.id,
+        activated=is_activated(ecus),
+        last_seen=_time(vehicle.last_seen),
+        waiting=vehicle.waiting,
+        ecus=[
+            _ecu_status(program, ecu, position, held_back.get(ecu.id))
+            for ecu, position in zip(ecus, positions, strict=True)
+        ],
     )
-    if vehicle is None:
-        raise NotFound(f"there is no vehicle {vehicle_id!r}")
-    ecus = select(EcuRow).filter_by(program=program.id, vehicle=vehicle_id).order_by(EcuRow.id)
-    return vehicle, program.session.scalars(ecus).all()
 
 
-def _published(published: dict[str, Target], name: str) -> Target:
-    if name not in published:
-        raise NotFound(f"no image is published as {name!r}")
-    return published[name]
-
-
-def _ecu_row(program: Program, vehicle: str, ecu: NewEcu, published: dict[str, Target]) -> EcuRow:
-    if ecu.runs and ecu.hardware not in _published(published, ecu.runs).hardware_ids:
-        raise InvalidInput(f"{ecu.runs!r} is not an image for {ecu.hardware!r}")
-    keys = [PublicKey.from_pem(pem) for pem in ecu.public_keys]
-    return EcuRow(
-        program=program.id,
-        id=ecu.id,
-        vehicle=vehicle,
-        hardware=ecu.hardware,
-        is_primary=ecu.primary,
-        key_ids=" ".join(sorted(key_id(key) for key in keys)),
-        public_keys=[key.to_pem() for key in keys],
-        assigned=ecu.runs,
-        report_counter=0,
-    )
-
-
-def _ecu_status(program: Program, ecu: EcuRow) -> EcuStatus:
+def _ecu_status(
+    program: Program, ecu: EcuRow, position: EcuPosition, held_back: str | None
+) -> EcuStatus:
     rejections = program.session.scalars(
         select(RejectionRow)
         .filter_by(program=program.id, ecu=ecu.id)
         .order_by(RejectionRow.report_counter)
     )
+    fell_back_from = Image(**ecu.fell_back_from) if ecu.fell_back_from else None
     return EcuStatus(
         id=ecu.id,
         hardware=ecu.hardware,
         primary=ecu.is_primary,
+        state=_state(position, fell_back_from, held_back),
         assigned=ecu.assigned,
-        installed=Image(**ecu.installed) if ecu.installed else None,
+        held_back=held_back,
+        installed=position.installed.image if position.installed else None,
+        fell_back_from=fell_back_from,
+        silent=ecu.silent,
+        last_report=_time(ecu.last_report),
         rejections=[Rejection.model_validate(row, from_attributes=True) for row in rejections],
     )
+
+
+def _state(ecu: EcuPosition, fell_back_from: Image | None, held_back: str | None) -> EcuState:
+    if ecu.assigned is None:
+        return EcuState.UNASSIGNED
+    if not ecu.changes:
+        return EcuState.UP_TO_DATE
+    if ecu.wanted and ecu.wanted.image.is_same_software(fell_back_from):
+        return EcuState.FELL_BACK
+    return EcuState.HELD_BACK if held_back else EcuState.PENDING
+
+
+def _time(seconds: int | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)

@@ -11,10 +11,10 @@ from ota_core.uptane.messages import EcuReport, VehicleManifest
 from ota_core.uptane.tuf_keys import sole_authority
 
 
-def verified_reports(
+def verified_manifest(
     data: bytes, vehicle: str, ecus: Sequence[EcuRow], now: datetime
-) -> dict[str, EcuReport]:
-    """Return a fresh report from each of the vehicle's ECUs, by id, or reject the lot."""
+) -> tuple[VehicleManifest, dict[str, EcuReport]]:
+    """Return it with a fresh report from each ECU that is not silent, or reject the lot."""
     primary = next(ecu for ecu in ecus if ecu.is_primary)
     with concerning("manifest"):
         manifest = VehicleManifest.open(Envelope.parse(data), _identity(primary))
@@ -22,11 +22,15 @@ def verified_reports(
             raise Rejected(RejectionCode.WRONG_VEHICLE, f"it is from {manifest.primary!r}")
         envelopes = manifest.report_envelopes()
         senders = [EcuReport.read_unverified(envelope).ecu for envelope in envelopes]
-        if sorted(senders) != sorted(ecu.id for ecu in ecus):
-            detail = "it does not hold exactly one report from each ECU in the inventory"
+        if sorted(senders + manifest.silent) != sorted(ecu.id for ecu in ecus):
+            detail = "it does not account exactly once for each ECU in the inventory"
             raise Rejected(RejectionCode.WRONG_VEHICLE, detail)
+        # The Primary's counter is all that keeps the manifest itself from being replayed.
+        if primary.id in manifest.silent:
+            raise Rejected(RejectionCode.MALFORMED, "it has no report from the Primary")
     by_sender = dict(zip(senders, envelopes, strict=True))
-    return {ecu.id: _verified_report(by_sender[ecu.id], ecu, now) for ecu in ecus}
+    heard = [ecu for ecu in ecus if ecu.id in by_sender]
+    return manifest, {ecu.id: _verified_report(by_sender[ecu.id], ecu, now) for ecu in heard}
 
 
 def _verified_report(envelope: Envelope, ecu: EcuRow, now: datetime) -> EcuReport:

@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
+from cloud_repo.api import ProgramList, ProgramSummary
 from cloud_repo.database import Database
-from cloud_repo.tables import OnlineKeyRow, ProgramRow
+from cloud_repo.tables import OnlineKeyRow, ProgramRow, VehicleRow
 from ota_core.clock import Clock
 from ota_core.keygen import load_private_key
 from ota_core.keys import PrivateKey
@@ -73,6 +74,7 @@ class Programs:
             suite=program.suite,
             simulated=isinstance(program, NewSimulatedProgram),
             clock_offset_seconds=0,
+            release_groups=0,
         )
         with self._database.writing() as session:
             session.add(row)
@@ -88,6 +90,19 @@ class Programs:
                 for key in listed
             )
         return self.online_keys(program.id)
+
+    def listed(self) -> ProgramList:
+        vehicles = select(func.count()).where(VehicleRow.program == ProgramRow.id).scalar_subquery()
+        with self._database.reading() as session:
+            rows = session.execute(select(ProgramRow, vehicles).order_by(ProgramRow.id))
+            return ProgramList(
+                programs=[
+                    ProgramSummary(
+                        id=row.id, suite=row.suite, simulated=row.simulated, vehicles=count
+                    )
+                    for row, count in rows
+                ]
+            )
 
     def online_keys(self, program_id: str) -> OnlineKeys:
         with self.reading(program_id) as program:

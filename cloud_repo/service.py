@@ -3,6 +3,7 @@
 from cloud_repo.blobs import BlobStore
 from cloud_repo.database import Database
 from cloud_repo.director import Director
+from cloud_repo.enrolment import Registrar
 from cloud_repo.image_repository import ImageRepository
 from cloud_repo.inventory import Inventory
 from cloud_repo.programs import Programs
@@ -13,5 +14,6 @@ class CloudRepository:
     def __init__(self, database: Database, blobs: BlobStore, clock: Clock) -> None:
         self.programs = Programs(database, clock)
         self.images = ImageRepository(self.programs, blobs)
+        self.registrar = Registrar(self.programs)
         self.inventory = Inventory(self.programs)
         self.director = Director(self.programs)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from sqlalchemy import Select, select
-from tuf.api.metadata import Targets
+from tuf.api.metadata import TOP_LEVEL_ROLE_NAMES, MetaFile, Targets
 
 from cloud_repo.programs import Program
 from cloud_repo.tables import MetadataRow
@@ -15,12 +15,6 @@ from ota_core.uptane.metadata import parse
 from ota_core.uptane.targets import Target, entries
 from ota_core.uptane.tuf_keys import signers
 from ota_service.errors import NotFound
-
-# In signing order: each role, the role that it lists, and how it is issued.
-_ONLINE_CHAIN = (
-    (Role.SNAPSHOT, Role.TARGETS, issuing.issue_snapshot),
-    (Role.TIMESTAMP, Role.SNAPSHOT, issuing.issue_timestamp),
-)
 
 
 @dataclass(frozen=True)
@@ -48,7 +42,7 @@ class Shelf:
 
     def add(
         self,
-        role: Role,
+        role: str,
         version: int,
         content: bytes,
         expires: datetime,
@@ -77,21 +71,43 @@ class Shelf:
             )
             self.add(Role.TARGETS, version, content, self._expiry(Role.TARGETS))
 
-    def seal(self) -> None:
-        """Bring Snapshot and then Timestamp up to date with the latest Targets, and the clock."""
-        for role, listed_role, issue in _ONLINE_CHAIN:
+    def seal(self, *, relist: bool = False) -> None:
+        """Bring Snapshot and then Timestamp up to date with the latest Targets, and the clock.
+
+        `relist` is for when a delegated file has changed.
+        """
+        for role, listed_role in ((Role.SNAPSHOT, Role.TARGETS), (Role.TIMESTAMP, Role.SNAPSHOT)):
             listed = self.find(listed_role)
             if listed is None:
                 return
             current = self.find(role)
-            if current and current.listed_version == listed.version and not self._is_due(current):
+            unchanged = current and current.listed_version == listed.version and not relist
+            if unchanged and not self._is_due(current):
                 continue
             version = _after(current)
-            pin = issuing.pin(listed.version, listed.content)
-            content = issue(version, self.program.now, pin, self._keys(role), self.vehicle)
+            content = self._issue(role, version, issuing.pin(listed.version, listed.content))
             self.add(role, version, content, self._expiry(role), listed.version)
             if current and role is Role.TIMESTAMP:
                 self.program.session.delete(current)  # no route can name an old Timestamp
+
+    def _issue(self, role: Role, version: int, listed: MetaFile) -> bytes:
+        now, keys = self.program.now, self._keys(role)
+        if role is Role.TIMESTAMP:
+            return issuing.issue_timestamp(version, now, listed, keys, self.vehicle)
+        return issuing.issue_snapshot(version, now, listed, keys, self.vehicle, self._delegated())
+
+    def _delegated(self) -> dict[str, MetaFile]:
+        """Every one there has been: a vehicle takes one that vanishes for a rollback."""
+        if self.repository is Repository.DIRECTOR:
+            return {}
+        names = (
+            select(MetadataRow.role)
+            .distinct()
+            .filter_by(program=self.program.id, repository=self.repository)
+            .where(MetadataRow.role.not_in(TOP_LEVEL_ROLE_NAMES))
+        )
+        rows = filter(None, map(self.find, self.program.session.scalars(names).all()))
+        return {row.role: issuing.pin(row.version, row.content) for row in rows}
 
     def _is_due(self, row: MetadataRow | None) -> bool:
         return row is None or issuing.is_due(

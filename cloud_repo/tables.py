@@ -32,6 +32,7 @@ class ProgramRow(Base):
     suite: Mapped[str]
     simulated: Mapped[bool]
     clock_offset_seconds: Mapped[int]
+    release_groups: Mapped[int]  # how many assignments there have been
 
 
 class OnlineKeyRow(Base):
@@ -61,7 +62,9 @@ class VehicleRow(Base):
 
     program: Mapped[str] = mapped_column(ForeignKey("programs.id"), primary_key=True)
     id: Mapped[str] = mapped_column(primary_key=True)
+    token_hash: Mapped[str | None]  # of its enrolment token
     last_seen: Mapped[int | None]
+    waiting: Mapped[str | None]
 
 
 class EcuRow(Base):
@@ -77,11 +80,26 @@ class EcuRow(Base):
     vehicle: Mapped[str]
     hardware: Mapped[str]
     is_primary: Mapped[bool]
-    key_ids: Mapped[str]  # sorted and joined, so that no two ECUs can share an identity
-    public_keys: Mapped[list[str]]
-    assigned: Mapped[str | None]  # a name in Image Targets
+    key_ids: Mapped[str | None]  # sorted and joined, so that no two ECUs can share an identity
+    public_keys: Mapped[list[str]]  # none until the vehicle uses its token
+    assigned: Mapped[str | None]  # a name in the Image repository
+    release_group: Mapped[int]
     report_counter: Mapped[int]
+    last_report: Mapped[int | None]
+    silent: Mapped[bool]  # in the latest manifest
     installed: Mapped[dict[str, Any] | None]
+    fell_back_from: Mapped[dict[str, Any] | None]
+
+
+class FleetReleaseRow(Base):
+    """What was last assigned to the whole fleet: vehicles that enrol later get it too."""
+
+    __tablename__ = "fleet_releases"
+
+    program: Mapped[str] = mapped_column(ForeignKey("programs.id"), primary_key=True)
+    hardware: Mapped[str] = mapped_column(primary_key=True)
+    image: Mapped[str]
+    release_group: Mapped[int]
 
 
 class RejectionRow(Base):

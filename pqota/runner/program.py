@@ -83,9 +83,9 @@ class Program:
         enrolment = Enrolment(vehicles=[_inventory_entry(vehicle, keys) for vehicle in vehicles])
         self._stack.repository.send("POST", f"{self._operator}/vehicles", enrolment)
 
-    def assign(self, image: str, vehicles: Sequence[Vehicle]) -> None:
+    def assign(self, images: Sequence[str], vehicles: Sequence[Vehicle]) -> None:
         for batch in batches(vehicles):
-            assignment = Assignment(image=image, vehicles=_ids(batch))
+            assignment = Assignment(images=list(images), vehicles=_ids(batch))
             self._stack.repository.send("POST", f"{self._operator}/assignments", assignment)
 
     def set_clock(self, seconds: int, *, renew: bool) -> None:

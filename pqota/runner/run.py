@@ -85,8 +85,8 @@ class Run:
         elif step.release:
             for name in step.release:
                 self._publish(name)
-                self._program.assign(name, vehicles)
                 self._log("release", image=name, groups=_groups(vehicles))
+            self._program.assign(step.release, vehicles)
         elif step.attack:
             self._attack(index, step.attack, vehicles)
         elif step.expect:

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from tuf.api.metadata import Snapshot, Timestamp
 
-from ota_core import Rejected
+from ota_core import InvalidInput, Rejected
 from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.messages import Rejection, TimeRequest, attested_time
 from ota_core.uptane.metadata import listed_targets, parse
@@ -28,15 +28,19 @@ def trust(cloud, vehicle=None):
     return replace(Trust.first(cloud.first.roots[Repository.DIRECTOR][0].encode()), vehicle=vehicle)
 
 
-def directed(cloud, vehicle):
+def signed_targets(cloud, vehicle):
     def get(role, version=None):
         return cloud.service.director.metadata(PROGRAM, vehicle, MetadataName(role, version))
 
-    cloud.check_in(vehicle)
     version = parse(Timestamp, get(Role.TIMESTAMP)).signed.snapshot_meta.version
     listed = listed_targets(parse(Snapshot, get(Role.SNAPSHOT, version)).signed)
     data = get(Role.TARGETS, listed.version)
-    targets = trust(cloud, vehicle).targets(data, listed, None, cloud.now)
+    return trust(cloud, vehicle).targets(data, listed, None, cloud.now)
+
+
+def directed(cloud, vehicle):
+    cloud.check_in(vehicle)
+    targets = signed_targets(cloud, vehicle)
     return targets.version, {entry.image.name: entry.ecus for entry in entries(targets.signed)}
 
 
@@ -89,6 +93,12 @@ BAD_MANIFESTS = {
     "a foreign ECU": (
         "wrong-vehicle",
         lambda c: c.manifest("car", [c.report("car/gateway"), c.report("van/brake")]),
+    ),
+    "reported and silent": ("wrong-vehicle", lambda c: c.manifest("car", silent=["car/brake"])),
+    "a foreign ECU silent": ("wrong-vehicle", lambda c: c.manifest("car", silent=["van/brake"])),
+    "the Primary silent": (
+        "malformed",
+        lambda c: c.manifest("car", [c.report("car/brake")], silent=["car/gateway"]),
     ),
     "forged report": ("bad-signature", lambda c: with_brake(keys=c.identities["car/gateway"])(c)),
     "report for another vehicle": ("wrong-vehicle", with_brake(vehicle="van")),
@@ -146,3 +156,90 @@ def test_an_assignment_names_what_is_missing(cloud):
     with pytest.raises(NotFound, match="'bus'"):
         cloud.assign("brake-1", "car", "bus")
     assert directed(cloud, "car")[1] == {}
+
+
+def report_in(cloud, gateway=None, **brake):
+    """Check `car` in. Return the status of its brake, and each directed image's group."""
+    reports = [cloud.report("car/gateway", installed=gateway), cloud.report("car/brake", **brake)]
+    cloud.check_in("car", cloud.manifest("car", reports))
+    groups = {each.image.name: each.group for each in entries(signed_targets(cloud, "car").signed)}
+    return cloud.service.inventory.status(PROGRAM, "car").ecus[0], groups
+
+
+def test_an_update_counts_only_once_the_ecu_reports_it_installed(cloud):
+    old, new = (cloud.add_image(f"brake-{n}", bytes([n]), release=n).image for n in (1, 2))
+    assert report_in(cloud, installed=old)[0].state == "unassigned"
+    cloud.assign("brake-2", "car")
+    assert report_in(cloud, installed=old)[0].state == "pending"
+    renamed = old.model_copy(update={"name": "brake-2", "release": 2})
+    assert report_in(cloud, installed=renamed)[0].state == "pending"
+    brake, _ = report_in(cloud, installed=old, fell_back_from=new)
+    assert (brake.state, brake.fell_back_from) == ("fell-back", new)
+    assert report_in(cloud, installed=new)[0].state == "up-to-date"
+
+
+def test_a_silent_secondary_keeps_its_last_report_and_blocks_nothing(cloud):
+    image = cloud.add_image("brake-1").image
+    report_in(cloud, installed=image)
+    heard, cloud.now = cloud.now, cloud.now + timedelta(days=1)
+    cloud.add_image("gateway-1", hardware="gateway")
+    cloud.assign("gateway-1", "car")
+    alone = [cloud.report("car/gateway")]
+    cloud.check_in("car", cloud.manifest("car", alone, silent=["car/brake"], waiting="moving\0"))
+    status = cloud.service.inventory.status(PROGRAM, "car")
+    assert status.waiting == r"moving\x00"
+    assert [(ecu.silent, ecu.last_report, ecu.installed) for ecu in status.ecus] == [
+        (True, heard, image),
+        (False, cloud.now, None),
+    ]
+    assert list(signed_targets(cloud, "car").signed.targets) == ["gateway-1"]
+    assert not report_in(cloud)[0].silent
+    assert cloud.service.inventory.status(PROGRAM, "car").waiting is None
+
+
+def test_images_assigned_together_share_a_group(cloud):
+    cloud.add_image("brake-1")
+    cloud.add_image("gateway-1", hardware="gateway")
+    assert cloud.assign("brake-1 gateway-1", "car").ecus == {"brake-1": 1, "gateway-1": 1}
+    assert report_in(cloud)[1] == {"brake-1": "group-1", "gateway-1": "group-1"}
+    cloud.assign("brake-1", "car")
+    assert report_in(cloud)[1] == {"brake-1": "group-2", "gateway-1": "group-1"}
+
+
+def test_a_group_cannot_give_one_ecu_two_images(cloud):
+    cloud.add_image("brake-1")
+    cloud.add_image("brake-2", release=2)
+    with pytest.raises(InvalidInput, match="both for 'brake'"):
+        cloud.assign("brake-1 brake-2", "car")
+
+
+def test_an_image_is_held_back_until_what_it_requires_is_reported(cloud):
+    old = cloud.add_image("brake-1").image
+    cloud.add_image("brake-2", b"new", release=2, requires={"gateway": 5})
+    gateway = cloud.add_image("gateway-5", hardware="gateway", release=5).image
+    cloud.assign("brake-2", "car")
+    cloud.assign("gateway-5", "car")
+    brake, groups = report_in(cloud, installed=old)
+    assert (brake.state, list(groups)) == ("held-back", ["brake-1", "gateway-5"])
+    assert brake.held_back == "brake-2 requires gateway>=5, and car/gateway has reported no image"
+    brake, groups = report_in(cloud, gateway, installed=old)
+    assert (brake.state, list(groups)) == ("pending", ["brake-2", "gateway-5"])
+
+
+def test_only_a_fleet_wide_release_reaches_vehicles_that_enrol_later(cloud):
+    cloud.add_image("brake-1")
+    cloud.add_image("brake-2", release=2)
+    assert cloud.assign("brake-1").ecus == {"brake-1": 2}
+    cloud.assign("brake-2", "car")
+    cloud.enrol("bus")
+    assert [list(directed(cloud, name)[1]) for name in ("car", "van", "bus")] == [
+        ["brake-2"],
+        ["brake-1"],
+        ["brake-1"],
+    ]
+
+
+def test_the_fleet_is_listed_in_pages(cloud, monkeypatch):
+    monkeypatch.setattr("cloud_repo.inventory.MAX_BATCH", 1)
+    pages = [cloud.service.inventory.page(PROGRAM, after) for after in (None, "car", "van")]
+    assert [[each.id for each in page.vehicles] for page in pages] == [["car"], ["van"], []]

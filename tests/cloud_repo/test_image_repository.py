@@ -119,3 +119,18 @@ def test_every_timestamp_resolves_while_publications_land(cloud):
             task.result()
     assert seen == sorted(seen)
     assert resolve(cloud)[1] == names
+
+
+def test_the_rest_of_a_package_is_served_from_any_byte(cloud):
+    target = cloud.add_image("brake-1", bytes(range(251)) * 3000)
+    url = f"{cloud.url}/v1/ota/{PROGRAM}/image/targets/{target.file_name}"
+    whole, size = http("GET", url).data, target.length
+    for asked, status, span, body in [
+        ("bytes=0-", 206, f"bytes 0-{size - 1}/{size}", whole),
+        ("bytes=300000-", 206, f"bytes 300000-{size - 1}/{size}", whole[300000:]),
+        (f"bytes={size}-", 416, f"bytes */{size}", b""),
+        ("bytes=-5", 200, None, whole),
+    ]:
+        reply = http("GET", url, headers={"Range": asked})
+        assert (reply.status, reply.headers.get("Content-Range")) == (status, span)
+        assert reply.data == body

@@ -35,8 +35,8 @@ class Cloud:
         self.service.programs.create(NewProgram(id=program, suite=suite))
         return self.signer.create_program(NewProgram(id=program, suite=suite))
 
-    def add_image(self, name, data=b"firmware", hardware="brake", release=1):
-        details = ImageDetails(hardware_id=hardware, release=release)
+    def add_image(self, name, data=b"firmware", hardware="brake", release=1, **rules):
+        details = ImageDetails(hardware_id=hardware, release=release, **rules)
         return self.signer.add_image(PROGRAM, name, details, [data])
 
     def enrol(self, vehicle):
@@ -49,10 +49,12 @@ class Cloud:
                 NewEcu(id=name, hardware=hardware, primary=hardware == "gateway", public_keys=pems)
             )
         enrolment = Enrolment(vehicles=[NewVehicle(id=vehicle, ecus=ecus)])
-        self.service.inventory.enrol(PROGRAM, enrolment)
+        self.service.registrar.enrol(PROGRAM, enrolment)
 
-    def assign(self, image, *vehicles):
-        self.service.inventory.assign(PROGRAM, Assignment(image=image, vehicles=list(vehicles)))
+    def assign(self, images, *vehicles):
+        """Names with spaces between go together. Without vehicles, to the whole fleet."""
+        assignment = Assignment(images=images.split(), vehicles=list(vehicles) or None)
+        return self.service.inventory.assign(PROGRAM, assignment)
 
     def report(self, ecu, keys=None, **changes):
         self.counter += 1
@@ -61,11 +63,11 @@ class Cloud:
         fields |= {"installed": None, "rejection": None, "counter": self.counter}
         return json.loads(EcuReport(**fields | changes).seal(keys or self.identities[ecu]))
 
-    def manifest(self, vehicle, reports=None, keys=None):
+    def manifest(self, vehicle, reports=None, keys=None, **fields):
         primary = f"{vehicle}/gateway"
         if reports is None:
             reports = [self.report(primary), self.report(f"{vehicle}/brake")]
-        manifest = VehicleManifest(vehicle=vehicle, primary=primary, reports=reports)
+        manifest = VehicleManifest(vehicle=vehicle, primary=primary, reports=reports, **fields)
         return manifest.seal(keys or self.identities[primary])
 
     def check_in(self, vehicle, manifest=None):

@@ -18,6 +18,7 @@ def upgrade() -> None:
         sa.Column("suite", sa.Text, nullable=False),
         sa.Column("simulated", sa.Boolean, nullable=False),
         sa.Column("clock_offset_seconds", sa.BigInteger, nullable=False),
+        sa.Column("release_groups", sa.BigInteger, nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_programs"),
     )
     op.create_table(
@@ -48,7 +49,9 @@ def upgrade() -> None:
         "vehicles",
         sa.Column("program", sa.Text),
         sa.Column("id", sa.Text),
+        sa.Column("token_hash", sa.Text),
         sa.Column("last_seen", sa.BigInteger),
+        sa.Column("waiting", sa.Text),
         sa.PrimaryKeyConstraint("program", "id", name="pk_vehicles"),
         _belongs_to_program("vehicles"),
     )
@@ -59,11 +62,15 @@ def upgrade() -> None:
         sa.Column("vehicle", sa.Text, nullable=False),
         sa.Column("hardware", sa.Text, nullable=False),
         sa.Column("is_primary", sa.Boolean, nullable=False),
-        sa.Column("key_ids", sa.Text, nullable=False),
+        sa.Column("key_ids", sa.Text),
         sa.Column("public_keys", sa.JSON, nullable=False),
         sa.Column("assigned", sa.Text),
+        sa.Column("release_group", sa.BigInteger, nullable=False),
         sa.Column("report_counter", sa.BigInteger, nullable=False),
+        sa.Column("last_report", sa.BigInteger),
+        sa.Column("silent", sa.Boolean, nullable=False),
         sa.Column("installed", sa.JSON),
+        sa.Column("fell_back_from", sa.JSON),
         sa.PrimaryKeyConstraint("program", "id", name="pk_ecus"),
         sa.ForeignKeyConstraint(
             ["program", "vehicle"], ["vehicles.program", "vehicles.id"], name="fk_ecus_vehicles"
@@ -71,6 +78,15 @@ def upgrade() -> None:
     )
     op.create_index("ix_ecus_vehicle", "ecus", ["program", "vehicle"])
     op.create_index("ix_ecus_key_ids", "ecus", ["program", "key_ids"], unique=True)
+    op.create_table(
+        "fleet_releases",
+        sa.Column("program", sa.Text),
+        sa.Column("hardware", sa.Text),
+        sa.Column("image", sa.Text, nullable=False),
+        sa.Column("release_group", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("program", "hardware", name="pk_fleet_releases"),
+        _belongs_to_program("fleet_releases"),
+    )
     op.create_table(
         "rejections",
         sa.Column("program", sa.Text),

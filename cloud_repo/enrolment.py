@@ -1,0 +1,177 @@
+"""How vehicles enter the inventory: from a factory that knows their keys, or with a token."""
+
+import hashlib
+import hmac
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from sqlalchemy import select
+from sqlalchemy.exc import IntegrityError
+
+from cloud_repo.api import Enrolment, NewEcu, Provisions, Registration
+from cloud_repo.catalogue import Catalogue
+from cloud_repo.programs import Program, Programs
+from cloud_repo.shelf import Shelf
+from cloud_repo.tables import EcuRow, FleetReleaseRow, VehicleRow
+from cloud_repo.vehicles import direct, is_activated, load_vehicle
+from ota_core.algorithms import Suite
+from ota_core.errors import InvalidInput
+from ota_core.keys import PublicKey
+from ota_core.uptane.enrolment import EnrolmentRequest, ProvisionedEcu
+from ota_core.uptane.layout import MetadataName, Repository, Role
+from ota_core.uptane.tuf_keys import key_id
+from ota_service.errors import Conflict, Forbidden, NotFound
+
+_SHIPPED = (Role.ROOT, Role.TIMESTAMP, Role.SNAPSHOT, Role.TARGETS)
+
+
+class Registrar:
+    """It writes under the program's lock, so that no vehicle slips past a fleet-wide release."""
+
+    def __init__(self, programs: Programs) -> None:
+        self._programs = programs
+
+    def enrol(self, program_id: str, enrolment: Enrolment) -> None:
+        """Add all of these vehicles, or none."""
+        with self._programs.writing(program_id, exclusive=True) as program:
+            catalogue, releases = Catalogue(program), _fleet_releases(program)
+            vehicles = [VehicleRow(program=program.id, id=new.id) for new in enrolment.vehicles]
+            ecus = []
+            for vehicle in enrolment.vehicles:
+                for ecu in vehicle.ecus:
+                    _check_flashed(ecu, catalogue)
+                    row = _ecu_row(program, vehicle.id, ecu, releases.get(ecu.hardware))
+                    row.assigned = row.assigned or ecu.runs
+                    _set_identity(row, _identity(ecu.id, ecu.public_keys))
+                    ecus.append(row)
+            for rows in (vehicles, ecus):
+                with _unique(program, "a vehicle id, ECU id or identity key is already in use"):
+                    program.session.add_all(rows)
+
+    def register(self, program_id: str, vehicle_id: str, registration: Registration) -> Provisions:
+        """List a vehicle's ECUs without keys. Until it sends them, this can be done again."""
+        with self._programs.writing(program_id, exclusive=True) as program:
+            image = Shelf(program, Repository.IMAGE)
+            if image.find(Role.ROOT) is None:
+                raise Conflict(f"the program {program.id!r} has no Roots yet; create it again")
+            if program.session.get(VehicleRow, (program.id, vehicle_id)) is None:
+                program.session.add(VehicleRow(program=program.id, id=vehicle_id))
+                program.session.flush()
+            vehicle, earlier = load_vehicle(program, vehicle_id, lock=True)
+            if earlier and is_activated(earlier):
+                raise Conflict(f"the vehicle {vehicle_id!r} is enrolled, and has sent its keys")
+            token = secrets.token_urlsafe(32)
+            vehicle.token_hash = _hash(token)
+            direct(program, vehicle_id, _relist(program, vehicle_id, earlier, registration.ecus))
+            image.seal()
+            return Provisions(
+                suite=program.row.suite,
+                token=token,
+                time=program.now,
+                metadata={
+                    Repository.IMAGE: _latest(image),
+                    Repository.DIRECTOR: _latest(Shelf(program, Repository.DIRECTOR, vehicle_id)),
+                },
+            )
+
+    def activate(self, program_id: str, vehicle_id: str, request: EnrolmentRequest) -> None:
+        """Take the ECUs' keys, once. A request that is refused does not use the token up."""
+        with self._programs.writing(program_id, exclusive=False) as program:
+            vehicle, ecus = load_vehicle(program, vehicle_id, lock=True)
+            if not hmac.compare_digest(vehicle.token_hash or "", _hash(request.token)):
+                raise Forbidden(f"this is not the current enrolment token of {vehicle_id!r}")
+            if request.public_keys.keys() != {ecu.id for ecu in ecus}:
+                listed = ", ".join(ecu.id for ecu in ecus)
+                raise InvalidInput(f"give keys for exactly these ECUs: {listed}")
+            keys = {ecu.id: _identity(ecu.id, request.public_keys[ecu.id]) for ecu in ecus}
+            if is_activated(ecus):
+                if any(ecu.key_ids != _key_ids(keys[ecu.id]) for ecu in ecus):
+                    raise Conflict("this enrolment token has been used already, for other keys")
+                return
+            with _unique(program, "an identity key is already in use"):
+                for ecu in ecus:
+                    _set_identity(ecu, keys[ecu.id])
+
+
+def _relist(
+    program: Program, vehicle_id: str, earlier: Sequence[EcuRow], ecus: Sequence[ProvisionedEcu]
+) -> list[EcuRow]:
+    """Replace a vehicle's ECUs. Hardware that it had before keeps its assignment."""
+    releases = _fleet_releases(program)
+    releases |= {row.hardware: (row.assigned, row.release_group) for row in earlier if row.assigned}
+    for row in earlier:
+        program.session.delete(row)
+    program.session.flush()
+    rows = [_ecu_row(program, vehicle_id, ecu, releases.get(ecu.hardware)) for ecu in ecus]
+    with _unique(program, "an ECU id is already in use"):
+        program.session.add_all(rows)
+    return rows
+
+
+def _fleet_releases(program: Program) -> dict[str, tuple[str, int]]:
+    rows = program.session.scalars(select(FleetReleaseRow).filter_by(program=program.id))
+    return {row.hardware: (row.image, row.release_group) for row in rows}
+
+
+def _ecu_row(
+    program: Program, vehicle: str, ecu: NewEcu | ProvisionedEcu, release: tuple[str, int] | None
+) -> EcuRow:
+    image, group = release or (None, 0)
+    return EcuRow(
+        program=program.id,
+        id=ecu.id,
+        vehicle=vehicle,
+        hardware=ecu.hardware,
+        is_primary=ecu.primary,
+        public_keys=[],
+        assigned=image,
+        release_group=group,
+        report_counter=0,
+        silent=False,
+    )
+
+
+def _check_flashed(ecu: NewEcu, catalogue: Catalogue) -> None:
+    if ecu.runs is None or catalogue.find(ecu.runs, ecu.hardware):
+        return
+    if catalogue.named(ecu.runs):
+        raise InvalidInput(f"{ecu.runs!r} is not an image for {ecu.hardware!r}")
+    raise NotFound(f"no image is published as {ecu.runs!r}")
+
+
+def _identity(ecu: str, pems: Sequence[str]) -> list[PublicKey]:
+    try:
+        if not 1 <= len(pems) <= 2:
+            raise InvalidInput("give one key, or two for a hybrid")
+        keys = [PublicKey.from_pem(pem) for pem in pems]
+        Suite.of(key.algorithm for key in keys)
+    except InvalidInput as error:
+        raise InvalidInput(f"the identity of {ecu}: {error}") from None
+    return keys
+
+
+def _set_identity(ecu: EcuRow, keys: Sequence[PublicKey]) -> None:
+    ecu.key_ids = _key_ids(keys)
+    ecu.public_keys = [key.to_pem() for key in keys]
+
+
+def _key_ids(keys: Sequence[PublicKey]) -> str:
+    return " ".join(sorted(key_id(key) for key in keys))
+
+
+@contextmanager
+def _unique(program: Program, complaint: str) -> Iterator[None]:
+    try:
+        yield
+        program.session.flush()
+    except IntegrityError:
+        raise Conflict(complaint) from None
+
+
+def _latest(shelf: Shelf) -> dict[str, str]:
+    return {str(name): shelf.read(name).decode() for name in map(MetadataName, _SHIPPED)}
+
+
+def _hash(token: str) -> str:
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()

@@ -1,0 +1,59 @@
+"""Deciding whether to take a supplier's own Targets (5.3.1)."""
+
+from collections.abc import Mapping
+
+from tuf.api.metadata import Targets
+
+from cloud_repo.catalogue import Catalogue, DelegatedRole
+from cloud_repo.shelf import Shelf
+from ota_core.algorithms import ALGORITHMS
+from ota_core.errors import InvalidInput, concerning
+from ota_core.fields import check_name
+from ota_core.uptane.delegations import fitting_steps
+from ota_core.uptane.layout import MetadataName, Role
+from ota_core.uptane.metadata import Document, role_authority
+from ota_core.uptane.targets import entries
+from ota_core.uptane.trust import Trust
+from ota_service.errors import Conflict, Forbidden, NotFound
+
+
+def authorised_targets(shelf: Shelf, name: str, data: bytes) -> Document[Targets]:
+    """Return it only if a chain of delegations gives its signers every image that it lists."""
+    catalogue = Catalogue(shelf.program)
+    if (role := catalogue.roles.get(name)) is None:
+        raise NotFound(f"nothing is delegated to {name!r}")
+    trust = Trust.first(shelf.read(MetadataName(Role.ROOT)))
+    with concerning(f"Targets of {name}"):
+        targets = trust.targets(data, None, None, shelf.program.now, role.authority)
+        for target in entries(targets.signed):
+            if target != target.undirected():
+                raise InvalidInput(f"{target.image.name!r}: only the Director names ECUs or groups")
+            for hardware in target.hardware_ids:
+                if not catalogue.would_ask(name, target.image.name, hardware):
+                    wanted = f"{target.image.name!r} for {hardware!r}"
+                    raise Forbidden(f"no delegation gives {wanted} to {name!r}")
+        check_delegations(targets.signed)
+    _check_names_are_free(name, targets.signed, catalogue.roles)
+    return targets
+
+
+def check_delegations(targets: Targets) -> None:
+    """Refuse delegations that could not be stored or followed."""
+    if (delegations := targets.delegations) is None:
+        return
+    if delegations.roles is None:
+        raise InvalidInput("hashed bin delegations are not supported")
+    for name, entry in delegations.roles.items():
+        if check_name(name) in set(Role):
+            raise InvalidInput(f"{name!r} is the name of a top-level role")
+        role_authority(entry, delegations.keys, ALGORITHMS)
+    fitting_steps(delegations, "", "")
+
+
+def _check_names_are_free(
+    delegator: str, targets: Targets, roles: Mapping[str, DelegatedRole]
+) -> None:
+    # There is one file for each name, so a supplier could otherwise overwrite another's.
+    for name in (targets.delegations and targets.delegations.roles) or ():
+        if name in roles and roles[name].delegator != delegator:
+            raise Conflict(f"{roles[name].delegator!r} already delegates to a role {name!r}")
