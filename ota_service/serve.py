@@ -6,6 +6,7 @@ import socket
 import sys
 import threading
 from collections.abc import Callable
+from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI
@@ -14,8 +15,16 @@ from ota_core.errors import InvalidInput, Unavailable
 from ota_service.settings import Settings
 
 
-def run_service(name: str, default_port: int, build_app: Callable[[Settings], FastAPI]) -> None:
-    """The whole of a service's `main`. Exits with 2 for bad settings and 3 if it cannot run."""
+def run_service(
+    name: str,
+    default_port: int,
+    build_app: Callable[[Settings], FastAPI],
+    certify: Callable[[Settings], Path] | None = None,
+) -> None:
+    """The whole of a service's `main`. Exits with 2 for bad settings and 3 if it cannot run.
+
+    With `certify`, which returns a file of key and certificate, the service speaks HTTPS.
+    """
     logging.basicConfig(level=logging.INFO, format=f"%(asctime)s {name} %(levelname)s %(message)s")
     logging.getLogger("alembic").setLevel(logging.WARNING)
     logging.getLogger("urllib3").setLevel(logging.ERROR)
@@ -24,7 +33,7 @@ def run_service(name: str, default_port: int, build_app: Callable[[Settings], Fa
         if lifeline := settings.get("LIFELINE_FD"):
             threading.Thread(target=_exit_with_parent, args=[int(lifeline)], daemon=True).start()
         listener = _listener(settings, default_port)
-        server = new_server(build_app(settings))
+        server = new_server(build_app(settings), certify(settings) if certify else None)
     except (InvalidInput, Unavailable, OSError) as error:
         sys.stderr.write(f"{name}: {error}\n")
         sys.exit(2 if isinstance(error, InvalidInput) else 3)
@@ -35,7 +44,7 @@ def run_service(name: str, default_port: int, build_app: Callable[[Settings], Fa
         sys.exit(130)
 
 
-def new_server(app: FastAPI) -> uvicorn.Server:
+def new_server(app: FastAPI, tls_identity: Path | None = None) -> uvicorn.Server:
     return uvicorn.Server(
         uvicorn.Config(
             app,
@@ -43,6 +52,7 @@ def new_server(app: FastAPI) -> uvicorn.Server:
             log_level="warning",
             access_log=False,
             ws="none",
+            ssl_certfile=tls_identity,
             # Closing an idle connection races with a peer that is about to reuse it.
             timeout_keep_alive=3600,
             timeout_graceful_shutdown=3,
@@ -50,14 +60,14 @@ def new_server(app: FastAPI) -> uvicorn.Server:
     )
 
 
-def listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int, setting: str = "PQOTA_BIND") -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=1024)
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         raise Unavailable(
-            f"cannot listen on {host} port {port}: {reason}; choose another with PQOTA_BIND"
+            f"cannot listen on {host} port {port}: {reason}; choose another with {setting}"
         ) from None
     # Accepted sockets inherit this. Without it each small reply waits 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -17,7 +17,7 @@ from pqota.report.terminal import print_summary
 from pqota.results import Results, run_title
 from pqota.runner.run import Progress, Run
 from pqota.scenario.loading import LoadedScenario
-from pqota.stack.clients import SERVICE_NAMES, Stack
+from pqota.stack.clients import Stack, names_a_stack
 from pqota.stack.embedded import embedded_stack
 
 _LOG_INTERVAL_SECONDS = 5
@@ -53,7 +53,7 @@ def run_and_report(
 
 def _stack(environment: Mapping[str, str], messages: Console) -> AbstractContextManager[Stack]:
     settings = Settings(environment)
-    if any(settings.get(f"{name.upper()}_URL") for name in SERVICE_NAMES):
+    if names_a_stack(settings):
         return closing(Stack.from_settings(settings))
     messages.print("Starting the signer, repository, edge, attacker and vehicles")
     return embedded_stack(environment)

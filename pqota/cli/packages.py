@@ -11,8 +11,9 @@ import typer
 
 from ota_core.algorithms import ALGORITHMS, algorithm_named
 from ota_core.errors import InvalidInput, Rejected, concerning, suggest
-from ota_core.fields import MAX_COUNTER, check_hardware_id, check_label, printable
+from ota_core.fields import MAX_COUNTER, check_hardware_id, check_label
 from ota_core.files import PRIVATE, draft_of
+from ota_core.inputs import check_input_file, read_small_file
 from ota_core.keygen import generate_key, is_slow_to_generate, load_private_key
 from ota_core.keys import PublicKey
 from ota_core.package.layout import FORMAT_VERSION, Contents, DigestMode, read_unverified
@@ -20,11 +21,10 @@ from ota_core.package.signing import write_package
 from ota_core.package.verification import check_hardware, check_release, verify_package
 from ota_core.quorum import all_of
 from ota_core.streams import file_chunks
-from pqota.inputs import check_input_file, read_small_file
+from pqota.cli.common import AsJson, check_output_file, say
 
 _MAX_KEY_BYTES = 1024 * 1024
 _Key = TypeVar("_Key")
-_AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
 def keygen(
@@ -42,7 +42,7 @@ def keygen(
     chosen = algorithm_named(algorithm)
     private, public = Path(f"{out}.key"), Path(f"{out}.pub")
     for path in (private, public):
-        _check_output_file(path)
+        check_output_file(path)
         if os.path.lexists(path):
             raise InvalidInput(f"{path} already exists; remove it or choose another name")
     if is_slow_to_generate(chosen):
@@ -51,7 +51,7 @@ def keygen(
     with ExitStack() as drafts:
         drafts.enter_context(draft_of(public)).write_text(key.public.to_pem())
         drafts.enter_context(draft_of(private, mode=PRIVATE)).write_text(key.to_pem())
-    _say(f"Wrote {private} and {public}: {chosen}, fingerprint {key.public.fingerprint}")
+    say(f"Wrote {private} and {public}: {chosen}, fingerprint {key.public.fingerprint}")
 
 
 def sign(
@@ -74,7 +74,7 @@ def sign(
     """
     check_input_file(file)
     keys = _read_keys(key, load_private_key)
-    _check_output_file(out)
+    check_output_file(out)
     if out.exists() and any(out.samefile(source) for source in (file, *key)):
         raise InvalidInput(f"{out} is one of the inputs; choose another name for the package")
     contents = write_package(
@@ -86,7 +86,7 @@ def sign(
         label=check_label(label),
         digest=None if digest is None else _digest_mode(digest),
     )
-    _say(f"Wrote {out}: {_one_line(contents)}, signed with {contents.header.suite_name}")
+    say(f"Wrote {out}: {_one_line(contents)}, signed with {contents.header.suite_name}")
 
 
 def verify(
@@ -96,7 +96,7 @@ def verify(
     installed_release: Annotated[
         int, typer.Option(min=0, metavar="N", help="Reject a lower release counter.")
     ] = 0,
-    as_json: _AsJson = False,
+    as_json: AsJson = False,
 ) -> None:
     """Check a package as an ECU would.
 
@@ -120,11 +120,11 @@ def verify(
         verdict = {"ok": True, "rejection": None, "verified": checked}
         typer.echo(json.dumps(verdict | _fields(contents)))
     else:
-        _say(f"OK: {_one_line(contents)}, verified with {' and '.join(checked)}")
+        say(f"OK: {_one_line(contents)}, verified with {' and '.join(checked)}")
 
 
 def inspect(
-    package: Annotated[Path, typer.Argument(metavar="PKG")], as_json: _AsJson = False
+    package: Annotated[Path, typer.Argument(metavar="PKG")], as_json: AsJson = False
 ) -> None:
     """Show what a package says of itself, without verifying it.
 
@@ -139,7 +139,7 @@ def inspect(
         typer.echo(json.dumps(fields))
         return
     for name, value in fields.items():
-        _say(f"{name.replace('_', ' '):<27}{value}")
+        say(f"{name.replace('_', ' '):<27}{value}")
     typer.echo("Not verified: use `pqota verify` for that.", err=True)
 
 
@@ -179,16 +179,3 @@ def _read_keys(paths: Sequence[Path], parse: Callable[[str], _Key]) -> list[_Key
         except InvalidInput as error:
             raise InvalidInput(f"{path}: {error}") from None
     return keys
-
-
-def _check_output_file(path: Path) -> None:
-    if not path.parent.is_dir():
-        raise InvalidInput(f"cannot write {path}: there is no folder {path.parent}")
-    if path.exists() and not path.is_file():
-        raise InvalidInput(f"cannot write {path}: it is not a regular file")
-    if not os.access(path.parent, os.W_OK | os.X_OK):
-        raise InvalidInput(f"cannot write {path}: permission denied")
-
-
-def _say(line: str) -> None:
-    typer.echo(printable(line))

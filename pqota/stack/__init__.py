@@ -1,1 +1,1 @@
-"""The five services that a run drives: started here, or already running."""
+"""The services: started for one run, kept up on a data folder, or already running."""

@@ -20,12 +20,7 @@ class Stack:
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
         """A stack that is already running, such as Compose's."""
-
-        def client(name: str) -> ServiceClient:
-            token = None if name == "edge" else settings.require_secret(f"{name.upper()}_TOKEN")
-            return ServiceClient(name, settings.require(f"{name.upper()}_URL"), token)
-
-        return cls("external", *map(client, SERVICE_NAMES))
+        return cls("external", *(external_client(settings, name) for name in SERVICE_NAMES))
 
     def __iter__(self) -> Iterator[ServiceClient]:
         return iter((self.signer, self.repository, self.edge, self.attacker, self.vehicles))
@@ -40,3 +35,12 @@ class Stack:
 
 
 SERVICE_NAMES = ("signer", "repository", "edge", "attacker", "vehicles")
+
+
+def names_a_stack(settings: Settings) -> bool:
+    return any(settings.get(f"{name.upper()}_URL") for name in SERVICE_NAMES)
+
+
+def external_client(settings: Settings, name: str) -> ServiceClient:
+    token = None if name == "edge" else settings.require_secret(f"{name.upper()}_TOKEN")
+    return ServiceClient(name, settings.require(f"{name.upper()}_URL"), token)

@@ -1,0 +1,62 @@
+"""Options and output that several commands share."""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.cells import cell_len
+
+from ota_core.errors import InvalidInput
+from ota_core.fields import printable
+
+if TYPE_CHECKING:
+    from pqota.operator.desk import Desk
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Data = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", help="The stack's folder. Default: PQOTA_DATA_DIR, or ~/.local/share/pqota."
+    ),
+]
+Program = Annotated[str, typer.Option(metavar="NAME", help="The program: one vehicle line.")]
+
+
+def command_group(name: str, summary: str) -> typer.Typer:
+    return typer.Typer(name=name, help=summary, no_args_is_help=True, rich_markup_mode=None)
+
+
+def desk(data: Path | None) -> AbstractContextManager["Desk"]:
+    # Imported only when called, since every other command would wait for it too.
+    from pqota.operator.connection import connect
+
+    return connect(data, os.environ)
+
+
+def check_output_file(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise InvalidInput(f"cannot write {path}: there is no folder {path.parent}")
+    if path.exists() and not path.is_file():
+        raise InvalidInput(f"cannot write {path}: it is not a regular file")
+    if not os.access(path.parent, os.W_OK | os.X_OK):
+        raise InvalidInput(f"cannot write {path}: permission denied")
+
+
+def say(line: str) -> None:
+    typer.echo(printable(line))
+
+
+def note(line: str) -> None:
+    typer.echo(printable(line), err=True)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Plain columns that are never cut or wrapped, so that a script can read them too."""
+    lines = [[printable(str(cell)) for cell in row] for row in (headings, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        padded = (cell + " " * (w - cell_len(cell)) for cell, w in zip(line, widths, strict=True))
+        typer.echo("  ".join(padded).rstrip())

@@ -1,0 +1,148 @@
+"""`pqota vehicle`."""
+
+import json
+from collections import Counter
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ota_core.errors import InvalidInput
+from ota_core.files import PRIVATE, draft_of
+from ota_core.image import Image
+from pqota.cli.common import (
+    AsJson,
+    Data,
+    Program,
+    check_output_file,
+    command_group,
+    desk,
+    note,
+    print_table,
+    say,
+)
+from ota_core.inputs import read_small_file
+
+if TYPE_CHECKING:
+    from cloud_repo.api import EcuStatus, VehicleStatus
+
+commands = command_group("vehicle", "Enrol vehicles, and see what their ECUs run.")
+_Vehicle = Annotated[str, typer.Argument(metavar="ID")]
+_MAX_PROVISIONING_BYTES = 32 * 1024 * 1024
+_REJECTIONS_SHOWN = 3
+
+
+@commands.command()
+def enrol(
+    vehicle: _Vehicle,
+    program: Program,
+    primary: Annotated[str, typer.Option(metavar="HARDWARE", help="The Primary's hardware id.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The provisioning file to write.")],
+    secondary: Annotated[
+        list[str] | None, typer.Option(metavar="HARDWARE", help="Once for each Secondary.")
+    ] = None,
+    data: Data = None,
+) -> None:
+    """Add a vehicle, and write its provisioning file, which holds a single-use token.
+
+    Until the token is used, enrolling again replaces it.
+
+    Example: pqota vehicle enrol car-1 --program sedan --primary gateway --out car-1.json
+    """
+    check_output_file(out)
+    _check_replaceable(out, program, vehicle)
+    # The file is open before the token exists.
+    with desk(data) as stack, draft_of(out, mode=PRIVATE) as draft:
+        provisioning = stack.enrol(program, vehicle, [primary, *(secondary or [])])
+        draft.write_text(provisioning.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    say(f"Wrote {out} for {', '.join(ecu.id for ecu in provisioning.ecus)}")
+    note(f"Keep it secret, and give it to `pqota-vehicle provision`. It names {provisioning.url}")
+
+
+@commands.command("list")
+def list_vehicles(program: Program, as_json: AsJson = False, data: Data = None) -> None:
+    """List a program's vehicles.
+
+    Example: pqota vehicle list --program sedan
+    """
+    with desk(data) as stack:
+        vehicles = list(stack.vehicles(program))
+    if as_json:
+        typer.echo(json.dumps({"vehicles": [each.model_dump(mode="json") for each in vehicles]}))
+    else:
+        rows = ((each.id, _last_seen(each), _tally(each)) for each in vehicles)
+        print_table(("VEHICLE", "LAST SEEN", "ECUS"), rows)
+
+
+@commands.command()
+def show(vehicle: _Vehicle, program: Program, as_json: AsJson = False, data: Data = None) -> None:
+    """Show what each ECU runs, by its own signed report.
+
+    Example: pqota vehicle show car-1 --program sedan
+    """
+    with desk(data) as stack:
+        status = stack.vehicle(program, vehicle)
+    if as_json:
+        typer.echo(json.dumps(status.model_dump(mode="json")))
+        return
+    say(f"{status.id}, last seen: {_last_seen(status)}")
+    rows = (
+        (
+            ecu.id,
+            "primary" if ecu.primary else "secondary",
+            _image(ecu.installed),
+            ecu.assigned or "-",
+            ecu.state,
+        )
+        for ecu in status.ecus
+    )
+    print_table(("ECU", "ROLE", "RUNS", "ASSIGNED", "STATE"), rows)
+    if status.waiting:
+        say(f"The vehicle is waiting: {status.waiting}")
+    for ecu in status.ecus:
+        _remark_on(ecu)
+
+
+def _check_replaceable(path: Path, program: str, vehicle: str) -> None:
+    """Another vehicle's file holds a token that exists nowhere else."""
+    if not path.exists() or path.stat().st_size == 0:
+        return
+    try:
+        earlier = json.loads(read_small_file(path, _MAX_PROVISIONING_BYTES))
+        is_own = (earlier["program"], earlier["vehicle"]) == (program, vehicle)
+    except (ValueError, KeyError, TypeError, RecursionError):
+        is_own = False
+    if not is_own:
+        raise InvalidInput(f"{path} exists and is not this vehicle's; choose another name")
+
+
+def _remark_on(ecu: "EcuStatus") -> None:
+    if ecu.silent:
+        say(f"{ecu.id} is silent; last report: {_time(ecu.last_report)}")
+    if ecu.held_back:
+        say(f"{ecu.id} is held back: {ecu.held_back}")
+    if ecu.fell_back_from:
+        say(f"{ecu.id} fell back from {_image(ecu.fell_back_from)}")
+    for rejection in ecu.rejections[-_REJECTIONS_SHOWN:]:
+        say(f"{ecu.id} has reported {rejection.code}: {rejection.detail}")
+
+
+def _tally(vehicle: "VehicleStatus") -> str:
+    states = Counter("silent" if ecu.silent else ecu.state.value for ecu in vehicle.ecus)
+    return ", ".join(f"{count} {state}" for state, count in sorted(states.items()))
+
+
+def _last_seen(vehicle: "VehicleStatus") -> str:
+    return _time(vehicle.last_seen) if vehicle.activated else "never (token unused)"
+
+
+def _time(time: datetime | None) -> str:
+    return f"{time:%Y-%m-%d %H:%M:%S} UTC" if time else "never"
+
+
+def _image(image: Image | None) -> str:
+    if image is None:
+        return "-"
+    label = f", {image.label}" if image.label else ""
+    return f"{image.name} (release {image.release}{label})"

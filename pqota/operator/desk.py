@@ -1,0 +1,150 @@
+"""The operator's tasks, as calls to the signer and the repository."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from cloud_repo.api import (
+    Assigned,
+    Assignment,
+    ImageList,
+    ProgramList,
+    ProgramSummary,
+    Provisions,
+    Registration,
+    VehiclePage,
+    VehicleStatus,
+)
+from oem_signer.api import ImageDetails
+from ota_core.errors import InvalidInput, Unavailable
+from ota_core.fields import check_hardware_id, check_name, first_problem
+from ota_core.streams import file_chunks
+from ota_core.uptane.enrolment import ProvisionedEcu, ProvisioningFile
+from ota_core.uptane.targets import Target
+from ota_service.client import ServiceClient
+from ota_service.errors import Conflict, NotFound
+from ota_service.programs import NewProgram, OnlineKeys
+from ota_service.vehicle_port import Announcement
+from ota_service.web import MAX_IMAGE_BYTES
+from ota_core.inputs import check_input_file
+
+_PROGRAMS = "/v1/programs"
+
+
+@dataclass(frozen=True)
+class Desk:
+    signer: ServiceClient
+    repository: ServiceClient
+    announcement: Path | None
+
+    def create_program(self, name: str, suite: str | None) -> tuple[str, bool]:
+        """Do whichever half is missing. Return the suite, and whether anything was."""
+        with _users_values():
+            program = NewProgram(id=name) if suite is None else NewProgram(id=name, suite=suite)
+        try:
+            keys = self.repository.ask(OnlineKeys, "GET", f"{_path(name)}/keys")
+        except NotFound:
+            keys = self.repository.ask(OnlineKeys, "POST", _PROGRAMS, program)
+        if suite is not None and keys.suite != program.suite:
+            raise Conflict(f"there is already a program {name!r}, which signs with {keys.suite}")
+        try:
+            self.signer.send("POST", f"{_path(name)}/renewal")  # pushes all that it has signed
+        except NotFound:
+            self.signer.send("POST", _PROGRAMS, NewProgram(id=name, suite=keys.suite))
+            return keys.suite, True
+        return keys.suite, False
+
+    def programs(self) -> list[ProgramSummary]:
+        listed = self.repository.ask(ProgramList, "GET", _PROGRAMS).programs
+        return [program for program in listed if not program.simulated]
+
+    def enrol(self, program: str, vehicle: str, hardware: Sequence[str]) -> ProvisioningFile:
+        """The first of `hardware` is the Primary's."""
+        with _users_values():
+            registration = Registration(ecus=_ecus(check_name(vehicle), hardware))
+        port = self._vehicle_port()  # first, since registering voids any earlier token
+        self._renew(program)
+        path = f"{_path(program)}/vehicles/{vehicle}/registration"
+        provisions = self.repository.ask(Provisions, "POST", path, registration)
+        return ProvisioningFile(
+            program=program,
+            vehicle=vehicle,
+            ecus=registration.ecus,
+            **dict(port),
+            **dict(provisions),
+        )
+
+    def vehicle(self, program: str, vehicle: str) -> VehicleStatus:
+        path = f"{_path(program)}/vehicles/{check_name(vehicle)}"
+        return self.repository.ask(VehicleStatus, "GET", path)
+
+    def vehicles(self, program: str) -> Iterator[VehicleStatus]:
+        first = path = f"{_path(program)}/vehicles"
+        while page := self.repository.ask(VehiclePage, "GET", path).vehicles:
+            yield from page
+            path = f"{first}?after={page[-1].id}"
+
+    def publish(self, program: str, name: str, file: Path, **details: object) -> Target:
+        check_input_file(file, MAX_IMAGE_BYTES)
+        path = f"{_path(program)}/images/{check_name(name)}"
+        with _users_values():
+            query = ImageDetails.model_validate(details)
+        self._renew(program)
+        return Target.model_validate_json(self.signer.upload(path, file_chunks(file), query))
+
+    def assign(self, program: str, images: Sequence[str], vehicles: Sequence[str]) -> Assigned:
+        """Without `vehicles`, to the whole fleet."""
+        with _users_values():
+            assignment = Assignment(images=list(images), vehicles=list(vehicles) or None)
+        return self.repository.ask(Assigned, "POST", f"{_path(program)}/assignments", assignment)
+
+    def images(self, program: str) -> list[Target]:
+        return self.repository.ask(ImageList, "GET", f"{_path(program)}/images").images
+
+    def _renew(self, program: str) -> None:
+        """Nothing is handed to a vehicle under offline metadata that is about to expire."""
+        try:
+            self.signer.send("POST", f"{_path(program)}/renewal")
+        except NotFound:
+            hint = f"make it with `pqota program create {program}`"
+            raise NotFound(f"there is no program {program!r}; {hint}") from None
+
+    def _vehicle_port(self) -> Announcement:
+        if self.announcement is None or not self.announcement.exists():
+            raise Unavailable(
+                "the stack has no vehicle port; with Compose, set PQOTA_LISTEN=HOST:PORT "
+                "and run `docker compose up -d --wait vehicle-port`"
+            )
+        try:
+            return Announcement.model_validate_json(self.announcement.read_bytes())
+        except ValidationError as error:
+            raise Unavailable(f"{self.announcement}: {first_problem(error)}") from None
+
+
+def _path(program: str) -> str:
+    return f"{_PROGRAMS}/{check_name(program)}"
+
+
+def _ecus(vehicle: str, given: Sequence[str]) -> list[ProvisionedEcu]:
+    hardware = [check_hardware_id(each) for each in given]
+    total = Counter(hardware)
+    seen: Counter[str] = Counter()
+    ecus: list[ProvisionedEcu] = []
+    for each in hardware:
+        seen[each] += 1
+        # The number comes first, where no hardware id can imitate it.
+        number = f"#{seen[each]}" if total[each] > 1 else ""
+        ecus.append(ProvisionedEcu(id=f"{vehicle}{number}/{each}", hardware=each, primary=not ecus))
+    return ecus
+
+
+@contextmanager
+def _users_values() -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        raise InvalidInput(first_problem(error)) from None
