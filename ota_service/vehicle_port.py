@@ -8,7 +8,8 @@ from typing import Self
 from ota_core.errors import InvalidInput
 from ota_service.programs import Message
 
-_LABEL = r"[A-Za-z0-9](?:[A-Za-z0-9-]{0,61}[A-Za-z0-9])?"
+# Digits alone would be a mistyped IP address, or a port.
+_HOST_NAME = re.compile(r"(?![0-9.]+$)(?=.{1,253}$)[\w-]{1,63}(\.[\w-]{1,63})*", re.ASCII)
 
 
 class Announcement(Message):
@@ -29,7 +30,7 @@ class Address:
         match = re.fullmatch(r"(?:\[([^]]+)\]|([^:]+))(?::([0-9]{1,5}))?", text)
         if match and int(match[3] or 0) <= 65535:
             address = cls(match[1] or match[2], int(match[3]) if match[3] else None)
-            if address.ip or re.fullmatch(rf"(?=.{{1,253}}$){_LABEL}(\.{_LABEL})*", address.host):
+            if address.ip or (match[2] and _HOST_NAME.fullmatch(address.host)):
                 return address
         raise InvalidInput(f"{text!r} is not an address such as 192.0.2.7:8443 or [::1]:8443")
 

@@ -47,12 +47,7 @@ def standing_stack(
     folder: DataFolder, address: Address, public: Address | None, environment: Mapping[str, str]
 ) -> Iterator[StandingStack]:
     """However the block ends, no process is left."""
-    if public is None:
-        public = (
-            Address.parse(socket.gethostname()) if address.is_wildcard else Address(address.host)
-        )
-    if public.is_wildcard:
-        raise InvalidInput(f"vehicles cannot connect to {public.host}; give another --public-name")
+    public = public_address(address, public)
     with ExitStack() as cleanup:
         keep = cleanup.enter_context
         keep(folder.owned())
@@ -82,6 +77,12 @@ def standing_stack(
         folder.remember_port(number)
         keep(folder.offering(urls))
         yield StandingStack(listening, url, previous_url, children)
+
+
+def public_address(listening: Address, given: Address | None) -> Address:
+    if given and given.is_wildcard:
+        raise InvalidInput(f"vehicles cannot connect to {given.host}; give another --public-name")
+    return given or Address(socket.gethostname() if listening.is_wildcard else listening.host)
 
 
 def _vehicle_listener(address: Address, folder: DataFolder) -> socket.socket:

@@ -5,18 +5,18 @@ from datetime import timedelta
 import pytest
 from tuf.api.metadata import Root, Targets
 
-from oem_signer.api import ImageDetails, RootRotation
+from oem_signer.api import ImageDetails, RootRotation, SupplierDelegations
 from oem_signer.app import create_app
 from ota_core import InvalidInput, Unavailable
 from ota_core.uptane.layout import KeyRole, MetadataName, Repository, Role
 from ota_core.uptane.metadata import parse
-from ota_core.uptane.targets import entries
+from ota_core.uptane.targets import Target, entries
 from ota_core.uptane.trust import Trust
 from ota_core.uptane.tuf_keys import key_id
 from ota_service.client import ServiceClient
 from ota_service.errors import Conflict, NotFound
 from ota_service.programs import NewProgram
-from support.cloud import PROGRAM, TOKEN, running_cloud
+from support.cloud import PROGRAM, TOKEN, Supplier, delegation, running_cloud
 from support.keys import key
 from support.serving import http, serving
 
@@ -158,3 +158,16 @@ def test_a_simulation_does_not_wait_for_large_rsa_keys(cloud):
     cloud.vault.save(record)
     with pytest.raises(Conflict, match="minutes"):
         cloud.signer.rotate_root(PROGRAM, Repository.IMAGE)
+
+
+def test_a_suppliers_package_is_signed_and_uploaded_but_not_listed(cloud, client):
+    path, acme = f"/v1/programs/{PROGRAM}", Supplier(cloud, "acme", 0)
+    listed = SupplierDelegations(delegations=[delegation("brake-*", acme)])
+    for _ in range(2):
+        client.send("PUT", f"{path}/delegations", listed)
+    details = ImageDetails(hardware_id="brake", release=1)
+    target = Target.model_validate_json(client.upload(f"{path}/packages/brake-1", [b"x"], details))
+    targets = published(cloud, Targets)
+    assert (targets.version, targets.signed.targets) == (2, {})
+    acme.publish(target)
+    assert cloud.service.images.listed(PROGRAM).images == [target]

@@ -10,11 +10,13 @@ from cloud_repo.app import create_app
 from cloud_repo.blobs import FolderStore
 from cloud_repo.database import Database, database_url
 from cloud_repo.service import CloudRepository
-from oem_signer.api import ImageDetails
+from oem_signer.api import ImageDetails, SupplierDelegation
 from oem_signer.repository import RepositoryLink
 from oem_signer.signer import Signer
 from oem_signer.vault import Vault
+from ota_core.uptane.issuing import issue_targets
 from ota_core.uptane.messages import EcuReport, VehicleManifest
+from ota_core.uptane.tuf_keys import signers
 from ota_service.client import ServiceClient
 from ota_service.programs import NewProgram
 from support.keys import suite_keys
@@ -90,3 +92,34 @@ def running_cloud(folder, url=None, blobs=None, simulation=False):
         cloud.vault = Vault(folder / "vault")
         cloud.signer = Signer(cloud.vault, cloud.link, lambda: cloud.now)
         yield cloud
+
+
+@dataclass
+class Supplier:
+    """Signs its own Targets, and uploads them."""
+
+    cloud: Cloud
+    name: str
+    holder: int
+    version: int = 0
+
+    @property
+    def keys(self):
+        return suite_keys(IDENTITY, 100 + self.holder)
+
+    def package(self, name, hardware="brake", data=b"firmware"):
+        details = ImageDetails(hardware_id=hardware, release=1)
+        return self.cloud.signer.sign_package(PROGRAM, name, details, [data])
+
+    def publish(self, *targets, delegations=()):
+        self.version += 1
+        parsed = [each.parsed() for each in delegations]
+        keys = signers(self.keys)
+        signed = issue_targets(self.version, self.cloud.now, targets, keys, None, parsed)
+        self.cloud.client.upload(f"/v1/programs/{PROGRAM}/roles/{self.name}", [signed])
+        return signed
+
+
+def delegation(pattern, *suppliers, **options):
+    roles = {each.name: [key.public.to_pem() for key in each.keys] for each in suppliers}
+    return SupplierDelegation(roles=roles, paths=[pattern], **options)

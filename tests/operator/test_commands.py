@@ -1,0 +1,146 @@
+import json
+import secrets
+import ssl
+import stat
+from contextlib import closing
+
+import pytest
+import urllib3
+
+from ota_core.image import Image
+from ota_core.uptane.enrolment import ProvisioningFile
+from ota_core.uptane.layout import Routes
+from ota_service.client import ServiceClient
+from ota_service.programs import NewProgram
+from pqota.stack.folder import DataFolder
+from support.cloud import IDENTITY, Cloud
+from support.command import pqota
+from support.keys import suite_keys
+from support.operator import running_stack
+
+
+@pytest.fixture(scope="module")
+def operator(tmp_path_factory):
+    with running_stack(tmp_path_factory.mktemp("operator")) as running:
+        yield running
+
+
+@pytest.fixture
+def program(operator):
+    name = f"line-{secrets.token_hex(4)}"
+    operator.run("program", "create", name, "--suite", "ed25519")
+    return name
+
+
+def post(file, route, body):
+    provisioning = ProvisioningFile.model_validate_json(file.read_bytes())
+    url = provisioning.url + getattr(Routes(provisioning.program, provisioning.vehicle), route)
+    context = ssl.create_default_context(cadata=provisioning.ca_certificate)
+    with urllib3.PoolManager(ssl_context=context, retries=False, timeout=30) as pool:
+        return pool.request("POST", url, body, headers={"Content-Type": "application/json"}).status
+
+
+def activate(file):
+    """Return something that signs as the vehicle's ECUs."""
+    provisioning = ProvisioningFile.model_validate_json(file.read_bytes())
+    keys = {ecu.id: suite_keys(IDENTITY, n) for n, ecu in enumerate(provisioning.ecus)}
+    pems = {ecu: [key.public.to_pem() for key in listed] for ecu, listed in keys.items()}
+    request = json.dumps({"token": provisioning.token, "public_keys": pems})
+    assert post(file, "enrolment", request) == 204
+    return Cloud(now=provisioning.time, identities=keys)
+
+
+def test_creating_a_program_again_finishes_it_and_never_replaces_it(operator):
+    folder = DataFolder(operator.data)
+    url, token = folder.urls()["repository"], folder.token("repository")
+    with closing(ServiceClient("repository", url, token)) as repository:
+        repository.send("POST", "/v1/programs", NewProgram(id="half", suite="ed25519"))
+    assert operator.run("program", "create", "half").stdout.startswith("Created")
+    assert operator.run("program", "create", "half").stdout.startswith("There is already")
+    other = operator.run("program", "create", "half", "--suite", "ml-dsa-44", status=2)
+    assert "signs with ed25519" in other.stderr
+    operator.enrol("half", "car", "gateway")
+    lines = operator.run("program", "list").stdout.splitlines()
+    assert ["half", "ed25519", "1"] in [line.split() for line in lines]
+
+
+def test_the_provisioning_file_is_private_and_numbers_repeated_hardware(operator, program):
+    file = operator.enrol(program, "car", "gateway", "brake", "brake")
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    ecus = ProvisioningFile.model_validate_json(file.read_bytes()).ecus
+    assert [(ecu.id, ecu.primary) for ecu in ecus] == [
+        ("car/gateway", True),
+        ("car#1/brake", False),
+        ("car#2/brake", False),
+    ]
+
+
+def test_a_failed_enrolment_loses_no_token(operator, program):
+    file = operator.enrol(program, "car", "gateway")
+    options = ["--program", program, "--primary", "gateway", "--out"]
+    operator.run("vehicle", "enrol", "car", *options, "absent/car.json", status=2)
+    operator.run("vehicle", "enrol", "van", *options, file, status=2)
+    activate(file)
+    before = file.read_bytes()
+    operator.run("vehicle", "enrol", "car", *options, file, status=2)
+    assert file.read_bytes() == before
+    assert not list(operator.folder.glob(".*.draft"))
+
+
+def test_a_release_is_followed_from_publication_to_the_signed_report(operator, program):
+    label = "[b]1.10[/b]"
+    operator.publish(program, b"brake", "brake", 2, "--label", label, "--requires", "gateway>=3")
+    operator.publish(program, b"gateway", "gateway", 3, "--no-assign", "--conflicts", "brake-1")
+    file = operator.enrol(program, "car", "gateway", "brake")
+    assert [ecu["state"] for ecu in operator.show(program, "car")["ecus"]] == [
+        "held-back",
+        "unassigned",
+    ]
+    operator.run("release", "assign", "brake-2", "gateway-3", "--program", program)
+    listed = json.loads(operator.run("release", "list", "--program", program, "--json").stdout)
+    brake, gateway = listed["images"]
+    assert (brake["requires"], gateway["conflicts"]) == ({"gateway": 3}, ["brake-1"])
+
+    car = activate(file)
+    installed = Image(**{name: brake[name] for name in Image.model_fields})
+    reports = [car.report("car/gateway"), car.report("car/brake", installed=installed)]
+    assert post(file, "manifest", car.manifest("car", reports, waiting="\x1b[2Jmoving")) == 204
+    shown = operator.run("vehicle", "show", "car", "--program", program).stdout
+    assert f"brake-2 (release 2, {label})  brake-2    up-to-date\n" in shown
+    assert "waiting: \\x1b[2Jmoving\n" in shown
+    fleet = operator.run("vehicle", "list", "--program", program).stdout
+    assert fleet.endswith("1 pending, 1 up-to-date\n")
+
+
+def test_a_release_for_one_vehicle_leaves_the_others(operator, program):
+    for vehicle in ("car", "van"):
+        operator.enrol(program, vehicle, "gateway")
+    operator.publish(program, b"new", "gateway", 1, "--vehicle", "van")
+    fleet = json.loads(operator.run("vehicle", "list", "--program", program, "--json").stdout)
+    assert [each["ecus"][0]["assigned"] for each in fleet["vehicles"]] == [None, "gateway-1"]
+
+
+def test_a_mistaken_release_gets_one_line_and_publishes_nothing(operator, program):
+    for complaint, image, options in [
+        ("is empty", b"", []),
+        ("no vehicle 'bus'", b"x", ["--vehicle", "bus"]),
+        ("in quotes", b"x", ["--requires", "gateway"]),
+        ("own hardware", b"x", ["--requires", "brake>=1"]),
+        ("not a valid name", b"x", ["--name", "../x"]),
+        ("cannot be printed", b"x", ["--label", "a\nb"]),
+        ("no program 'absent'", b"x", ["--program", "absent"]),
+    ]:
+        said = operator.publish(program, image, "brake", 1, *options, status=2).stderr
+        assert (complaint in said, said.count("\n")) == (True, 1), said
+    assert operator.run("release", "list", "--program", program).stdout.count("\n") == 1
+
+
+def test_commands_reach_a_stack_that_variables_name(operator, program, tmp_path):
+    variables = {}
+    for name in ("signer", "repository"):
+        variables[f"PQOTA_{name.upper()}_URL"] = DataFolder(operator.data).urls()[name]
+        variables[f"PQOTA_{name.upper()}_TOKEN_FILE"] = str(operator.data / name / "token")
+    assert program in pqota("program", "list", cwd=tmp_path, **variables).stdout
+    enrol = ["vehicle", "enrol", "car", "--program", program, "--primary", "a", "--out", "car.json"]
+    assert "PQOTA_LISTEN" in pqota(*enrol, cwd=tmp_path, status=3, **variables).stderr
+    assert not list(tmp_path.iterdir())
