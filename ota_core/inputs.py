@@ -1,0 +1,27 @@
+"""Opening the files that a user names, with one clear message for each way that can go wrong."""
+
+import stat
+from pathlib import Path
+
+from ota_core.errors import InvalidInput
+
+
+def check_input_file(path: Path, limit: int | None = None) -> None:
+    if "\0" in str(path):
+        raise InvalidInput(f"{str(path)!r} is not a file name")
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise InvalidInput(f"{path} is not a regular file")
+        path.open("rb").close()
+    except OSError as error:
+        raise InvalidInput(f"cannot read {path}: {error.strerror}") from None
+    if status.st_size == 0:
+        raise InvalidInput(f"{path} is empty")
+    if limit is not None and status.st_size > limit:
+        raise InvalidInput(f"{path} is larger than the limit of {limit:,} bytes")
+
+
+def read_small_file(path: Path, limit: int) -> bytes:
+    check_input_file(path, limit)
+    return path.read_bytes()
