@@ -75,15 +75,15 @@ class Catalogue:
 
     def would_ask(self, role: str, name: str, hardware: str) -> bool:
         """Whether a lookup would reach `role`, if no other listed the image."""
-        asked = set()
+        routes: list[Delegations] = []
 
         def without_images(child: str, entry: tuf.Role, delegations: Delegations) -> Targets:
-            if delegations is self.roles[child].delegations:
-                asked.add(child)
+            if child == role:
+                routes.append(delegations)
             return Targets(delegations=self._load(child, entry, delegations).delegations)
 
         find_target(Targets(delegations=self._top.delegations), name, hardware, without_images)
-        return role in asked
+        return any(route is self.roles[role].delegations for route in routes)
 
     @cached_property
     def _top(self) -> Targets:
