@@ -1,4 +1,4 @@
-# One image for the five services and the runner. Layers run from slow and stable to quick and
+# One image for all our services and the runner. Layers run from slow and stable to quick and
 # often edited, so a change to the source rebuilds only the wheel.
 
 FROM debian:bookworm-slim AS base
@@ -45,7 +45,7 @@ FROM base
 RUN useradd --uid 10001 --user-group --no-create-home --shell /usr/sbin/nologin pqota \
  && install -d -o pqota -g pqota -m 700 /data /data/tmp \
  && install -d -o pqota -g pqota /secrets/attacker /secrets/repository /secrets/signer \
-      /secrets/vehicles
+      /secrets/vehicles /announcement
 COPY --from=dependencies /opt/pqota /opt/pqota
 COPY --from=product /product /
 # Uploads are spooled in TMPDIR and can be larger than memory.

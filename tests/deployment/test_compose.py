@@ -6,12 +6,16 @@ import os
 import re
 import secrets
 import shutil
+import ssl
 import subprocess
+import tarfile
 import threading
 from pathlib import Path
 
 import pytest
+import urllib3
 
+from ota_service.serve import listen
 from support.requirements import lacking
 
 FIRMWARE = Path("/usr/lib/u-boot/qemu_arm64/u-boot.bin")
@@ -151,7 +155,7 @@ def project(checkout):
     give_to_owner(checkout)
     project = Project(checkout)
     yield project
-    project.compose("down", "--volumes", "--remove-orphans")
+    project.compose("--profile=board", "down", "--volumes", "--remove-orphans")
     # Only the tags go: the layers make the next build quick.
     for image in docker("images", "--format={{.Repository}}", f"{project.name}-*").stdout.split():
         docker("rmi", "--no-prune", image)
@@ -298,7 +302,7 @@ def test_each_container_mounts_only_what_it_needs(stack):
         "vehicles": {"vehicle-flash", "vehicles-token"},
         "postgres": {"postgres-data", "postgres-password"},
         "minio": {"minio-data", "minio-password"},
-        "runner": {"folder"}
+        "runner": {"folder", "announcement:ro"}
         | {f"{name}-token:ro" for name in ("signer", "repository", "attacker", "vehicles")},
     }
 
@@ -321,6 +325,55 @@ def test_the_users_files_stay_out_of_the_build_context(stack, tmp_path):
     names = {Path(line).name for line in listing.splitlines()}
     assert "pyproject.toml" in names
     assert not names & {"mine.key", "mine.bin", "notes.txt", "firmware.img", "pqota-out"}
+
+
+def test_an_operator_serves_a_real_vehicle_through_the_one_published_port(stack, scenario):
+    sedan = ["--program", "sedan"]
+    enrol = ["vehicle", "enrol", "car", *sedan, "--primary", "brake", "--out", "car.json"]
+    stack.pqota("program", "create", "sedan")
+    assert "PQOTA_LISTEN" in stack.pqota(*enrol, status=3).stderr
+    stack.pqota("release", "publish", "brake.bin", *sedan, "--hardware-id=brake", "--release=2")
+    with listen("127.0.0.1", 0) as free:
+        port = free.getsockname()[1]
+    try:
+        stack.compose("up", "-d", "--wait", "vehicle-port", PQOTA_LISTEN=f"127.0.0.1:{port}")
+        stack.pqota(*enrol)
+        file = stack.folder / "car.json"
+        assert (file.stat().st_uid, file.stat().st_mode & 0o777) == (OWNER[0], 0o600)
+        car = json.loads(file.read_text())
+        assert car["url"] == f"https://127.0.0.1:{port}"
+
+        directed = json.loads(car["metadata"]["director"]["targets.json"])["signed"]["targets"]
+        sha256 = directed["brake-2"]["hashes"]["sha256"]
+        context = ssl.create_default_context(cadata=car["ca_certificate"])
+        with urllib3.PoolManager(ssl_context=context, retries=False, timeout=60) as pool:
+            package = pool.request(
+                "GET", f"{car['url']}/v1/ota/sedan/image/targets/{sha256}.brake-2"
+            )
+            headers = {"Authorization": f"Bearer {stack.secrets()['repository']}"}
+            assert pool.request("GET", f"{car['url']}/v1/programs", headers=headers).status == 401
+        assert package.data.endswith(FIRMWARE.read_bytes())
+        assert "pending" in stack.pqota("vehicle", "show", "car", *sedan).stdout
+
+        bindings = {name: c["HostConfig"]["PortBindings"] for name, c in stack.containers().items()}
+        assert {name: bound for name, bound in bindings.items() if bound} == {
+            "vehicle-port": {"8443/tcp": [{"HostIp": "127.0.0.1", "HostPort": str(port)}]}
+        }
+        targets = [f"{service}:{number}" for service, number in PORTS.items()]
+        assert stack.execute("vehicle-port", "python", "-c", PROBE, *targets).split() == [
+            "edge:8403"
+        ]
+        assert_unprivileged(stack.execute("vehicle-port", "cat", "/proc/1/status"))
+    finally:
+        stack.compose("rm", "--stop", "--force", "vehicle-port")
+
+
+def test_the_board_archive_is_left_in_the_users_dist(project):
+    project.compose("run", "--rm", "board")
+    (archive,) = (project.folder / "dist").iterdir()
+    assert {(p.stat().st_uid, p.stat().st_gid) for p in (archive, archive.parent)} == {OWNER}
+    with tarfile.open(archive) as tar:
+        assert {"pqota/bin/pqota-vehicle", "pqota/bin/pqota-verify"} <= set(tar.getnames())
 
 
 def test_own_firmware_on_a_stack_that_is_not_up(stack, scenario):
