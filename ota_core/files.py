@@ -22,11 +22,23 @@ def draft_of(path: Path, *, mode: int = _ORDINARY) -> Iterator[Path]:
     finally:
         os.close(descriptor)
         draft.unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
+    sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
+    """A new or removed name is durable only once its folder is."""
+    descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(folder)
+        os.fsync(descriptor)
     finally:
-        os.close(folder)
+        os.close(descriptor)
+
+
+def make_folder(path: Path) -> None:
+    if not path.is_dir():
+        make_folder(path.parent)
+        path.mkdir(exist_ok=True)
+        sync_folder(path.parent)
 
 
 def write_chunks(path: Path, chunks: Iterable[bytes]) -> None:

@@ -1,6 +1,7 @@
 """One update cycle: how it ends, and what it came to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from pydantic import BaseModel
 
@@ -13,29 +14,41 @@ from vehicle_client.members import RejectedBySecondary
 
 class CycleResult(BaseModel):
     installed: dict[str, Image] = {}  # by ECU id
-    unhealthy: list[str] = []  # ECUs whose new image failed its health check
-    rejection: Rejection | None = None
-    failure: str | None = None  # the transport's, which is no verdict on any data
+    fell_back: dict[str, Image] = {}
+    silent: list[str] = []
+    waiting: str | None = None  # why an update is held up
+    rejection: Rejection | None = None  # the first
+    earlier_rejections: list[Rejection] = []  # such as a boot's, reported in this cycle
+    failure: str | None = None  # of the transport or the disk, which is no verdict on any data
+
+
+class Cycle:
+    def __init__(self, primary: Ecu) -> None:
+        self._primary = primary
+        self.result = CycleResult()
+
+    def run(self, attempt: Callable[[], None], report_news: Callable[[], None]) -> CycleResult:
+        """5.4.3: a rejection skips straight to the report."""
+        try:
+            with self.noting_rejection():
+                attempt()
+            report_news()
+        except (Unavailable, Rejected, OSError) as failure:
+            self.result.failure = str(failure)
+        return self.result
 
     @property
     def has_news(self) -> bool:
-        return bool(self.installed or self.unhealthy or self.rejection)
+        return bool(self.result.installed or self.result.fell_back or self.result.rejection)
 
-
-def run_cycle(
-    primary: Ecu, attempt: Callable[[CycleResult], None], report: Callable[[], object]
-) -> CycleResult:
-    """5.4.3: a rejection skips straight to the report, which also follows an installation."""
-    result = CycleResult()
-    try:
+    @contextmanager
+    def noting_rejection(self) -> Iterator[None]:
         try:
-            attempt(result)
+            yield
         except Rejected as rejected:
-            result.rejection = Rejection.of(rejected)
-            if not isinstance(rejected, RejectedBySecondary):
-                primary.note_rejection(rejected)
-        if result.has_news:
-            report()
-    except (Unavailable, Rejected) as failure:
-        result.failure = str(failure)
-    return result
+            self.note(rejected)
+
+    def note(self, rejected: Rejected) -> None:
+        self.result.rejection = self.result.rejection or Rejection.of(rejected)
+        if not isinstance(rejected, RejectedBySecondary):
+            self._primary.note_rejection(rejected)

@@ -1,38 +1,57 @@
 """One ECU's own checks (5.4.3). The Primary and every Secondary run the same ones."""
 
+import functools
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+
+from pydantic import BaseModel
 
 from ota_core.errors import Rejected, RejectionCode, concerning
 from ota_core.image import Image
 from ota_core.package.verification import check_hardware, check_release, verify_package
 from ota_core.quorum import Quorum
-from ota_core.uptane.layout import Repository, Role
+from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.messages import EcuReport, Rejection, attested_time
 from ota_core.uptane.targets import Target, checked_against, entries
 from ota_core.uptane.trust import check_repositories_agree
-from vehicle_client.ports import Hooks, ImageStore, Sink, Storage
+from vehicle_client.anchor import Anchor
+from vehicle_client.fuses import Fuses
+from vehicle_client.ports import Hardware, Sink
 from vehicle_client.provisioning import load_identity
 from vehicle_client.slots import Slots
-from vehicle_client.state import EcuConfig, StateRecord, Verification
-from vehicle_client.trust_store import Fetch, TrustStore
+from vehicle_client.state import EcuConfig, EcuState, StateRecord, Verification
+
+Source = Callable[[Repository, MetadataName, int], bytes | None]
+"""A `Fetch` for both repositories."""
+
+
+class Readiness(BaseModel):
+    obstacle: str | None = None
+    is_staged: bool = False
 
 
 class Ecu:
-    def __init__(
-        self, config: EcuConfig, storage: Storage, images: ImageStore, hooks: Hooks
-    ) -> None:
+    def __init__(self, config: EcuConfig, hardware: Hardware) -> None:
+        fuses = Fuses.read(hardware.fuses)
         self.config = config
-        self._state = StateRecord(storage)
-        self.identity = load_identity(storage)
-        self.slots = Slots(self._state, images, hooks)
-        self.stores = {name: TrustStore(name, storage, config) for name in Repository}
+        self.hooks = hardware.hooks
+        self._record = StateRecord(hardware.storage, fuses)
+        self.identity = load_identity(hardware.storage)
+        self.slots = Slots(self._record, fuses, hardware)
+        self.anchors = {
+            name: Anchor(name, hardware.storage, fuses.first_roots[name], self._record, config)
+            for name in Repository
+        }
         self._nonce: str | None = None
         self._directed: Target | None = None
 
-    def follow_roots(self, fetch: Fetch) -> None:
-        for store in self.stores.values():
-            store.follow_roots(fetch)
+    @property
+    def state(self) -> EcuState:
+        return self._record.current
+
+    def follow_roots(self, source: Source) -> None:
+        for repository, anchor in self.anchors.items():
+            anchor.follow(functools.partial(source, repository))
 
     def new_nonce(self) -> str:
         self._nonce = secrets.token_hex(16)
@@ -40,47 +59,55 @@ class Ecu:
 
     def accept_time(self, attestation: bytes) -> None:
         nonce, self._nonce = self._nonce, None
+        trust = self.anchors[Repository.DIRECTOR].open().trust
         with concerning("time attestation"):
             if nonce is None:
                 raise Rejected(RejectionCode.UNTRUSTED_TIME, "this ECU did not ask for one")
-            authority = self.stores[Repository.DIRECTOR].trust.authority(Role.TIME)
-            state, keys = self._state.current, sorted(authority.keys)
-            floor = state.time if keys == state.time_keys else None
+            authority = trust.authority(Role.TIME)
+            keys = sorted(authority.keys)
+            floor = self.state.time if keys == self.state.time_keys else None
             now = attested_time(attestation, authority, nonce, floor)
-        self._state.change(time=now, time_keys=keys)
+        self._record.change(time=now, time_keys=keys)
 
-    def refresh_director(self, fetch: Fetch) -> list[Target]:
+    def refresh_director(self, source: Source) -> list[Target]:
         """What the Director wants on this vehicle, at this ECU's level of verification."""
-        director, now = self.stores[Repository.DIRECTOR], self._state.current.time
+        director = self.anchors[Repository.DIRECTOR].open()
+        fetch = functools.partial(source, Repository.DIRECTOR)
         if self.config.verification is Verification.FULL:
-            return entries(director.refresh(fetch, now))
-        return entries(director.refresh_targets_alone(fetch, now))
+            return entries(director.refresh(fetch, self.state.time).targets)
+        return entries(director.refresh_targets_alone(fetch, self.state.time))
 
-    def check_with_image_repository(self, fetch: Fetch, directed: Sequence[Target]) -> None:
-        image, now = self.stores[Repository.IMAGE], self._state.current.time
+    def check_with_image_repository(self, source: Source, directed: Sequence[Target]) -> None:
+        image, now = self.anchors[Repository.IMAGE].open(), self.state.time
         if self.config.verification is Verification.PARTIAL:
             image.check_root(now)  # it lists the package keys
             return
-        listed = image.refresh(fetch, now)
+        fetch = functools.partial(source, Repository.IMAGE)
+        listing = image.refresh(fetch, now)
         for target in directed:
-            check_repositories_agree(target, listed.targets.get(target.image.name))
+            for hardware in sorted(set(target.ecus.values())):
+                entry = image.find(fetch, now, listing, target.image.name, hardware)
+                check_repositories_agree(target, entry)
 
-    def prepare(self, fetch: Fetch) -> bool:
-        """Verify this ECU's own entry, before any download. Say whether it will take the image."""
+    def evaluate(self, source: Source, downloading: int = 0) -> Readiness:
+        """Verify this ECU's own entry, and say whether it could take the image now."""
         self._directed = None
-        own = [target for target in self.refresh_director(fetch) if self.config.id in target.ecus]
+        own = [target for target in self.refresh_director(source) if self.config.id in target.ecus]
         if not own:
             raise Rejected(RejectionCode.METADATA_MISMATCH, "the Director lists no image for it")
-        self.check_with_image_repository(fetch, own)
         target = own[0]
         with concerning(target.image.name):
             check_hardware(target.hardware_ids, self.config.hardware)
             check_hardware([target.ecus[self.config.id]], self.config.hardware)
             check_release(target.image.release, self.slots.floor)
-        if target.image.is_same_software(self._state.current.unhealthy):
-            return False
+        self.check_with_image_repository(source, own)
+        if self.slots.is_on_trial:
+            self.slots.revert()  # the Primary has forgotten that trial, so it will never end
         self._directed = target
-        return True
+        return Readiness(
+            obstacle=self.slots.obstacle(target.image, downloading),
+            is_staged=self.slots.staged == target.image,
+        )
 
     def stage(self, package: Iterable[bytes]) -> None:
         """Check a package against the entry and the OEM's keys as it fills the spare slot."""
@@ -90,38 +117,54 @@ class Ecu:
 
         def unpack(sink: Sink) -> Image:
             listed_bytes = checked_against(package, target.length, target.hashes)
-            verified = verify_package(listed_bytes, self.package_quorums(), sink)
+            verified = verify_package(listed_bytes, self.package_quorums(), _at_most(target, sink))
             check_hardware([verified.header.hardware_id], self.config.hardware)
             check_release(verified.header.release, self.slots.floor)
             if verified.named(target.image.name) != target.image:
-                raise Rejected(
-                    RejectionCode.METADATA_MISMATCH, "it holds another image than listed"
-                )
+                raise _not_the_listed_image()
             return target.image
 
         with concerning(f"package {target.image.name}"):
             self.slots.stage(unpack)
 
     def package_quorums(self) -> Sequence[Quorum]:
-        return self.stores[Repository.IMAGE].trust.authority(Role.PACKAGE).quorums
+        return self.anchors[Repository.IMAGE].open().trust.authority(Role.PACKAGE).quorums
 
     def note_rejection(self, rejected: Rejected) -> None:
-        """Every report carries it, until the Director has one."""
-        self._state.change(rejection=Rejection.of(rejected))
+        """Every report carries it, until the Director has one. The first is the one kept."""
+        self._record.change(rejection=self.state.rejection or Rejection.of(rejected))
 
     def clear_rejection(self) -> None:
-        self._state.change(rejection=None)
+        self._record.change(rejection=None)
 
     def report(self) -> bytes:
         # Stored before it is used, so that a power cut cannot make this ECU repeat a counter.
-        self._state.change(report_counter=self._state.current.report_counter + 1)
-        state = self._state.current
+        self._record.change(report_counter=self.state.report_counter + 1)
         return EcuReport(
             vehicle=self.config.vehicle,
             ecu=self.config.id,
             hardware=self.config.hardware,
-            installed=self.slots.running,
-            rejection=state.rejection,
-            time=state.time,
-            counter=state.report_counter,
+            installed=self.slots.confirmed,
+            fell_back_from=self.state.fell_back_from,
+            rejection=self.state.rejection,
+            time=self.state.time,
+            counter=self.state.report_counter,
         ).seal(self.identity)
+
+
+def _at_most(target: Target, sink: Sink) -> Sink:
+    """Room was checked for the listed image, so no more than that may reach the slot."""
+    written = 0
+
+    def limited(chunk: bytes) -> None:
+        nonlocal written
+        written += len(chunk)
+        if written > target.image.length:
+            raise _not_the_listed_image()
+        sink(chunk)
+
+    return limited
+
+
+def _not_the_listed_image() -> Rejected:
+    return Rejected(RejectionCode.METADATA_MISMATCH, "it holds another image than the one listed")

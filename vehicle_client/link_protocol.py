@@ -1,35 +1,43 @@
 """What a Primary and a Secondary say to each other."""
 
-from collections.abc import Mapping
 from enum import StrEnum
-from typing import Self
 
 from pydantic import BaseModel
 
 from ota_core.fields import Counter
+from ota_core.image import Image
+from ota_core.streams import sha256_of
 from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.messages import Nonce, Rejection
+from vehicle_client.ecu import Readiness
+from vehicle_client.slots import Progress
 from vehicle_client.state import Verification
+from vehicle_client.trust_store import TOP_LEVEL, Shelf
 
 
 class Operation(StrEnum):
-    """In the order of a cycle. `stage` carries a package; `sync` and `prepare`, a `Bundle`."""
+    """In the order of a cycle, each with what it carries."""
 
+    IDENTITY = "identity"
     HELLO = "hello"
-    SYNC = "sync"
+    SYNC = "sync"  # a `Bundle` of Roots and time
     REPORT = "report"
     REPORTED = "reported"
-    PREPARE = "prepare"
-    STAGE = "stage"
-    TRY = "try"
+    OFFER = "offer"  # a `Bundle` of the Director's metadata
+    EVALUATE = "evaluate"  # a `Bundle` of all that its level of verification needs
+    ASK = "ask"
+    STAGE = "stage"  # a package
+    ACTIVATE = "activate"  # an `Image`
+    VERIFY = "verify"  # an `Image`
     COMMIT = "commit"
     REVERT = "revert"
 
 
 class Hello(BaseModel):
     nonce: Nonce
-    root_versions: dict[Repository, Counter]
     verification: Verification
+    root_versions: dict[Repository, Counter]
+    director_digest: str  # of the Director's metadata that it holds
 
 
 class Bundle(BaseModel):
@@ -38,25 +46,32 @@ class Bundle(BaseModel):
     files: dict[Repository, dict[str, str]] = {}
     time: str = ""
 
-    @classmethod
-    def of(
-        cls, files: Mapping[Repository, Mapping[MetadataName, bytes]], time: bytes = b""
-    ) -> Self:
-        texts = {
-            repository: {str(name): data.decode() for name, data in listed.items()}
-            for repository, listed in files.items()
-        }
-        return cls(files=texts, time=time.decode())
+    def add(self, repository: Repository, name: MetadataName, data: bytes | None) -> None:
+        if data is not None:
+            self.files.setdefault(repository, {})[str(name)] = data.decode(errors="replace")
 
     def fetch(self, repository: Repository, name: MetadataName, _limit: int) -> bytes | None:
-        # The Primary keeps every Root, but only one version of the rest.
-        held = name if name.role is Role.ROOT else MetadataName(name.role)
+        """A `Source`. The Primary keeps every Root, but only one version of the rest."""
+        held = name if name.kind is Role.ROOT else MetadataName(name.role)
         text = self.files.get(repository, {}).get(str(held))
         return None if text is None else text.encode()
 
 
 class Answer(BaseModel):
     rejection: Rejection | None = None
+    failure: str | None = None
+    public_keys: list[str] = []
     hello: Hello | None = None
     report: str = ""
-    yes: bool = False
+    readiness: Readiness = Readiness()
+    objection: str | None = None
+    progress: Progress = Progress.LOST
+    confirmed: Image | None = None
+
+
+def director_roles(verification: Verification) -> tuple[Role, ...]:
+    return TOP_LEVEL if verification is Verification.FULL else (Role.TARGETS,)
+
+
+def director_digest(shelf: Shelf, verification: Verification) -> str:
+    return sha256_of(shelf.read(MetadataName(role)) or b"" for role in director_roles(verification))

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 
-from ota_core.errors import concerning
+from ota_core.errors import Rejected, Unavailable
 from ota_core.uptane.envelope import Envelope
 from ota_core.uptane.messages import EcuReport, VehicleManifest
 from vehicle_client.ecu import Ecu
@@ -12,21 +13,27 @@ from vehicle_client.uplink import Uplink
 
 
 def send_manifest(
-    uplink: Uplink, primary: Ecu, ecus: Mapping[str, Reporter]
+    uplink: Uplink, primary: Ecu, ecus: Mapping[str, Reporter], waiting: str | None = None
 ) -> dict[str, EcuReport]:
-    """Return what each ECU said. Only the Director holds the keys to verify that."""
-    signed = {name: ecu.report() for name, ecu in ecus.items()}
-    reports = {}
-    for name, data in signed.items():
-        with concerning(f"report of {name}"):
+    """Return what each ECU that answered said. Only the Director has the keys to verify that."""
+    signed, reports = [], {}
+    for name, ecu in ecus.items():
+        try:
+            data = ecu.report()
             reports[name] = EcuReport.read_unverified(Envelope.parse(data))
+        except (Unavailable, Rejected):
+            continue
+        signed.append(json.loads(data))
     manifest = VehicleManifest(
         vehicle=primary.config.vehicle,
         primary=primary.config.id,
-        reports=[json.loads(data) for data in signed.values()],
+        reports=signed,
+        silent=[name for name in ecus if name not in reports],
+        waiting=waiting,
     )
     uplink.send_manifest(manifest.seal(primary.identity))
     for name, report in reports.items():
         if report.rejection:
-            ecus[name].clear_rejection()
+            with suppress(Unavailable):  # it will be reported twice, which is better than never
+                ecus[name].clear_rejection()
     return reports

@@ -1,17 +1,30 @@
 """The ECUs of a vehicle as the Primary drives them: itself, and each Secondary over its link."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from functools import partial
 from typing import Protocol
 
-from ota_core.errors import Rejected, RejectionCode, concerning
-from ota_core.uptane.envelope import parsing
-from ota_core.uptane.layout import Repository, Role
+from pydantic import BaseModel, ValidationError
+
+from ota_core.errors import Rejected, Unavailable
+from ota_core.fields import printable
+from ota_core.image import Image
+from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.messages import Rejection
-from vehicle_client.ecu import Ecu
-from vehicle_client.link_protocol import Answer, Bundle, Hello, Operation
+from ota_core.uptane.targets import Target
+from vehicle_client.ecu import Ecu, Readiness, Source
+from vehicle_client.link_protocol import (
+    Answer,
+    Bundle,
+    Hello,
+    Operation,
+    director_digest,
+    director_roles,
+)
 from vehicle_client.ports import Link
+from vehicle_client.slots import Progress
 from vehicle_client.state import Verification
-from vehicle_client.trust_store import TrustStore
+from vehicle_client.trust_store import TOP_LEVEL, fetch_capped, files_for_lookup
 
 
 class RejectedBySecondary(Rejected):
@@ -28,13 +41,19 @@ class Reporter(Protocol):
 
 
 class Member(Reporter, Protocol):
-    def prepare(self) -> bool: ...
+    """Any of these may raise `Unavailable`."""
+
+    def evaluate(self, target: Target, downloading: int) -> Readiness: ...
+
+    def objection(self) -> str | None: ...
 
     def stage(self, package: Iterable[bytes]) -> None: ...
 
-    def try_staged(self) -> bool: ...
+    def activate(self, image: Image) -> Progress: ...
 
-    def commit(self) -> None: ...
+    def verify(self, image: Image) -> Progress: ...
+
+    def commit(self) -> Image | None: ...
 
     def revert(self) -> None: ...
 
@@ -46,31 +65,52 @@ class OwnEcu:
         self._ecu = ecu
         self.report = ecu.report
         self.clear_rejection = ecu.clear_rejection
+        self.objection = ecu.hooks.objection
         self.stage = ecu.stage
-        self.try_staged = ecu.slots.try_staged
+        self.activate = ecu.slots.activate
+        self.verify = ecu.slots.verify
         self.commit = ecu.slots.commit
         self.revert = ecu.slots.revert
 
-    def prepare(self) -> bool:
-        return self._ecu.prepare(_metadata_for(Verification.FULL, self._ecu.stores).fetch)
+    def evaluate(self, target: Target, downloading: int) -> Readiness:
+        bundle = _metadata(self._ecu, Verification.FULL, target, self._ecu.config.id)
+        return self._ecu.evaluate(bundle.fetch, downloading)
 
 
 class LinkedSecondary:
-    def __init__(self, ecu_id: str, link: Link, stores: Mapping[Repository, TrustStore]) -> None:
+    """For one cycle: once it has failed to answer, it is not waited for again."""
+
+    def __init__(self, ecu_id: str, link: Link, primary: Ecu) -> None:
         self._id = ecu_id
         self._link = link
-        self._stores = stores
+        self._primary = primary
         self._hello: Hello | None = None
+        self._silence: Unavailable | None = None
+
+    def public_keys(self) -> list[str]:
+        return self._call(Operation.IDENTITY).public_keys
 
     def new_nonce(self) -> str:
         self._hello = self._call(Operation.HELLO).hello
         return self._greeted().nonce
 
-    def synchronise(self, attestation: bytes) -> None:
+    def synchronise(self, attestation: bytes, network: Source) -> None:
         """Hand over the Roots that it lacks, and the time."""
-        held = self._greeted().root_versions
-        roots = {name: store.roots_after(held.get(name, 0)) for name, store in self._stores.items()}
-        self._send(Operation.SYNC, Bundle.of(roots, attestation))
+        bundle = Bundle(time=attestation.decode())
+        for repository, anchor in self._primary.anchors.items():
+            held = self._greeted().root_versions.get(repository, 0)
+            for version in range(held + 1, anchor.held_version() + 1):
+                name = MetadataName(Role.ROOT, version)
+                # It may be older than this Primary, and need Roots from before the first one here.
+                data = anchor.shelf.read(name) or fetch_capped(partial(network, repository), name)
+                bundle.add(repository, name, data)
+        self._send(Operation.SYNC, bundle)
+
+    def offer_new_metadata(self) -> None:
+        """5.4.2.6."""
+        hello, shelf = self._greeted(), self._primary.anchors[Repository.DIRECTOR].shelf
+        if hello.director_digest != director_digest(shelf, hello.verification):
+            self._send(Operation.OFFER, _metadata(self._primary, hello.verification))
 
     def report(self) -> bytes:
         return self._call(Operation.REPORT).report.encode()
@@ -78,40 +118,63 @@ class LinkedSecondary:
     def clear_rejection(self) -> None:
         self._call(Operation.REPORTED)
 
-    def prepare(self) -> bool:
-        bundle = _metadata_for(self._greeted().verification, self._stores)
-        return self._send(Operation.PREPARE, bundle).yes
+    def evaluate(self, target: Target, downloading: int) -> Readiness:
+        bundle = _metadata(self._primary, self._greeted().verification, target, self._id)
+        return self._send(Operation.EVALUATE, bundle).readiness
+
+    def objection(self) -> str | None:
+        return self._call(Operation.ASK).objection
 
     def stage(self, package: Iterable[bytes]) -> None:
         self._call(Operation.STAGE, package)
 
-    def try_staged(self) -> bool:
-        return self._call(Operation.TRY).yes
+    def activate(self, image: Image) -> Progress:
+        return self._send(Operation.ACTIVATE, image).progress
 
-    def commit(self) -> None:
-        self._call(Operation.COMMIT)
+    def verify(self, image: Image) -> Progress:
+        return self._send(Operation.VERIFY, image).progress
+
+    def commit(self) -> Image | None:
+        return self._call(Operation.COMMIT).confirmed
 
     def revert(self) -> None:
         self._call(Operation.REVERT)
 
     def _greeted(self) -> Hello:
         if self._hello is None:
-            raise Rejected(RejectionCode.MALFORMED, f"{self._id} did not introduce itself")
+            raise self._silence or Unavailable(f"{self._id} did not introduce itself")
         return self._hello
 
-    def _send(self, operation: Operation, bundle: Bundle) -> Answer:
-        return self._call(operation, [bundle.model_dump_json().encode()])
+    def _send(self, operation: Operation, message: BaseModel) -> Answer:
+        return self._call(operation, [message.model_dump_json().encode()])
 
     def _call(self, operation: Operation, body: Iterable[bytes] = ()) -> Answer:
-        data = self._link.call(operation, body)
-        with concerning(f"answer of {self._id}"), parsing():
-            answer = Answer.model_validate_json(data)
+        if self._silence:
+            raise self._silence
+        try:
+            answer = Answer.model_validate_json(self._link.call(operation, body))
+        except (Unavailable, ValidationError) as error:
+            reason = error if isinstance(error, Unavailable) else "its answer cannot be read"
+            self._silence = Unavailable(f"{self._id} is silent: {reason}")
+            raise self._silence from error
         if answer.rejection:
             raise RejectedBySecondary(self._id, answer.rejection)
+        if answer.failure:
+            raise Unavailable(f"{self._id}: {printable(answer.failure):.300}")
         return answer
 
 
-def _metadata_for(verification: Verification, stores: Mapping[Repository, TrustStore]) -> Bundle:
-    if verification is Verification.FULL:
-        return Bundle.of({name: store.current() for name, store in stores.items()})
-    return Bundle.of({Repository.DIRECTOR: stores[Repository.DIRECTOR].current((Role.TARGETS,))})
+def _metadata(
+    primary: Ecu, verification: Verification, target: Target | None = None, ecu: str = ""
+) -> Bundle:
+    """The smallest set of stored files with which `ecu` can verify `target`."""
+    wanted: dict[Repository, Iterable[str]] = {Repository.DIRECTOR: director_roles(verification)}
+    if target and verification is Verification.FULL:
+        shelf = primary.anchors[Repository.IMAGE].shelf
+        delegated = files_for_lookup(shelf, target.image.name, target.ecus[ecu])
+        wanted[Repository.IMAGE] = [*TOP_LEVEL, *delegated]
+    bundle = Bundle()
+    for repository, roles in wanted.items():
+        for name in map(MetadataName, roles):
+            bundle.add(repository, name, primary.anchors[repository].shelf.read(name))
+    return bundle

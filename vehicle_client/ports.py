@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
+
+Slot = Literal["a", "b"]
+Sink = Callable[[bytes], object]
 
 Stopwatch = Callable[[], float]
 """Monotonic seconds. The agent has no calendar but the time that the Director attests."""
-
-Sink = Callable[[bytes], object]
 
 
 class Storage(Protocol):
@@ -21,15 +22,31 @@ class Storage(Protocol):
     def delete(self, name: str) -> None: ...
 
 
-class ImageStore(Protocol):
-    """Large files: an ECU's two slots, and a Primary's downloads."""
+class SlotStore(Protocol):
+    def writing(self, slot: Slot) -> AbstractContextManager[Sink]:
+        """Durable if the block succeeds; otherwise the slot's content is undefined."""
 
-    def writing(self, name: str) -> AbstractContextManager[Sink]:
-        """If the block fails, the file's content is undefined."""
+    def read(self, slot: Slot, length: int) -> Iterator[bytes]:
+        """`length` is the image's, for a device that is longer than what it holds."""
 
-    def chunks(self, name: str) -> Iterator[bytes]: ...
+    def shortfall(self, slot: Slot, length: int, downloading: int) -> int:
+        """The bytes lacking for an image, while `downloading` more are still to be stored."""
+
+
+class Downloads(Protocol):
+    """A Primary's packages, whole or in part. They outlive the agent."""
+
+    def names(self) -> list[str]: ...
+
+    def size(self, name: str) -> int: ...
+
+    def appending(self, name: str) -> AbstractContextManager[Sink]: ...
+
+    def read(self, name: str) -> Iterator[bytes]: ...
 
     def delete(self, name: str) -> None: ...
+
+    def free_bytes(self) -> int: ...
 
 
 @dataclass(frozen=True)
@@ -40,20 +57,43 @@ class Response:
 
 
 class Transport(Protocol):
-    def request(self, path: str, body: bytes | None = None) -> AbstractContextManager[Response]:
-        """GET, or POST a JSON body. Yield bytes as they arrive; raise `Unavailable` on failure."""
+    def request(
+        self, path: str, body: bytes | None = None, offset: int = 0
+    ) -> AbstractContextManager[Response]:
+        """GET from `offset` on, or POST JSON. Yields bytes as they come; raises `Unavailable`."""
 
 
 class Link(Protocol):
     """From the Primary to one Secondary. It carries bytes, and is trusted by neither end."""
 
-    def call(self, operation: str, body: Iterable[bytes]) -> bytes: ...
+    def call(self, operation: str, body: Iterable[bytes]) -> bytes:
+        """Raises `Unavailable` if the Secondary does not answer."""
 
 
 class Hooks(Protocol):
-    """The platform's part in an installation."""
+    """The platform's part in an installation. Each may be called again after a power cut."""
 
-    def activate(self, slot: str) -> None:
-        """Start running the image in `slot`."""
+    def objection(self) -> str | None:
+        """Why now is no time to install (moving, low battery), or None."""
+
+    def activate(self, slot: Slot, *, trial: bool) -> None:
+        """Switch to `slot`, now or by a reboot. After a `trial`, a reboot may undo the switch."""
+
+    def running(self) -> Slot | None:
+        """The slot that is running, if any is known to be."""
 
     def is_healthy(self) -> bool: ...
+
+    def confirm(self, slot: Slot) -> None:
+        """Make `slot` the one that every boot starts, ending any trial."""
+
+    def boot_id(self) -> str:
+        """Differs after a reboot: it tells one still to come from one that fell back."""
+
+
+@dataclass(frozen=True)
+class Hardware:
+    storage: Storage
+    fuses: Storage  # written once, and as well protected as the board allows
+    slots: SlotStore
+    hooks: Hooks

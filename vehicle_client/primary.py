@@ -1,105 +1,119 @@
 """The Primary's update cycle (5.4.2)."""
 
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 
-from ota_core.errors import Rejected, RejectionCode, concerning
+from ota_core.errors import Rejected, RejectionCode, Unavailable
+from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.messages import EcuReport
-from ota_core.uptane.targets import Target, checked_against
-from vehicle_client.cycle import CycleResult, run_cycle
+from ota_core.uptane.targets import Target
+from vehicle_client.cycle import Cycle, CycleResult
 from vehicle_client.ecu import Ecu
 from vehicle_client.manifest import send_manifest
 from vehicle_client.members import LinkedSecondary, Member, OwnEcu
-from vehicle_client.ports import ImageStore, Link
+from vehicle_client.ports import Downloads, Link, Storage
+from vehicle_client.ucm.journal import Journal
+from vehicle_client.ucm.machine import Ucm
 from vehicle_client.uplink import Uplink
 
-_DOWNLOAD = "download"
 
-
+@dataclass(frozen=True)
 class Primary:
-    def __init__(
-        self, ecu: Ecu, uplink: Uplink, downloads: ImageStore, secondaries: Mapping[str, Link]
-    ) -> None:
-        self._ecu = ecu
-        self._uplink = uplink
-        self._downloads = downloads
-        self._secondaries = {
-            name: LinkedSecondary(name, link, ecu.stores) for name, link in secondaries.items()
-        }
-        self._members: dict[str, Member] = {ecu.config.id: OwnEcu(ecu), **self._secondaries}
+    ecu: Ecu
+    storage: Storage
+    downloads: Downloads
+    uplink: Uplink
+    secondaries: Mapping[str, Link]
 
     def update(self) -> CycleResult:
-        """Run one cycle to its end."""
-        return run_cycle(self._ecu, self._attempt, self._send_manifest)
+        """Run one cycle, as far as it can go."""
+        return _PrimaryCycle(self).complete()
 
-    def _attempt(self, result: CycleResult) -> None:
+
+class _PrimaryCycle(Cycle):
+    def __init__(self, primary: Primary) -> None:
+        super().__init__(primary.ecu)
+        self._ecu = primary.ecu
+        self._uplink = primary.uplink
+        self._secondaries = {
+            name: LinkedSecondary(name, link, primary.ecu)
+            for name, link in primary.secondaries.items()
+        }
+        self._in_step = dict(self._secondaries)
+        # The Primary comes last: activating it may be a reboot.
+        self._members: dict[str, Member] = {
+            **self._secondaries,
+            primary.ecu.config.id: OwnEcu(primary.ecu),
+        }
+        self._journal = Journal(primary.storage, lambda: primary.ecu.state.time)
+        self._ucm = Ucm(self._journal, self._members, primary.downloads, primary.uplink, self)
+        self._reported_waiting: str | None = None
+
+    def complete(self) -> CycleResult:
+        self.run(self._attempt, self._report_news)
+        self.result.waiting = self._journal.waiting
+        return self.result
+
+    def _attempt(self) -> None:
+        self._ucm.resume()  # first, since an activation must be able to end with no network
         self._synchronise()
-        if pending := self._pending(self._send_manifest()):
-            self._install(pending, result)
+        reports = self._send_manifest()
+        self._journal.note_reports(reports)
+        if self.result.rejection is None:
+            reported = (report.rejection for report in reports.values())
+            self.result.earlier_rejections = list(filter(None, reported))
+        directed = self._ecu.refresh_director(self._uplink.metadata)
+        pending = self._pending(directed)
+        # With nothing to install, the Image repository is read once, for versions to hold it to.
+        shelf = self._ecu.anchors[Repository.IMAGE].shelf
+        if pending or shelf.read(MetadataName(Role.TARGETS)) is None:
+            self._ecu.check_with_image_repository(self._uplink.metadata, directed)
+        for name, secondary in list(self._in_step.items()):
+            with self._alone(name):
+                secondary.offer_new_metadata()
+        self._ucm.advance(pending, absent=self._secondaries.keys() - self._in_step.keys())
 
     def _synchronise(self) -> None:
         """Roots come before time, since they list its key; time comes before any expiry."""
         self._ecu.follow_roots(self._uplink.metadata)
-        nonces = [self._ecu.new_nonce(), *(ecu.new_nonce() for ecu in self._secondaries.values())]
+        nonces = [self._ecu.new_nonce()]
+        for name, secondary in list(self._in_step.items()):
+            with self._alone(name):
+                nonces.append(secondary.new_nonce())
         attestation = self._uplink.time(nonces)
         self._ecu.accept_time(attestation)
-        for secondary in self._secondaries.values():
-            secondary.synchronise(attestation)
+        for name, secondary in list(self._in_step.items()):
+            with self._alone(name):
+                secondary.synchronise(attestation, self._uplink.metadata)
 
-    def _send_manifest(self) -> dict[str, EcuReport]:
-        return send_manifest(self._uplink, self._ecu, self._members)
+    @contextmanager
+    def _alone(self, secondary: str) -> Iterator[None]:
+        """One Secondary's trouble takes only itself out of the cycle."""
+        try:
+            yield
+        except (Rejected, Unavailable) as trouble:
+            del self._in_step[secondary]
+            if isinstance(trouble, Rejected):
+                self.note(trouble)
 
-    def _pending(self, reports: Mapping[str, EcuReport]) -> dict[str, Target]:
-        """By ECU, the images that both repositories vouch for and that are not yet running."""
-        directed = self._ecu.refresh_director(self._uplink.metadata)
+    def _pending(self, directed: list[Target]) -> dict[str, Target]:
         wanted = {ecu: target for target in directed for ecu in target.ecus}
         if strangers := wanted.keys() - self._members.keys():
             detail = f"the Director lists {min(strangers)!r}, which is not in this vehicle"
             raise Rejected(RejectionCode.WRONG_VEHICLE, detail)
-        pending = {
+        return {
             ecu: target
             for ecu, target in wanted.items()
-            if not target.image.is_same_software(reports[ecu].installed)
+            if not target.image.is_same_software(self._journal.installed.get(ecu))
         }
-        if pending:
-            self._ecu.check_with_image_repository(self._uplink.metadata, directed)
-        return pending
 
-    def _install(self, pending: Mapping[str, Target], result: CycleResult) -> None:
-        """Every ECU of a release takes its image, or none does."""
-        members = {ecu: self._members[ecu] for ecu in pending}
-        if not all(member.prepare() for member in members.values()):
-            return
-        for target in {target.file_name: target for target in pending.values()}.values():
-            self._distribute(target, [members[ecu] for ecu in target.ecus if ecu in members])
-        try:
-            result.unhealthy = [ecu for ecu, member in members.items() if not member.try_staged()]
-        except Exception:
-            self._revert(members)
-            raise
-        if result.unhealthy:
-            self._revert(members)
-            return
-        for ecu, member in members.items():
-            member.commit()
-            result.installed[ecu] = pending[ecu].image
+    def _report_news(self) -> None:
+        if self.has_news or self._journal.waiting != self._reported_waiting:
+            self._send_manifest()
 
-    def _distribute(self, target: Target, recipients: list[Member]) -> None:
-        """5.4.2.4: no byte goes on to another ECU until the whole package matches its entry."""
-        try:
-            with (
-                concerning(f"package {target.image.name}"),
-                closing(self._uplink.package(target.file_name)) as download,
-                self._downloads.writing(_DOWNLOAD) as sink,
-            ):
-                for chunk in checked_against(download, target.length, target.hashes):
-                    sink(chunk)
-            for member in recipients:
-                member.stage(self._downloads.chunks(_DOWNLOAD))
-        finally:
-            self._downloads.delete(_DOWNLOAD)
-
-    @staticmethod
-    def _revert(members: Mapping[str, Member]) -> None:
-        for member in members.values():
-            member.revert()
+    def _send_manifest(self) -> dict[str, EcuReport]:
+        self._reported_waiting = self._journal.waiting
+        reports = send_manifest(self._uplink, self._ecu, self._members, self._reported_waiting)
+        self.result.silent = [name for name in self._members if name not in reports]
+        return reports

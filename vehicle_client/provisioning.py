@@ -1,22 +1,30 @@
-"""What the factory puts on an ECU (5.4.1): both Roots, the time, an identity and a first image."""
+"""What the factory puts on an ECU (5.4.1): fuses, metadata, time, an identity and an image."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from typing import Literal
 
-from pydantic import TypeAdapter
+from pydantic import BaseModel
 
 from ota_core.algorithms import ALGORITHMS, Algorithm, Family, Kind, Suite
-from ota_core.errors import Unavailable
 from ota_core.image import Image
-from ota_core.keys import OpenSslKey, PrivateKey, PublicKey
-from ota_core.uptane.layout import Repository, Role
+from ota_core.keys import OpenSslKey, PrivateKey
+from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.trust import Trust
-from vehicle_client.ports import Storage
+from vehicle_client.anchor import shelf_of
+from vehicle_client.fuses import Fuses
+from vehicle_client.ports import Hardware, Storage
+from vehicle_client.records import read_record
+from vehicle_client.slots import occupant
 from vehicle_client.state import EcuState, StateRecord
-from vehicle_client.trust_store import TrustStore
+from vehicle_client.trust_store import TOP_LEVEL
 
 _IDENTITY = "identity.json"
-_PEMS = TypeAdapter(list[str])
+
+
+class _Identity(BaseModel):
+    format: Literal[1] = 1
+    private_keys: list[str]
 
 
 def identity_suite(program_suite: Suite) -> Suite:
@@ -25,33 +33,38 @@ def identity_suite(program_suite: Suite) -> Suite:
 
 
 def provision(
-    storage: Storage,
-    roots: Mapping[Repository, bytes],
+    hardware: Hardware,
+    metadata: Mapping[Repository, Mapping[str, str]],
     now: datetime,
     identity: Suite,
     flashed: Image | None = None,
-) -> list[PublicKey]:
-    """Set up an ECU whose slot `a` holds `flashed`. Return the public half of its identity."""
-    keys = [OpenSslKey.generate(algorithm) for algorithm in identity.algorithms]
-    time_keys = Trust.first(roots[Repository.DIRECTOR]).authority(Role.TIME).keys
-    for repository in Repository:
-        TrustStore.store_first_root(repository, storage, roots[repository])
-    storage.write(_IDENTITY, _PEMS.dump_json([key.to_pem() for key in keys]))
+) -> None:
+    """Set up an ECU whose running slot holds `flashed`. `metadata` has at least both Roots."""
+    roots = {name: metadata[name][str(MetadataName(Role.ROOT))].encode() for name in Repository}
+    fuses = Fuses.burn(hardware.fuses, roots)
+    for repository, pin in fuses.first_roots.items():
+        shelf = shelf_of(hardware.storage, repository)
+        shelf.write(MetadataName(Role.ROOT, pin.version), roots[repository])
+        for name in map(MetadataName, TOP_LEVEL):
+            if text := metadata[repository].get(str(name)):
+                shelf.write(name, text.encode())
+    keys = [OpenSslKey.generate(algorithm).to_pem() for algorithm in identity.algorithms]
+    hardware.storage.write(_IDENTITY, _Identity(private_keys=keys).model_dump_json().encode())
+    active = hardware.hooks.running() or "a"
     state = EcuState(
         time=now,
-        time_keys=sorted(time_keys),
-        images={"a": flashed} if flashed else {},
+        time_keys=sorted(Trust.first(roots[Repository.DIRECTOR]).authority(Role.TIME).keys),
+        root_versions={name: pin.version for name, pin in fuses.first_roots.items()},
+        active=active,
+        slots={active: occupant(fuses, flashed)} if flashed else {},
         floor=flashed.release if flashed else 0,
     )
-    StateRecord.store(storage, state)  # last: it marks the ECU as provisioned
-    return [key.public for key in keys]
+    StateRecord.store(hardware.storage, fuses, state)  # last: it marks the ECU as provisioned
 
 
 def load_identity(storage: Storage) -> Sequence[PrivateKey]:
-    data = storage.read(_IDENTITY)
-    if data is None:
-        raise Unavailable("this ECU has no identity key")
-    return [OpenSslKey.from_pem(pem) for pem in _PEMS.validate_json(data)]
+    pems = read_record(_Identity, storage, _IDENTITY).private_keys
+    return [OpenSslKey.from_pem(pem) for pem in pems]
 
 
 def _identity_algorithm(algorithm: Algorithm) -> Algorithm:

@@ -1,15 +1,21 @@
 """The Secondary's end of the link. It takes nothing on the Primary's word."""
 
 from collections.abc import Iterable
+from typing import TypeVar
+
+from pydantic import BaseModel
 
 from ota_core.errors import Rejected, RejectionCode, Unavailable
+from ota_core.image import Image
 from ota_core.streams import ChunkReader
 from ota_core.uptane.envelope import parsing
+from ota_core.uptane.layout import Repository
 from ota_core.uptane.messages import Rejection
 from vehicle_client.ecu import Ecu
-from vehicle_client.link_protocol import Answer, Bundle, Hello, Operation
+from vehicle_client.link_protocol import Answer, Bundle, Hello, Operation, director_digest
 
-_MAX_BUNDLE_BYTES = 32 * 1024 * 1024
+_MAX_MESSAGE_BYTES = 16 * 1024 * 1024
+_Message = TypeVar("_Message", bound=BaseModel)
 
 
 class Secondary:
@@ -20,52 +26,66 @@ class Secondary:
 
     def call(self, operation: str, body: Iterable[bytes]) -> bytes:
         try:
+            answer = self._answer(operation, body)
+        except (Unavailable, OSError) as failure:
+            answer = Answer(failure=str(failure))
+        return answer.model_dump_json(exclude_defaults=True).encode()
+
+    def _answer(self, operation: str, body: Iterable[bytes]) -> Answer:
+        try:
             with parsing():
                 known = Operation(operation)
-            answer = self._perform(known, body) or Answer()
+            return self._perform(known, body) or Answer()
         except Rejected as rejected:
             self._ecu.note_rejection(rejected)
-            answer = Answer(rejection=Rejection.of(rejected))
-        return answer.model_dump_json(exclude_defaults=True).encode()
+            return Answer(rejection=Rejection.of(rejected))
 
     def _perform(self, operation: Operation, body: Iterable[bytes]) -> Answer | None:
         ecu = self._ecu
         match operation:
+            case Operation.IDENTITY:
+                return Answer(public_keys=[key.public.to_pem() for key in ecu.identity])
             case Operation.HELLO:
-                versions = {name: store.trust.root.version for name, store in ecu.stores.items()}
-                hello = Hello(
-                    nonce=ecu.new_nonce(),
-                    root_versions=versions,
-                    verification=ecu.config.verification,
-                )
-                return Answer(hello=hello)
+                return Answer(hello=self._hello())
             case Operation.SYNC:
-                bundle = _read_bundle(body)
+                bundle = _read(Bundle, body)
                 ecu.follow_roots(bundle.fetch)
                 ecu.accept_time(bundle.time.encode())
             case Operation.REPORT:
                 return Answer(report=ecu.report().decode())
             case Operation.REPORTED:
                 ecu.clear_rejection()
-            case Operation.PREPARE:
-                try:
-                    return Answer(yes=ecu.prepare(_read_bundle(body).fetch))
-                except Unavailable as missing:
-                    raise Rejected(RejectionCode.MALFORMED, str(missing)) from missing
+            case Operation.OFFER:
+                ecu.refresh_director(_read(Bundle, body).fetch)
+            case Operation.EVALUATE:
+                return Answer(readiness=ecu.evaluate(_read(Bundle, body).fetch))
+            case Operation.ASK:
+                return Answer(objection=ecu.hooks.objection())
             case Operation.STAGE:
                 ecu.stage(body)
-            case Operation.TRY:
-                return Answer(yes=ecu.slots.try_staged())
+            case Operation.ACTIVATE:
+                return Answer(progress=ecu.slots.activate(_read(Image, body)))
+            case Operation.VERIFY:
+                return Answer(progress=ecu.slots.verify(_read(Image, body)))
             case Operation.COMMIT:
-                ecu.slots.commit()
+                return Answer(confirmed=ecu.slots.commit())
             case Operation.REVERT:
                 ecu.slots.revert()
         return None
 
+    def _hello(self) -> Hello:
+        anchors, verification = self._ecu.anchors, self._ecu.config.verification
+        return Hello(
+            nonce=self._ecu.new_nonce(),
+            verification=verification,
+            root_versions={name: anchor.held_version() for name, anchor in anchors.items()},
+            director_digest=director_digest(anchors[Repository.DIRECTOR].shelf, verification),
+        )
 
-def _read_bundle(body: Iterable[bytes]) -> Bundle:
-    data = ChunkReader(body).read(_MAX_BUNDLE_BYTES + 1)
-    if len(data) > _MAX_BUNDLE_BYTES:
+
+def _read(kind: type[_Message], body: Iterable[bytes]) -> _Message:
+    data = ChunkReader(body).read(_MAX_MESSAGE_BYTES + 1)
+    if len(data) > _MAX_MESSAGE_BYTES:
         raise Rejected(RejectionCode.TOO_LARGE, "the Primary sent too much metadata")
     with parsing():
-        return Bundle.model_validate_json(data)
+        return kind.model_validate_json(data)

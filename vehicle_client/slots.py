@@ -1,67 +1,209 @@
-"""A/B slots: a new image goes into the spare one, and the running one is never written."""
+"""A/B slots. The confirmed image is never written, and every step can be repeated after a cut."""
 
+import hmac
 from collections.abc import Callable
+from enum import StrEnum
 
-from ota_core.errors import Rejected, RejectionCode
+from ota_core.errors import Rejected, RejectionCode, Unavailable
 from ota_core.image import Image
-from vehicle_client.ports import Hooks, ImageStore, Sink
-from vehicle_client.state import Slot, StateRecord
+from ota_core.streams import sha256_of
+from ota_core.uptane.messages import Rejection
+from vehicle_client.fuses import Fuses
+from vehicle_client.ports import Hardware, Sink, Slot
+from vehicle_client.state import EcuState, Occupant, StateRecord, Trial
+
+# More than one, since a power cut is not the image's fault; few, since a crash looks the same.
+_MAX_ATTEMPTS = 3
+_FRESH_COUNTS = {"starts": 0, "health_checks": 0, "start_requested_in": None}
 
 
-def slot_file(slot: str) -> str:
-    return f"slot-{slot}"
+class Progress(StrEnum):
+    DONE = "done"
+    AWAITING_REBOOT = "awaiting-reboot"
+    FAILED = "failed"  # the image does not start, or is not healthy
+    LOST = "lost"  # the spare slot does not hold the image
+
+
+def occupant(fuses: Fuses, image: Image) -> Occupant:
+    return Occupant(image=image, proof=_proof(fuses, image, image.sha256))
+
+
+def _proof(fuses: Fuses, image: Image, content_sha256: str) -> str:
+    return fuses.tag("boot proof", f"{image.release} {content_sha256}".encode())
 
 
 class Slots:
-    def __init__(self, state: StateRecord, store: ImageStore, hooks: Hooks) -> None:
-        self._state = state
-        self._store = store
-        self._hooks = hooks
-        # Not read from the record: after a commit the spare slot holds the previous release.
-        self._verified: Image | None = None
+    def __init__(self, record: StateRecord, fuses: Fuses, hardware: Hardware) -> None:
+        self._record = record
+        self._fuses = fuses
+        self._store = hardware.slots
+        self._hooks = hardware.hooks
 
     @property
-    def running(self) -> Image | None:
-        return self._state.current.images.get(self._state.current.active)
+    def confirmed(self) -> Image | None:
+        return self._image_in(self._state.active)
+
+    @property
+    def staged(self) -> Image | None:
+        return self._image_in(self._spare) if self._state.trial else None
+
+    @property
+    def is_on_trial(self) -> bool:
+        return self._state.trial not in (None, Trial.STAGED)
+
+    @property
+    def bootable(self) -> Slot | None:
+        """The slot that is meant to run, if it holds an image that this ECU has verified."""
+        slot = self._spare if self.is_on_trial else self._state.active
+        return slot if slot in self._state.slots else None
 
     @property
     def floor(self) -> int:
-        return self._state.current.floor
+        return self._state.floor
+
+    def boot(self) -> None:
+        """Check the reference proof, not the signature. If it fails, fall back and then raise."""
+        slot = self.bootable
+        if slot is None or self._is_intact(slot):
+            if not self.is_on_trial:
+                self._settle()
+            return
+        name = self._state.slots[slot].image.name
+        rejected = Rejected(RejectionCode.HASH_MISMATCH, f"{name} in slot {slot} was altered")
+        # Recorded first, since the switch that follows may be a reboot.
+        self._record.change(rejection=Rejection.of(rejected))
+        if self.is_on_trial:
+            self.revert()
+        else:
+            usable = self._state.trial is None and self._is_intact(self._spare)
+            self._give_up(slot, active=self._spare if usable else slot)
+            self._settle()
+        raise rejected
+
+    def obstacle(self, image: Image, downloading: int) -> str | None:
+        """What keeps `image` from being staged just now."""
+        if self._hooks.running() == self._spare:
+            return "it has yet to reboot into its confirmed slot"
+        if self.staged != image and (
+            lack := self._store.shortfall(self._spare, image.length, downloading)
+        ):
+            return f"it needs {lack:,} more bytes of storage for {image.name}"
+        return None
 
     def stage(self, unpack: Callable[[Sink], Image]) -> Image:
         """Fill the spare slot. It holds an image only once `unpack` has returned."""
-        self._verified = None
-        kept = dict(self._state.current.images)
-        kept.pop(self._spare, None)
-        self._state.change(images=kept)
-        with self._store.writing(slot_file(self._spare)) as sink:
+        if self.is_on_trial or self._hooks.running() == self._spare:
+            raise Unavailable("the spare slot is in use")
+        self._record.change(slots=self._without(self._spare), trial=None)
+        with self._store.writing(self._spare) as sink:
             image = unpack(sink)
-        self._state.change(images={**kept, self._spare: image})
-        self._verified = image
+        slots = {**self._state.slots, self._spare: occupant(self._fuses, image)}
+        self._record.change(slots=slots, trial=Trial.STAGED)
         return image
 
-    def try_staged(self) -> bool:
-        """Run the staged image, and say whether it is healthy. `commit` or `revert` follows."""
-        staged = self._staged()
-        self._hooks.activate(self._spare)
-        if self._hooks.is_healthy():
-            return True
-        self._state.change(unhealthy=staged)
-        return False
+    def activate(self, image: Image) -> Progress:
+        """Start the staged image, on trial."""
+        if self.staged != image:
+            return Progress.LOST
+        if self._state.trial is Trial.STAGED:
+            if not self._is_intact(self._spare):
+                self.revert()
+                return Progress.LOST
+            self._record.change(trial=Trial.BEGUN, **_FRESH_COUNTS)
+        if self._state.trial is not Trial.FAILED:
+            if (progress := self._start(self._spare, trial=True)) is not Progress.FAILED:
+                return progress
+            self._record.change(trial=Trial.FAILED, fell_back_from=image)
+        return Progress.FAILED
 
-    def commit(self) -> None:
-        floor = max(self.floor, self._staged().release)
-        self._state.change(active=self._spare, floor=floor)
-        self._verified = None
+    def verify(self, image: Image) -> Progress:
+        """Check the health of the image on trial, starting it again if a reboot undid that."""
+        progress = self.activate(image)
+        if progress is not Progress.DONE or self._state.trial is Trial.HEALTHY:
+            return progress
+        if self._state.health_checks < _MAX_ATTEMPTS:
+            self._record.change(health_checks=self._state.health_checks + 1)
+            if self._hooks.is_healthy():
+                self._record.change(trial=Trial.HEALTHY)
+                return Progress.DONE
+        self._record.change(trial=Trial.FAILED, fell_back_from=image)
+        return Progress.FAILED
+
+    def commit(self) -> Image | None:
+        """Confirm an image that proved healthy, and raise the floor. Return the confirmed image."""
+        if self._state.trial is Trial.HEALTHY and (image := self.staged):
+            self._record.change(
+                active=self._spare,
+                floor=max(self.floor, image.release),
+                trial=None,
+                fell_back_from=None,
+                settled=False,
+                **_FRESH_COUNTS,
+            )
+        if not self.is_on_trial:
+            self._settle()
+        return self.confirmed
 
     def revert(self) -> None:
-        self._hooks.activate(self._state.current.active)
+        if self._state.trial:
+            if self.is_on_trial:
+                self._record.change(fell_back_from=self.staged)
+            self._give_up(self._spare, active=self._state.active)
+        self._settle()
+
+    def _give_up(self, slot: Slot, active: Slot) -> None:
+        slots = self._without(slot)
+        if self._state.trial:  # an unconfirmed image is nothing to fall back on
+            slots.pop(self._spare, None)
+        self._record.change(slots=slots, active=active, trial=None, settled=False, **_FRESH_COUNTS)
+
+    def _settle(self) -> None:
+        """Bring the platform to the confirmed slot, whatever interrupted boots have done to it."""
+        active = self._state.active
+        if not self._state.settled or self._hooks.running() != active:
+            self._hooks.confirm(active)
+            self._record.change(settled=True)
+        progress = self._start(active, trial=False)
+        if progress is Progress.DONE:
+            self._record.change(**_FRESH_COUNTS)
+        elif progress is Progress.FAILED and self._hooks.running() == self._spare:
+            # It no longer boots at all. Rebooting for ever would leave no way to update.
+            self._record.change(fell_back_from=self.confirmed)
+            self._give_up(active, active=self._spare)
+            self._settle()
+
+    def _start(self, slot: Slot, *, trial: bool) -> Progress:
+        if (
+            self._hooks.running() != slot
+            and self._state.start_requested_in != self._hooks.boot_id()
+        ):
+            if self._state.starts >= _MAX_ATTEMPTS:
+                return Progress.FAILED
+            self._record.change(starts=self._state.starts + 1)
+            self._hooks.activate(slot, trial=trial)
+            self._record.change(start_requested_in=self._hooks.boot_id())
+        return Progress.DONE if self._hooks.running() == slot else Progress.AWAITING_REBOOT
+
+    def _is_intact(self, slot: Slot) -> bool:
+        if (held := self._state.slots.get(slot)) is None:
+            return False
+        try:
+            content = sha256_of(self._store.read(slot, held.image.length))
+        except FileNotFoundError:
+            return False
+        return hmac.compare_digest(held.proof, _proof(self._fuses, held.image, content))
+
+    def _image_in(self, slot: Slot) -> Image | None:
+        held = self._state.slots.get(slot)
+        return held.image if held else None
+
+    def _without(self, slot: Slot) -> dict[Slot, Occupant]:
+        return {name: held for name, held in self._state.slots.items() if name != slot}
+
+    @property
+    def _state(self) -> EcuState:
+        return self._record.current
 
     @property
     def _spare(self) -> Slot:
-        return "b" if self._state.current.active == "a" else "a"
-
-    def _staged(self) -> Image:
-        if self._verified is None:
-            raise Rejected(RejectionCode.MALFORMED, "no verified image is staged")
-        return self._verified
+        return "b" if self._state.active == "a" else "a"

@@ -1,20 +1,23 @@
 """What an ECU is, and what it remembers beside its metadata."""
 
+import hmac
+import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
+from pydantic import AwareDatetime, BaseModel, ConfigDict
 
 from ota_core.algorithms import ALGORITHMS, Algorithm
-from ota_core.errors import Unavailable
-from ota_core.fields import first_problem
+from ota_core.errors import Rejected, RejectionCode
 from ota_core.image import Image
+from ota_core.uptane.layout import Repository
 from ota_core.uptane.messages import Rejection
-from vehicle_client.ports import Storage
+from vehicle_client.fuses import Fuses
+from vehicle_client.ports import Slot, Storage
+from vehicle_client.records import read_record
 
-Slot = Literal["a", "b"]
 _RECORD = "state.json"
 
 
@@ -32,39 +35,77 @@ class EcuConfig:
     algorithms: Collection[Algorithm] = ALGORITHMS
 
 
-class EcuState(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+class Occupant(BaseModel):
+    """A slot's image, and the keyed proof that this ECU once verified it."""
 
-    format: Literal[1] = 1
+    image: Image
+    proof: str
+
+
+class Trial(StrEnum):
+    """How far the image in the spare slot has come."""
+
+    STAGED = "staged"
+    BEGUN = "begun"
+    HEALTHY = "healthy"
+    FAILED = "failed"
+
+
+class EcuState(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
     time: AwareDatetime
     time_keys: list[str]  # attested time may fall only once Root has replaced these
-    active: Slot = "a"
-    images: dict[Slot, Image] = {}
+    root_versions: dict[Repository, int]
     floor: int = 0
-    unhealthy: Image | None = None
     report_counter: int = 0
     rejection: Rejection | None = None
 
+    active: Slot  # the confirmed one
+    slots: dict[Slot, Occupant] = {}
+    trial: Trial | None = None
+    fell_back_from: Image | None = None
+    settled: bool = True  # the platform has been told which slot is confirmed
+    # Each is counted before the attempt, which may never return.
+    starts: int = 0
+    health_checks: int = 0
+    start_requested_in: str | None = None  # a boot id
+
+
+class _Sealed(BaseModel):
+    format: Literal[1] = 1
+    state: dict[str, Any]
+    tag: str
+
 
 class StateRecord:
-    """One record, so that each change is a single atomic write."""
+    """One record under a MAC, so that each change is a single atomic write."""
 
-    def __init__(self, storage: Storage) -> None:
+    def __init__(self, storage: Storage, fuses: Fuses) -> None:
         self._storage = storage
-        data = storage.read(_RECORD)
-        if data is None:
-            raise Unavailable("this ECU has not been provisioned")
-        try:
-            self.current = EcuState.model_validate_json(data)
-        except ValidationError as error:
-            raise Unavailable(f"this ECU's state cannot be read: {first_problem(error)}") from None
+        self._fuses = fuses
+        sealed = read_record(_Sealed, storage, _RECORD)
+        if not hmac.compare_digest(sealed.tag.encode(), _tag(sealed.state, fuses).encode()):
+            detail = f"{_RECORD} was altered, or was not written under this ECU's fuses"
+            raise Rejected(RejectionCode.UNTRUSTED_ROOT, detail)
+        self.current = EcuState.model_validate(sealed.state)
 
     @staticmethod
-    def store(storage: Storage, state: EcuState) -> None:
-        storage.write(_RECORD, state.model_dump_json().encode())
+    def exists(storage: Storage) -> bool:
+        return storage.read(_RECORD) is not None
+
+    @staticmethod
+    def store(storage: Storage, fuses: Fuses, state: EcuState) -> None:
+        fields = state.model_dump(mode="json")
+        sealed = _Sealed(state=fields, tag=_tag(fields, fuses))
+        storage.write(_RECORD, sealed.model_dump_json().encode())
 
     def change(self, **fields: Any) -> None:
         changed = self.current.model_copy(update=fields)
         if changed != self.current:
-            self.store(self._storage, changed)
+            self.store(self._storage, self._fuses, changed)
             self.current = changed
+
+
+def _tag(fields: dict[str, Any], fuses: Fuses) -> str:
+    return fuses.tag("state", json.dumps(fields, sort_keys=True).encode())

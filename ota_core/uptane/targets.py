@@ -122,6 +122,11 @@ def entries(targets: Targets) -> list[Target]:
     return [Target.from_tuf(entry) for entry in targets.targets.values()]
 
 
+def require_match(chunks: Iterable[bytes], length: int, hashes: Mapping[str, str]) -> None:
+    for _ in checked_against(chunks, length, hashes):
+        pass
+
+
 def checked_against(
     chunks: Iterable[bytes], length: int, hashes: Mapping[str, str]
 ) -> Iterator[bytes]:

@@ -44,6 +44,14 @@ def _story(event: Event) -> tuple[int, str] | None:
             text = f"The attacker leaves {', '.join(groups)} alone."
         case "attack", {"kind": kind, "groups": groups}:
             text = f"The attacker starts {kind} on {', '.join(groups)}."
+        case "rotate", {"keys": keys}:
+            text = f"The OEM replaces the {keys} keys."
+        case "fault", {"kind": kind, "groups": groups}:
+            text = f"Fault on {', '.join(groups)}: {kind}."
+        case "poll", {"vehicle": vehicle, "faults": faults} if faults:
+            text = f"{vehicle} is struck by {', '.join(faults)}."
+        case "poll", {"vehicle": vehicle, "fell_back": images} if images:
+            text = f"{vehicle} falls back from {', '.join(images.values())}."
         case "poll", {"vehicle": vehicle, "rejection": {"code": code, "detail": detail}}:
             text = f"{vehicle} rejects with {code}. {detail}."
         case "poll", {"vehicle": vehicle, "installed": installed, "attacks_read": read} if (
@@ -51,6 +59,8 @@ def _story(event: Event) -> tuple[int, str] | None:
         ):
             source = "what the attacker sent as " if read else ""
             text = f"{vehicle} installs {source}{', '.join(installed.values())}."
+        case "poll", {"vehicle": vehicle, "waiting": str(reason)}:
+            text = f"{vehicle} waits: {reason}."
         case _:
             return None
     return event.seconds, text

@@ -1,45 +1,71 @@
 """Holding an `expect` step against one vehicle."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
+from cloud_repo.api import VehicleStatus
 from pqota.runner.fleet import Vehicle
 from pqota.runner.images import Firmware
 from pqota.runner.verdicts import Trial
-from pqota.scenario.schema import NO_REJECTION, Expectation, Scenario
+from pqota.scenario.schema import NONE, Expectation, Scenario
 
 
 def describe(expect: Expectation) -> str:
-    parts = {
-        "running": ", ".join(expect.running or ()),
-        "rejected": expect.rejected,
-        "outcome": expect.outcome,
-    }
-    return "; ".join(f"{name}: {value}" for name, value in parts.items() if value)
+    fields = expect.model_dump(exclude_none=True, mode="json")
+    return "; ".join(
+        f"{name}: {', '.join(value) if isinstance(value, list) else value}"
+        for name, value in fields.items()
+    )
 
 
-def concerns(expect: Expectation, vehicle: Vehicle, scenario: Scenario) -> bool:
-    """Whether there is anything to check: a vehicle need not have every ECU in the fleet."""
-    hardware = [scenario.images[name].hardware for name in expect.running or ()]
-    return bool(expect.rejected or expect.outcome) or any(map(vehicle.group.has, hardware))
+@dataclass(frozen=True)
+class Check:
+    expect: Expectation
+    scenario: Scenario
+    firmware: Firmware
+    director_view: Callable[[Vehicle], VehicleStatus]
 
+    def concerns(self, vehicle: Vehicle) -> bool:
+        """Whether there is anything to check: a vehicle need not have every ECU in the fleet."""
+        by_image = {"running", "reported", "fell_back"}
+        names = [name for field in by_image for name in getattr(self.expect, field) or ()]
+        return bool(self.expect.model_fields_set - by_image or self._fitting(names, vehicle))
 
-def failures(
-    expect: Expectation,
-    vehicle: Vehicle,
-    trial: Trial | None,
-    scenario: Scenario,
-    firmware: Firmware,
-) -> Iterator[str]:
-    for wanted in expect.running or ():
-        hardware = scenario.images[wanted].hardware
-        for ecu, running in vehicle.running_on(hardware).items():
-            if (actual := firmware.name_of(running, hardware)) != wanted:
-                yield f"{ecu} runs {actual or 'nothing'}, not {wanted}"
+    def failures(self, vehicle: Vehicle, trial: Trial | None) -> Iterator[str]:
+        yield from self._on_the_vehicle(vehicle)
+        if self.expect.reported or self.expect.waiting:
+            yield from self._at_the_director(vehicle, self.director_view(vehicle))
+        wanted, outcome = self.expect.outcome, trial.outcome if trial else None
+        if wanted and outcome is not wanted:
+            yield f"the attack's outcome on {vehicle.id} is {outcome or 'open'}, not {wanted}"
 
-    seen = [code.value for code in vehicle.recent_rejections] or [NO_REJECTION]
-    if expect.rejected and expect.rejected not in seen:
-        yield f"{vehicle.id} rejected {', '.join(seen)}, not {expect.rejected}"
+    def _on_the_vehicle(self, vehicle: Vehicle) -> Iterator[str]:
+        expect = self.expect
+        for wanted, hardware in self._fitting(expect.running, vehicle).items():
+            for ecu, running in vehicle.running_on(hardware).items():
+                if (actual := self.firmware.name_of(running, hardware)) != wanted:
+                    yield f"{ecu} runs {actual or 'nothing'}, not {wanted}"
+        seen = [code.value for code in vehicle.recent_rejections] or [NONE]
+        if expect.rejected and expect.rejected not in seen:
+            yield f"{vehicle.id} rejected {', '.join(seen)}, not {expect.rejected}"
+        for wanted in self._fitting(expect.fell_back, vehicle):
+            if wanted not in vehicle.recent_fallbacks:
+                yield f"{vehicle.id} did not fall back from {wanted}"
+        if expect.downloaded_under and vehicle.recent_bytes_down >= expect.downloaded_under:
+            yield f"{vehicle.id} downloaded {vehicle.recent_bytes_down:,} bytes"
 
-    outcome = trial.outcome if trial else None
-    if expect.outcome and outcome is not expect.outcome:
-        yield f"the attack's outcome on {vehicle.id} is {outcome or 'open'}, not {expect.outcome}"
+    def _at_the_director(self, vehicle: Vehicle, status: VehicleStatus) -> Iterator[str]:
+        for wanted, hardware in self._fitting(self.expect.reported, vehicle).items():
+            for ecu in status.ecus:
+                actual = ecu.installed.name if ecu.installed else "nothing"
+                if ecu.hardware == hardware and actual != wanted:
+                    yield f"the Director has {ecu.id} running {actual}, not {wanted}"
+        if (words := self.expect.waiting) is not None:
+            holds = status.waiting is None if words == NONE else words in (status.waiting or "")
+            if not holds:
+                yield f"{vehicle.id} is waiting for {status.waiting or NONE!r}, not {words!r}"
+
+    def _fitting(self, images: list[str] | None, vehicle: Vehicle) -> dict[str, str]:
+        """Those of `images` whose hardware the vehicle has, each with that hardware."""
+        hardware = {name: self.scenario.images[name].hardware for name in images or ()}
+        return {name: needed for name, needed in hardware.items() if vehicle.group.has(needed)}

@@ -16,19 +16,28 @@ class Vehicle:
     ecus: dict[str, EcuSpec]  # by id
     running: dict[str, RunningImage | None] = field(default_factory=dict)
     rejections: list[RejectionCode] = field(default_factory=list)  # each once, in order
-    recent_rejections: list[RejectionCode] = field(default_factory=list)  # in its latest wait
+    # In its latest wait.
+    recent_rejections: list[RejectionCode] = field(default_factory=list)
+    recent_bytes_down: int = 0
+    recent_fallbacks: set[str] = field(default_factory=set)
+    # In all.
     traffic: MeasuredTraffic = field(default_factory=MeasuredTraffic)
     polls: int = 0
     installs: int = 0
+
+    def begin_wait(self) -> None:
+        self.recent_rejections, self.recent_bytes_down, self.recent_fallbacks = [], 0, set()
 
     def record(self, poll: Poll) -> None:
         self.running = poll.running
         self.polls += 1
         self.installs += len(poll.cycle.installed)
+        self.recent_bytes_down += poll.traffic.bytes_down
+        self.recent_fallbacks |= {image.name for image in poll.cycle.fell_back.values()}
         self.traffic.requests += poll.traffic.requests
         self.traffic.bytes_down += poll.traffic.bytes_down
         self.traffic.bytes_up += poll.traffic.bytes_up
-        if rejection := poll.cycle.rejection:
+        for rejection in filter(None, [*poll.cycle.earlier_rejections, poll.cycle.rejection]):
             for codes in (self.rejections, self.recent_rejections):
                 if rejection.code not in codes:
                     codes.append(rejection.code)

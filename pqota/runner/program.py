@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from attacker.api import AttackOrder, AttackStatus, Ceasefire
 from cloud_repo.api import Assignment, Enrolment, NewEcu, NewVehicle, VehicleStatus
-from oem_signer.api import ImageDetails
+from oem_signer.api import ImageDetails, RootRotation
 from ota_core.algorithms import Suite
 from ota_core.errors import InvalidInput, Unavailable
 from ota_core.keygen import simulation_key
@@ -20,7 +20,7 @@ from ota_core.uptane.targets import Target
 from ota_service.programs import ClockOffset, NewSimulatedProgram, PemsByRole, Publication
 from pqota.runner.fleet import Vehicle
 from pqota.runner.images import Firmware
-from pqota.scenario.schema import Scenario
+from pqota.scenario.schema import FaultSpec, Scenario
 from pqota.stack.clients import Stack
 from vehicle_client.simulation import api as host
 
@@ -77,6 +77,11 @@ class Program:
             roots=self._roots,
             time=self._director_time(),
             vehicles=[self._factory_spec(vehicle) for vehicle in vehicles],
+            unhealthy_images=[
+                self._firmware.images[name].sha256
+                for name, spec in self._scenario.images.items()
+                if not spec.healthy
+            ],
         )
         path = f"{self._simulation}/vehicles"
         keys = self._stack.vehicles.ask(host.Identities, "POST", path, order).public_keys
@@ -99,6 +104,25 @@ class Program:
         return self._stack.vehicles.ask(
             host.Polls, "POST", f"{self._simulation}/polls", order
         ).polls
+
+    def inflict(
+        self, fault: FaultSpec, vehicles: Sequence[Vehicle]
+    ) -> dict[str, host.RunningImage | None]:
+        order = host.Fault(
+            kind=fault.kind,
+            vehicles=_ids(vehicles),
+            hardware=fault.hardware,
+            write=fault.write,
+            percent=fault.at,
+        )
+        return self._stack.vehicles.ask(
+            host.Running, "POST", f"{self._simulation}/faults", order
+        ).ecus
+
+    def rotate_roots(self) -> None:
+        for repository in Repository:
+            rotation = RootRotation(repository=repository)
+            self._stack.signer.send("POST", f"{self._operator}/root-rotation", rotation)
 
     def give_attacker(self, image: str) -> None:
         self._stack.attacker.upload(f"{self._operator}/payloads", self._firmware.chunks(image))

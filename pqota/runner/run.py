@@ -1,5 +1,6 @@
 """Carrying out a scenario's steps."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -15,9 +16,10 @@ from pqota.runner.program import Program, batches
 from pqota.runner.summary import summarise_run
 from pqota.runner.verdicts import Trial
 from pqota.scenario.loading import LoadedScenario
-from pqota.scenario.schema import STOP, AttackSpec, Expectation
+from pqota.scenario.schema import STOP, AttackSpec, Expectation, FaultSpec
 from pqota.scenario.units import describe_duration
 from pqota.stack.clients import Stack
+from vehicle_client.simulation.api import FaultKind
 
 Progress = Callable[[str], None]
 
@@ -36,6 +38,7 @@ class Run:
         self._seconds = 0
         self._events: list[Event] = []
         self._expectations: list[ExpectationResult] = []
+        self._unstruck: dict[tuple[str, FaultKind], int] = {}  # each with its step's line
         self._trials: list[Trial] = []
         self._latest_trial: dict[str, Trial] = {}  # by vehicle
 
@@ -45,6 +48,7 @@ class Run:
             for index in range(len(self._scenario.steps)):
                 self._take_step(index)
             self._collect_crashes()
+            self._fail_faults_that_never_struck()
             return summarise_run(
                 self._loaded,
                 self._program,
@@ -89,6 +93,12 @@ class Run:
             self._program.assign(step.release, vehicles)
         elif step.attack:
             self._attack(index, step.attack, vehicles)
+        elif step.fault:
+            self._fault(index, step.fault, vehicles)
+        elif step.rotate:
+            self._progress("rotating the Roots")
+            self._program.rotate_roots()
+            self._log("rotate", keys=step.rotate.keys)
         elif step.expect:
             self._expect(index, step.expect, vehicles)
 
@@ -103,7 +113,7 @@ class Run:
         end = self._seconds + duration
         intervals = {vehicle.group.poll for vehicle in vehicles}
         for vehicle in vehicles:
-            vehicle.recent_rejections = []
+            vehicle.begin_wait()
         while self._seconds < end:
             next_polls = [(self._seconds // interval + 1) * interval for interval in intervals]
             self._seconds = min([end, *next_polls])
@@ -115,7 +125,9 @@ class Run:
         for batch in batches(vehicles):
             self._progress(f"{when}: polling {batch[0].id}")
             for poll in self._program.poll(batch):
-                if poll.cycle.failure:
+                for kind in poll.faults_struck:
+                    self._unstruck.pop((poll.vehicle, kind))
+                if poll.cycle.failure and not poll.faults_struck:
                     raise Unavailable(f"{poll.vehicle} could not update: {poll.cycle.failure}")
                 self._fleet[poll.vehicle].record(poll)
                 if trial := self._latest_trial.get(poll.vehicle):
@@ -125,6 +137,9 @@ class Run:
                     vehicle=poll.vehicle,
                     installed={ecu: image.name for ecu, image in poll.cycle.installed.items()},
                     rejection=poll.cycle.rejection and poll.cycle.rejection.model_dump(mode="json"),
+                    fell_back={ecu: image.name for ecu, image in poll.cycle.fell_back.items()},
+                    waiting=poll.cycle.waiting,
+                    faults=poll.faults_struck,
                     attacks_read=poll.attacks_read,
                     **poll.traffic.model_dump(),
                 )
@@ -175,14 +190,34 @@ class Run:
             if crash := crashes.get(trial.attack_id):
                 trial.error = f"the attack crashed: {crash}"
 
+    def _fault(self, index: int, fault: FaultSpec, vehicles: Sequence[Vehicle]) -> None:
+        self._log("fault", **fault.model_dump(exclude_none=True), groups=_groups(vehicles))
+        for batch in batches(vehicles):
+            running = self._program.inflict(fault, batch)
+            for vehicle in batch:
+                vehicle.running = {name: running[name] for name in vehicle.ecus}
+                if fault.kind in (FaultKind.POWER_CUT, FaultKind.LINK_DROP):
+                    self._unstruck[vehicle.id, fault.kind] = self._line(index)
+
+    def _fail_faults_that_never_struck(self) -> None:
+        """Like an attack that was not delivered, such a fault would pass for one survived."""
+        missed: defaultdict[tuple[int, FaultKind], list[str]] = defaultdict(list)
+        for (vehicle, kind), line in self._unstruck.items():
+            missed[line, kind].append(f"the {kind} never struck {vehicle}")
+        self._expectations += [
+            ExpectationResult(
+                line=line, text=f"{kind} strikes", vehicles=len(found), failures=found
+            )
+            for (line, kind), found in missed.items()
+        ]
+
     def _expect(self, index: int, expect: Expectation, vehicles: Sequence[Vehicle]) -> None:
-        concerned = [v for v in vehicles if expectations.concerns(expect, v, self._scenario)]
+        check = expectations.Check(expect, self._scenario, self._firmware, self._program.reported)
+        concerned = list(filter(check.concerns, vehicles))
         failures: list[str] = []
         for vehicle in concerned:
             trial = self._latest_trial.get(vehicle.id)
-            failures += expectations.failures(
-                expect, vehicle, trial, self._scenario, self._firmware
-            )
+            failures += check.failures(vehicle, trial)
             if trial and expect.outcome:
                 trial.expected = expect.outcome
         result = ExpectationResult(

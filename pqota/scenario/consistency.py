@@ -7,8 +7,9 @@ from ota_core.algorithms import Suite
 from ota_core.errors import InvalidInput, suggest
 from ota_core.package.layout import digest_mode_for
 from ota_service.programs import MAX_CLOCK_OFFSET_SECONDS
-from pqota.scenario.schema import STOP, AttackSpec, Expectation, Group, Scenario
+from pqota.scenario.schema import STOP, AttackSpec, Expectation, FaultSpec, Group, Scenario
 from pqota.scenario.source import Place, Source
+from vehicle_client.simulation.api import ClientKind, FaultKind
 
 
 class Consistency:
@@ -59,6 +60,8 @@ class Consistency:
             raise self._source.error(place, "a scenario cannot last more than 100 years")
         if step.attack and step.attack.kind != STOP:
             self._check_attack(index, step.attack, groups)
+        if step.fault:
+            self._check_fault((*place, "fault"), step.fault, groups)
         if step.expect:
             self._check_expectation(index, step.expect, groups)
 
@@ -82,10 +85,19 @@ class Consistency:
                 message = f"{attack.kind} replays {wanted}, which {group.name!r} has not been sent"
                 raise self._source.error(place, message)
 
+    def _check_fault(self, place: Place, fault: FaultSpec, groups: Sequence[Group]) -> None:
+        if any(group.client is not ClientKind.UPTANE for group in groups):
+            raise self._source.error(place, "faults are for the real agent: add 'client: uptane'")
+        ecus = [ecu for group in groups for ecu in group.ecus if ecu.hardware == fault.hardware]
+        if fault.hardware and not ecus:
+            raise self._source.error(place, f"none of these vehicles has a {fault.hardware!r}")
+        if fault.kind is FaultKind.SILENCE and any(ecu.primary for ecu in ecus):
+            raise self._source.error(place, "only a Secondary can fall silent")
+
     def _check_expectation(self, index: int, expect: Expectation, groups: Sequence[Group]) -> None:
         place = ("steps", index, "expect")
-        if expect.running:
-            self._check_images_fit(expect.running, groups, (*place, "running"))
+        for field in ("running", "reported", "fell_back"):
+            self._check_images_fit(getattr(expect, field) or [], groups, (*place, field))
         if expect.outcome and not any(step.attack for step in self._scenario.steps[:index]):
             raise self._source.error(place, "'outcome' needs an attack before it")
 

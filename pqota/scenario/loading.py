@@ -8,8 +8,8 @@ from typing import Self
 from pydantic import ValidationError
 
 from ota_core.errors import InvalidInput, suggest
+from ota_core.inputs import check_input_file, read_small_file
 from ota_service.web import MAX_IMAGE_BYTES
-from pqota.inputs import check_input_file, read_small_file
 from pqota.scenario.consistency import Consistency
 from pqota.scenario.schema import MAX_GROUP_SIZE, Scenario
 from pqota.scenario.source import Source

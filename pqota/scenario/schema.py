@@ -15,15 +15,22 @@ from ota_core.uptane.messages import MAX_ECUS
 from ota_service.web import MAX_IMAGE_BYTES
 from pqota.links import LINKS
 from pqota.results import Outcome
-from pqota.scenario.units import parse_duration, parse_size
-from vehicle_client.simulation.api import ClientKind
+from pqota.scenario.units import parse_duration, parse_percent, parse_size
+from vehicle_client.simulation.api import ClientKind, FaultKind
 from vehicle_client.state import Verification
 
 MAX_GROUP_SIZE = 100_000
 STOP = "stop"
-NO_REJECTION = "none"
-_ACTIONS = ("release", "wait", "attack", "expect")
+NONE = "none"
+_ACTIONS = ("release", "wait", "attack", "fault", "rotate", "expect")
 _SELECTORS = ("vehicles", "client")
+_FAULT_FIELDS = {
+    FaultKind.POWER_CUT: "write",
+    FaultKind.LINK_DROP: "at",
+    FaultKind.SILENCE: "hardware",
+    FaultKind.BIT_FLIP: "hardware",
+}
+_SHORT_FORMS = {"attack": "kind", "fault": "kind", "rotate": "keys"}
 _Item = TypeVar("_Item")
 
 
@@ -71,6 +78,7 @@ class ImageSpec(_Fields):
     label: Label = ""
     size: Size | None = None
     file: str | None = None
+    healthy: bool = True
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -116,15 +124,37 @@ class AttackSpec(_Fields):
     hardware: HardwareId | None = None
 
 
+class FaultSpec(_Fields):
+    kind: Annotated[FaultKind, _one_of(lambda: FaultKind)]
+    hardware: HardwareId | None = None
+    write: Annotated[int, Field(ge=1)] | None = None
+    at: Annotated[int, Field(ge=0, le=99), BeforeValidator(parse_percent)] | None = None
+
+    @model_validator(mode="after")
+    def _has_what_its_kind_needs(self) -> Self:
+        needed = _FAULT_FIELDS.get(self.kind)
+        if self.model_fields_set != {"kind", needed} - {None}:
+            raise ValueError(f"{self.kind} takes {repr(needed) if needed else 'no other field'}")
+        return self
+
+
+class RotationSpec(_Fields):
+    keys: Annotated[str, _one_of(lambda: ["root"])]
+
+
 class Expectation(_Fields):
     running: OneOrMore[Name] | None = None
-    rejected: Annotated[str, _one_of(lambda: [*RejectionCode, NO_REJECTION])] | None = None
+    rejected: Annotated[str, _one_of(lambda: [*RejectionCode, NONE])] | None = None
     outcome: Annotated[Outcome, _one_of(lambda: Outcome)] | None = None
+    reported: OneOrMore[Name] | None = None
+    fell_back: OneOrMore[Name] | None = None
+    waiting: Text | None = None
+    downloaded_under: Size | None = None
 
     @model_validator(mode="after")
     def _expects_something(self) -> Self:
         if not self.model_fields_set:
-            raise ValueError("expect at least one of: running, rejected, outcome")
+            raise ValueError(f"expect at least one of: {', '.join(type(self).model_fields)}")
         return self
 
 
@@ -132,6 +162,8 @@ class Step(_Fields):
     release: OneOrMore[Name] | None = None
     wait: Duration | None = None
     attack: AttackSpec | None = None
+    fault: FaultSpec | None = None
+    rotate: RotationSpec | None = None
     expect: Expectation | None = None
     vehicles: OneOrMore[Name] | None = None
     client: OneOrMore[Client] | None = None
@@ -140,13 +172,14 @@ class Step(_Fields):
     @model_validator(mode="before")
     @classmethod
     def _take_short_forms(cls, data: Any) -> Any:
-        """`attack: KIND`, and selectors written inside the action."""
+        """`attack: KIND` and the like, and selectors written inside the action."""
         if not isinstance(data, dict):
             return data
         data = dict(data)
-        if isinstance(data.get("attack"), str):
-            data["attack"] = {"kind": data["attack"]}
-        for action in ("attack", "expect"):
+        for action, field in _SHORT_FORMS.items():
+            if isinstance(data.get(action), str):
+                data[action] = {field: data[action]}
+        for action in ("attack", "fault", "expect"):
             if isinstance(inner := data.get(action), dict):
                 lifted = {name: inner[name] for name in _SELECTORS if name in inner.keys() - data}
                 data[action] = {name: inner[name] for name in inner if name not in lifted}
@@ -159,6 +192,8 @@ class Step(_Fields):
             raise ValueError(f"a step does exactly one of: {', '.join(_ACTIONS)}")
         if "renew" in self.model_fields_set and self.wait is None:
             raise ValueError("'renew' goes with 'wait'")
+        if self.rotate and (self.vehicles or self.client):
+            raise ValueError("a rotation is for the whole program")
         return self
 
     def selects(self, group: Group) -> bool:

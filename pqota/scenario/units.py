@@ -28,6 +28,10 @@ def parse_duration(text: object) -> int:
     return _quantity(text, _SECONDS | _SHORT_SECONDS, "1 day")
 
 
+def parse_percent(text: object) -> int:
+    return _quantity(str(text).strip().removesuffix("%"), {"": 1}, "40%")
+
+
 def describe_size(size: int) -> str:
     for unit, factor in (("GiB", 1024**3), ("MiB", 1024**2), ("KiB", 1024)):
         if size >= factor:

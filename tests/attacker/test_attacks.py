@@ -16,6 +16,7 @@ from ota_service.relay import TAMPERED_HEADER, Reply, VehicleRequest
 from support.backend import DIRECTOR, IMAGE, Backend
 from support.car import Car
 from support.relaying import through
+from vehicle_client.cycle import CycleResult
 
 
 @pytest.fixture
@@ -112,7 +113,7 @@ def test_an_injection_is_sound_but_for_its_keys(scene, kind):
 def test_a_crash_is_recorded_and_does_not_look_like_a_defence(scene, monkeypatch):
     monkeypatch.setattr(known_attacks()["rollback"], "intercept", lambda *_: 1 / 0)
     scene.start("rollback")
-    assert not scene.car.update().has_news
+    assert scene.car.update() == CycleResult()
     assert "ZeroDivisionError" in scene.attacker.status("line", "a1").crash
 
 

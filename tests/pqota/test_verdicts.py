@@ -24,6 +24,7 @@ def trial_after(running, rejection=None, attacks_read=("a1",)):
         vehicle="car",
         cycle=CycleResult(rejection=rejection),
         traffic=Traffic(requests=0, bytes_down=0, bytes_up=0),
+        faults_struck=[],
         attacks_read=list(attacks_read),
         running={"ecu": running},
     )

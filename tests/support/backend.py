@@ -4,6 +4,7 @@ import json
 import tempfile
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from ota_core.algorithms import Suite
@@ -29,6 +30,8 @@ class Backend:
         self.keys = {role: self.new_keys() for role in KeyRole}
         self.files = {}  # by path: bytes, or a function that gives the chunks
         self.listed = {DIRECTOR: {}, IMAGE: {}}
+        self.delegations = []  # from Image Targets
+        self.delegated = {}  # by role, as Snapshot lists each
         self.versions = dict.fromkeys(Repository, 0)
         self.root_versions = dict.fromkeys(Repository, 0)
         self.requests = []
@@ -50,6 +53,15 @@ class Backend:
 
     def first_roots(self):
         return {name: self.files[self.path(name, Role.ROOT, 1)] for name in Repository}
+
+    def latest_metadata(self):
+        return {
+            name: {
+                f"{role}.json": self.files[self.path(name, role)].decode()
+                for role in (Role.ROOT, Role.TARGETS, Role.SNAPSHOT, Role.TIMESTAMP)
+            }
+            for name in Repository
+        }
 
     def publish_root(self, repository, also_signed_by=()):
         self.root_versions[repository] += 1
@@ -73,9 +85,10 @@ class Backend:
         version = self.versions[repository]
         vehicle = self.routes.vehicle if repository is DIRECTOR else None
         content = self.listed[repository].values()
+        delegations, delegated = ((), {}) if vehicle else (self.delegations, self.delegated)
         for role, issue in (
-            (Role.TARGETS, issuing.issue_targets),
-            (Role.SNAPSHOT, issuing.issue_snapshot),
+            (Role.TARGETS, partial(issuing.issue_targets, delegations=delegations)),
+            (Role.SNAPSHOT, partial(issuing.issue_snapshot, delegated=delegated)),
             (Role.TIMESTAMP, issuing.issue_timestamp),
         ):
             keys = self.signers(repository, role)
@@ -84,6 +97,12 @@ class Backend:
                 data = resigned(data, keys, edit)
             self.files[self.path(repository, role)] = data
             content = issuing.pin(version, data)
+
+    def publish_delegated(self, role, keys, targets, delegations=()):
+        version = self.delegated[role].version + 1 if role in self.delegated else 1
+        data = issuing.issue_targets(version, self.now, targets, signers(keys), None, delegations)
+        self.files[self.path(IMAGE, role, version)] = data
+        self.delegated[role] = issuing.pin(version, data)
 
     def add_package(self, name, image, hardware, release, keys=None, **options):
         with tempfile.TemporaryDirectory() as folder:
@@ -96,29 +115,35 @@ class Backend:
         self.files[self.routes.target(target.file_name)] = data
         return target
 
-    def release(self, *assignments):
+    def release(self, *assignments, together=True):
         """List each `(target, ecu)` in both repositories. An ECU is named for its hardware."""
         for target, ecu in assignments:
             self.listed[IMAGE][target.image.name] = target
-            self.direct(target, ecu)
+            self.direct(target, ecu, f"group-{self.versions[DIRECTOR]}" if together else None)
         self.publish(IMAGE)
         self.publish(DIRECTOR)
 
-    def direct(self, target, ecu):
+    def direct(self, target, ecu, group=None):
         kept = {name: old for name, old in self.listed[DIRECTOR].items() if ecu not in old.ecus}
-        self.listed[DIRECTOR] = kept | {target.image.name: target.for_ecus({ecu: ecu})}
+        self.listed[DIRECTOR] = kept | {target.image.name: target.for_ecus({ecu: ecu}, group)}
 
     def attest(self, nonces):
         attestation = TimeAttestation(time=self.now, nonces=nonces)
         return attestation.seal(self.keys[KeyRole.DIRECTOR_TIME])
 
+    def last_manifest(self):
+        return VehicleManifest.read_unverified(Envelope.parse(self.manifests[-1]))
+
+    def reported_rejections(self):
+        reports = [r["signed"] for m in self.manifests for r in json.loads(m)["signed"]["reports"]]
+        return [report["rejection"]["code"] for report in reports if report["rejection"]]
+
     def last_reports(self):
-        manifest = VehicleManifest.read_unverified(Envelope.parse(self.manifests[-1]))
-        reports = map(EcuReport.read_unverified, manifest.report_envelopes())
+        reports = map(EcuReport.read_unverified, self.last_manifest().report_envelopes())
         return {report.ecu: report for report in reports}
 
     @contextmanager
-    def request(self, path, body=None):
+    def request(self, path, body=None, offset=0):
         self.requests.append(path)
         if path == self.routes.time:
             yield Response(200, {}, iter([self.attest(json.loads(body)["nonces"])]))
@@ -127,6 +152,8 @@ class Backend:
             yield Response(204, {}, iter([]))
         elif (content := self.files.get(path)) is None:
             yield Response(404, {}, iter([]))
+        elif offset:
+            yield Response(206, {"Content-Range": f"bytes {offset}-"}, iter([content[offset:]]))
         else:
             yield Response(200, {}, iter(content() if callable(content) else [content]))
 

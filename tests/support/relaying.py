@@ -9,7 +9,7 @@ from vehicle_client.ports import Response
 
 def through(handle, vehicle):
     @contextmanager
-    def request(path, body=None):
+    def request(path, body=None, offset=0):
         reply = handle(VehicleRequest.parse("POST" if body else "GET", path, vehicle, body or b""))
         yield Response(reply.status, reply.headers, iter(reply.chunks))
 

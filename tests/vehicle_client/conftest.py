@@ -30,11 +30,11 @@ def refuses(car):
 
     def check(code, detail=""):
         before = {name: car.runs(name) for name in car.boards}
+        car.backend.manifests.clear()
         result = car.update()
         assert result.rejection, result
         assert (result.rejection.code, detail in result.rejection.detail) == (code, True), result
         assert {name: car.runs(name) for name in car.boards} == before
-        reports = car.backend.last_reports().values()
-        assert [report.rejection.code for report in reports if report.rejection] == [code]
+        assert car.backend.reported_rejections() == [code]
 
     return check

@@ -7,6 +7,7 @@ import pytest
 
 from ota_core.uptane.layout import KeyRole, Role
 from support.backend import DIRECTOR, IMAGE, resigned, with_signatures
+from vehicle_client.cycle import CycleResult
 
 ROLES = [Role.TIMESTAMP, Role.SNAPSHOT, Role.TARGETS]
 each_repository = pytest.mark.parametrize("repository", [DIRECTOR, IMAGE])
@@ -93,7 +94,7 @@ def test_a_new_snapshot_may_not_drop_a_file(backend, refuses):
 
 def test_a_second_timestamp_under_a_known_version_is_ignored(backend, car):
     backend.publish(DIRECTOR, timestamp=setting(version=2))
-    assert not car.update().has_news
+    assert car.update() == CycleResult()
 
 
 @each_repository

@@ -12,7 +12,7 @@ def test_an_altered_download_never_reaches_the_secondary(backend, car, next_brak
     path = backend.routes.target(next_brake.file_name)
     backend.files[path] = flip(backend.files[path], -1)
     refuses("hash-mismatch")
-    assert set(car.boards["brake"].images.files) == {"slot-b"}
+    assert set(car.boards["brake"].slots.files) == {"b"}
 
 
 @pytest.mark.parametrize("change", [-1, 1])

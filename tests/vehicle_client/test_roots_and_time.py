@@ -4,13 +4,14 @@ import pytest
 
 from ota_core.uptane.layout import KeyRole, Repository, Role
 from support.backend import DIRECTOR, IMAGE, resigned
+from vehicle_client.cycle import CycleResult
 
 
 def root_versions(car):
     return {
-        (name, repository): store.trust.root.version
+        (name, repository): anchor.held_version()
         for name in car.boards
-        for repository, store in car.ecu(name).stores.items()
+        for repository, anchor in car.ecu(name).anchors.items()
     }
 
 
@@ -74,7 +75,7 @@ def test_time_needs_the_time_key(backend, refuses):
 def test_an_attestation_cannot_be_replayed(car, backend, refuses):
     genuine, seen = backend.attest, []
     backend.attest = lambda nonces: seen.append(genuine(nonces)) or seen[0]
-    assert not car.update().has_news
+    assert car.update() == CycleResult()
     refuses("untrusted-time", "nonce")
 
 
@@ -88,5 +89,5 @@ def test_time_falls_only_once_root_replaces_the_time_key(car, backend, refuses):
     backend.now -= timedelta(seconds=1)
     refuses("untrusted-time", "before")
     backend.rotate(KeyRole.DIRECTOR_TIME)
-    assert not car.update().has_news
+    assert car.update() == CycleResult()
     assert {report.time for report in backend.last_reports().values()} == {backend.now}

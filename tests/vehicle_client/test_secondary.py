@@ -5,7 +5,7 @@ import pytest
 from ota_core.uptane.layout import Role
 from support.backend import DIRECTOR
 from support.checks import flip
-from vehicle_client.link_protocol import Answer, Bundle
+from vehicle_client.link_protocol import Bundle, Operation
 from vehicle_client.secondary import Secondary
 
 
@@ -44,14 +44,16 @@ def test_it_checks_the_package_itself(car, backend, ecu):
 def test_a_partial_verifier_refuses_old_targets(car, backend, next_brake):
     backend.release((next_brake, "brake"))
     old = backend.files[backend.path(DIRECTOR, Role.TARGETS, 1)]
-    assert update_with(car, "prepare", replacing_targets(old)).rejection.code == "metadata-rollback"
+    assert (
+        update_with(car, "evaluate", replacing_targets(old)).rejection.code == "metadata-rollback"
+    )
 
 
 def test_a_partial_verifier_checks_the_directors_signature(car, backend, next_brake):
     backend.release((next_brake, "brake"))
     genuine = backend.files[backend.path(DIRECTOR, Role.TARGETS)]
     edited = genuine.replace(b'"releaseCounter":3', b'"releaseCounter":4')
-    assert update_with(car, "prepare", replacing_targets(edited)).rejection.code == "bad-signature"
+    assert update_with(car, "evaluate", replacing_targets(edited)).rejection.code == "bad-signature"
 
 
 def test_a_full_verifier_does_not_settle_for_targets_alone(car, backend):
@@ -61,14 +63,39 @@ def test_a_full_verifier_does_not_settle_for_targets_alone(car, backend):
         files = Bundle.model_validate_json(body).files
         return Bundle(files={DIRECTOR: files[DIRECTOR]}).model_dump_json().encode()
 
-    assert update_with(car, "prepare", director_only).rejection.code == "malformed"
+    assert "no timestamp.json" in update_with(car, "evaluate", director_only).failure
     assert car.runs("cockpit") is None
 
 
-@pytest.mark.parametrize("operation", ["try", "commit", "stage", "sync", "prepare", "nonsense"])
-def test_no_lone_order_starts_the_old_image_in_the_spare_slot(car, backend, next_brake, operation):
+@pytest.mark.parametrize("operation", [*Operation, "nonsense"])
+def test_no_order_starts_the_old_image_in_the_spare_slot(car, backend, next_brake, operation):
+    old = car.ecu("brake").slots.confirmed
     backend.release((next_brake, "brake"))
     car.update()
-    answer = Answer.model_validate_json(Secondary(car.ecu("brake")).call(operation, [b"{}"]))
-    assert answer.rejection is not None
-    assert (car.runs("brake"), car.ecu("brake").slots.running.name) == (b"three", "brake-3")
+    secondary = Secondary(car.ecu("brake"))
+    for order in (operation, "activate", "verify", "commit"):
+        secondary.call(order, [old.model_dump_json().encode()])
+    assert (car.runs("brake"), car.ecu("brake").slots.confirmed.name) == (b"three", "brake-3")
+
+
+def test_it_commits_nothing_that_has_not_proved_healthy(car, backend, next_brake):
+    backend.release((next_brake, "brake"))
+    car.boards["brake"].needs_reboot = True
+    car.update()
+    Secondary(car.ecu("brake")).call("commit", [])
+    assert (car.ecu("brake").slots.confirmed.name, car.ecu("brake").slots.floor) == ("brake-2", 2)
+
+
+def test_each_is_offered_the_directors_new_metadata_once(car, backend):
+    backend.publish(DIRECTOR)
+    offers = []
+    for _ in range(2):
+        update_with(
+            car, "offer", lambda body: offers.append(Bundle.model_validate_json(body)) or body
+        )
+    assert [set(offer.files[DIRECTOR]) for offer in offers] == [
+        {"targets.json"},
+        {"timestamp.json", "snapshot.json", "targets.json"},
+    ]
+    targets = backend.files[backend.path(DIRECTOR, Role.TARGETS)]
+    assert [car.metadata(name)["director/targets.json"] for name in car.boards] == [targets] * 3

@@ -1,15 +1,20 @@
+import copy
 import subprocess
 import sys
 from datetime import timedelta
 
 import pytest
 
-from ota_core import Rejected, _native
+from ota_core import _native
 from ota_core.algorithms import ALGORITHMS, Family
-from ota_core.crypto import _native_provider
-from ota_core.uptane.layout import KeyRole, Role
+from ota_core.crypto import verifier
+from ota_core.keys import PublicKey
+from ota_core.package.layout import read_unverified
+from ota_core.uptane.envelope import Envelope
+from ota_core.uptane.layout import KeyRole, Repository, Role
 from support.backend import DIRECTOR, IMAGE, Backend
 from support.car import Car
+from vehicle_client.cycle import CycleResult
 
 
 def test_the_primary_and_both_kinds_of_secondary_install_and_report(backend):
@@ -26,12 +31,12 @@ def test_the_primary_and_both_kinds_of_secondary_install_and_report(backend):
 def test_an_update_goes_into_the_spare_slot(car, backend, next_brake):
     backend.release((next_brake, "brake"))
     car.update()
-    assert car.boards["brake"].images.files == {"slot-b": b"two", "slot-a": b"three"}
+    assert car.boards["brake"].slots.files == {"b": b"two", "a": b"three"}
 
 
 def test_an_idle_poll_fetches_no_more_than_it_must(car, backend):
     backend.requests.clear()
-    assert not car.update().has_news
+    assert car.update() == CycleResult()
     assert backend.requests == [
         backend.path(DIRECTOR, Role.ROOT, 2),
         backend.path(IMAGE, Role.ROOT, 2),
@@ -44,25 +49,13 @@ def test_an_idle_poll_fetches_no_more_than_it_must(car, backend):
 def test_a_re_signed_package_is_not_installed_again(car, backend):
     backend.rotate(KeyRole.IMAGE_PACKAGE)
     backend.release((backend.add_package("brake-2", b"two", "brake", 2), "brake"))
-    assert not car.update().has_news
+    assert car.update() == CycleResult()
 
 
 def test_one_bad_package_holds_back_the_whole_release(car, backend, next_brake, refuses):
     forged = backend.add_package("cockpit-1", b"evil", "cockpit", 1, keys=backend.new_keys())
     backend.release((next_brake, "brake"), (forged, "cockpit"))
     refuses("bad-signature", "cockpit")
-
-
-def test_an_unhealthy_image_takes_its_release_back_and_is_not_tried_again(car, backend, next_brake):
-    cockpit = backend.add_package("cockpit-1", b"bad", "cockpit", 1)
-    backend.release((next_brake, "brake"), (cockpit, "cockpit"))
-    car.boards["cockpit"].healthy = False
-    assert car.update().unhealthy == ["cockpit"]
-    assert (car.runs("brake"), car.runs("cockpit")) == (b"two", None)
-    assert car.ecu("brake").slots.floor == 2
-    backend.requests.clear()
-    car.update()
-    assert not [path for path in backend.requests if "/image/targets/" in path]
 
 
 def test_a_server_that_fails_is_no_verdict_and_the_next_cycle_finishes(car, backend, next_brake):
@@ -95,42 +88,49 @@ def test_a_classical_only_vehicle_lives_through_the_hybrid_stage_and_no_further(
 
 @pytest.mark.parametrize("suite", ["ml-dsa-44", "falcon-512", "dilithium2"])
 def test_every_pq_check_goes_through_the_c_extension(suite, monkeypatch):
-    """With the extension made to refuse one call at a time, no update may ever get through."""
+    """The extension is made to refuse each signed thing in turn, and the agent must notice."""
     backend = Backend(suite)
-    backend.release((backend.add_package("cockpit-1", b"one", "cockpit", 1), "cockpit"))
-    genuine = _native_provider._NativeVerification.finish
-    calls, failing = 0, None
+    car = Car(backend)
+    backend.rotate(KeyRole.IMAGE_PACKAGE)
+    backend.publish_root(DIRECTOR)
+    target = backend.add_package("cockpit-1", b"one", "cockpit", 1)
+    backend.release((target, "cockpit"))
+    package = backend.files[backend.routes.target(target.file_name)]
+    roles = (Role.ROOT, Role.TIMESTAMP, Role.SNAPSHOT, Role.TARGETS)
+    documents = [backend.files[backend.path(name, role)] for name in Repository for role in roles]
+    signatures = [next(iter(Envelope.parse(data).signatures.values())) for data in documents]
+    signatures.append(read_unverified([package])[0].signatures[Family.PQ])
+    refused = []
 
-    def finish(verification):
-        nonlocal calls
-        assert isinstance(verification._stream, _native.Stream)
-        calls += 1
-        if calls == failing:
-            verification.update(b"altered")
-        genuine(verification)
+    class Refusing:
+        def __init__(self, algorithm, raw, genuine=_native.PublicKey):
+            self.key = genuine(algorithm, raw)
 
-    def installs():
-        nonlocal calls
-        calls = -(10**6)
-        car = Car(backend)
-        calls = 0
-        try:
-            car.update()
-        except Rejected:
-            return False
-        return car.runs("cockpit") == b"one"
+        def begin(self, signature):
+            return self.key.begin(b"?" if signature in refused else signature)
 
-    monkeypatch.setattr(_native_provider._NativeVerification, "finish", finish)
-    assert installs()
-    # Two Roots and the time on three ECUs, six documents on two of them, and the package.
-    assert calls >= 3 * 3 + 2 * 6 + 1
-    for failing in range(1, calls + 1):
-        assert not installs(), f"check {failing} made no difference"
+    def attest(nonces, genuine=backend.attest):
+        attestation = genuine(nonces)
+        if refused == ["time"]:
+            refused.extend(Envelope.parse(attestation).signatures.values())
+        return attestation
+
+    def fresh_copy():
+        return copy.deepcopy(car, {id(backend): backend})
+
+    backend.attest = attest
+    monkeypatch.setattr(_native, "PublicKey", Refusing)
+    monkeypatch.setattr(PublicKey, "verifier", lambda key: verifier(key.algorithm.name, key.raw))
+    for signature in [*signatures, "time"]:
+        refused[:] = [signature]
+        assert "signature is not valid" in fresh_copy().update().rejection.detail
+    refused.clear()
+    assert list(car.update().installed) == ["cockpit"]
 
 
 def test_the_agent_loads_no_server_sql_or_liboqs_code():
     script = (
-        "import sys\nfrom vehicle_client import http_transport, primary, secondary\n"
+        "import sys\nfrom vehicle_client import cli\n"
         "from ota_core.crypto import verifier\n"
         "verifier('dilithium2', bytes(1312))\n"
         "print(*sys.modules)"

@@ -37,10 +37,29 @@ class FactoryOrder(Message):
     roots: dict[Repository, str]
     time: AwareDatetime
     vehicles: list[VehicleSpec]
+    unhealthy_images: list[Sha256]
 
 
 class Identities(Message):
     public_keys: dict[EcuId, list[str]]
+
+
+class FaultKind(StrEnum):
+    POWER_CUT = "power-cut"
+    LINK_DROP = "link-drop"
+    DISK_FULL = "disk-full"
+    MOVING = "moving"
+    SILENCE = "silence"
+    BIT_FLIP = "bit-flip"
+    CLEAR = "clear"
+
+
+class Fault(Message):
+    kind: FaultKind
+    vehicles: list[Name]
+    hardware: HardwareId | None = None
+    write: int | None = None
+    percent: int | None = None
 
 
 class PollOrder(Message):
@@ -52,6 +71,10 @@ class RunningImage(Message):
 
     sha256: Sha256
     release: int
+
+
+class Running(Message):
+    ecus: dict[EcuId, RunningImage | None]
 
 
 class Traffic(Message):
@@ -67,6 +90,7 @@ class Poll(Message):
     cycle: CycleResult
     traffic: Traffic
     attacks_read: list[str]  # ids of the attacks whose altered bytes the client read
+    faults_struck: list[FaultKind]
     running: dict[EcuId, RunningImage | None]
 
 

@@ -4,7 +4,7 @@ from fastapi import APIRouter, FastAPI, Request
 
 from ota_core.fields import Name
 from ota_service.web import MAX_IMAGE_BYTES, body_chunks, new_app
-from vehicle_client.simulation.api import FactoryOrder, Identities, PollOrder, Polls
+from vehicle_client.simulation.api import FactoryOrder, Fault, Identities, PollOrder, Polls, Running
 from vehicle_client.simulation.host import VehicleHost
 
 
@@ -22,6 +22,10 @@ def create_app(host: VehicleHost, token: str) -> FastAPI:
     @routes.post("/polls")
     def poll(program: Name, order: PollOrder) -> Polls:
         return host.poll(program, order)
+
+    @routes.post("/faults")
+    def inflict(program: Name, fault: Fault) -> Running:
+        return host.inflict(program, fault)
 
     @routes.delete("", status_code=204)
     def scrap(program: Name) -> None:

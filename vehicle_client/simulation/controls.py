@@ -5,22 +5,21 @@ running one. They differ only in how they open a package.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
 
 from tuf.api.metadata import Snapshot, Targets, Timestamp
 
 from ota_core.errors import Unavailable, concerning
-from ota_core.image import Image
 from ota_core.package.layout import Contents, read_unverified
 from ota_core.package.verification import check_release, verify_package
 from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.metadata import SIZE_CAPS, Signed, listed_targets, parse
 from ota_core.uptane.targets import Target, entries
-from vehicle_client.cycle import CycleResult, run_cycle
+from vehicle_client.cycle import Cycle, CycleResult
 from vehicle_client.ecu import Ecu
 from vehicle_client.manifest import send_manifest
 from vehicle_client.ports import Sink
-from vehicle_client.uplink import Uplink
+from vehicle_client.slots import Progress
+from vehicle_client.uplink import Pace, Uplink
 
 OpenPackage = Callable[[Ecu, Iterable[bytes], Sink], Contents]
 
@@ -47,7 +46,13 @@ class ControlClient:
         self._open_package = open_package
 
     def update(self) -> CycleResult:
-        return run_cycle(self._primary, self._follow_director, self._send_manifest)
+        cycle = Cycle(self._primary)
+
+        def report_news() -> None:
+            if cycle.has_news:
+                self._send_manifest()
+
+        return cycle.run(lambda: self._follow_director(cycle.result), report_news)
 
     def _send_manifest(self) -> None:
         send_manifest(self._uplink, self._primary, self._ecus)
@@ -58,17 +63,26 @@ class ControlClient:
         snapshot = self._unverified(Snapshot, timestamp.snapshot_meta.version)
         for target in entries(self._unverified(Targets, listed_targets(snapshot).version)):
             for ecu in (self._ecus[name] for name in target.ecus if name in self._ecus):
-                running = ecu.slots.running
+                running = ecu.slots.confirmed
                 if running is None or running.sha256 != target.image.sha256:
-                    result.installed[ecu.config.id] = self._install(ecu, target)
+                    self._install(ecu, target, result)
 
-    def _install(self, ecu: Ecu, target: Target) -> Image:
-        name = target.image.name
-        with concerning(f"package {name}"), closing(self._uplink.package(target.file_name)) as data:
-            image = ecu.slots.stage(lambda sink: self._open_package(ecu, data, sink).named(name))
-        ecu.slots.try_staged()
-        ecu.slots.commit()
-        return image
+    def _install(self, ecu: Ecu, target: Target, result: CycleResult) -> None:
+        name, server = target.image.name, self._uplink.server
+        path = self._uplink.routes.target(target.file_name)
+        with (
+            concerning(f"package {name}"),
+            server.download(path, 0, Pace(server.stopwatch)) as part,
+        ):
+            image = ecu.slots.stage(
+                lambda sink: self._open_package(ecu, part.chunks, sink).named(name)
+            )
+        if ecu.slots.verify(image) is Progress.DONE:
+            ecu.slots.commit()
+            result.installed[ecu.config.id] = image
+        else:
+            ecu.slots.revert()
+            result.fell_back[ecu.config.id] = image
 
     def _unverified(self, kind: type[Signed], version: int | None) -> Signed:
         name = MetadataName(Role(kind.type), version)

@@ -1,43 +1,69 @@
-"""A simulated ECU's flash and boot loader."""
+"""A simulated ECU's flash, boot loader and power supply."""
 
 import hashlib
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from ota_core.streams import file_chunks
 from ota_service.errors import NotFound
-from vehicle_client.ports import Sink
+from vehicle_client.board.files import FolderDownloads
+from vehicle_client.ports import Sink, Slot
+
+
+class PowerCut(BaseException):
+    """No `Exception`: a client cannot catch the loss of its power."""
+
+
+@dataclass
+class Conditions:
+    """What one vehicle is going through."""
+
+    writes_until_power_cut: int | None = None
+    disk_is_full: bool = False
+    is_moving: bool = False
+
+    def before_write(self) -> None:
+        if self.writes_until_power_cut is not None:
+            self.writes_until_power_cut -= 1
+            if self.writes_until_power_cut <= 0:
+                raise PowerCut
 
 
 class MemoryStorage:
-    def __init__(self) -> None:
+    def __init__(self, conditions: Conditions) -> None:
+        self._conditions = conditions
         self.records: dict[str, bytes] = {}
 
     def read(self, name: str) -> bytes | None:
         return self.records.get(name)
 
     def write(self, name: str, data: bytes) -> None:
+        self._conditions.before_write()
         self.records[name] = data
 
     def delete(self, name: str) -> None:
+        self._conditions.before_write()
         self.records.pop(name, None)
 
 
-class PooledImages:
-    """One ECU's large files, in a folder that a fleet shares and that holds each content once.
+class PooledSlots:
+    """One ECU's slots, in a folder that a fleet shares and that holds each content once.
 
     The hash is taken here, from the bytes written, so it owes nothing to what a client claims.
     """
 
-    def __init__(self, pool: Path) -> None:
+    def __init__(self, pool: Path, conditions: Conditions) -> None:
         self._pool = pool
-        self.sha256: dict[str, str] = {}
+        self._conditions = conditions
+        self.sha256: dict[Slot, str] = {}
 
     @contextmanager
-    def writing(self, name: str) -> Iterator[Sink]:
-        self.delete(name)
+    def writing(self, slot: Slot) -> Iterator[Sink]:
+        self.sha256.pop(slot, None)
         digest = hashlib.sha256()
         draft = self._pool / f".{secrets.token_hex(8)}"
         try:
@@ -48,38 +74,85 @@ class PooledImages:
                     file.write(chunk)
 
                 yield sink
+            self._conditions.before_write()
             if not (kept := self._pool / digest.hexdigest()).exists():
                 draft.replace(kept)
         finally:
             draft.unlink(missing_ok=True)
-        self.sha256[name] = digest.hexdigest()
+        self.sha256[slot] = digest.hexdigest()
 
-    def chunks(self, name: str) -> Iterator[bytes]:
-        return file_chunks(self._pool / self.sha256[name])
+    def read(self, slot: Slot, length: int = 0) -> Iterator[bytes]:
+        return file_chunks(self._pool / self.sha256[slot]) if slot in self.sha256 else iter(())
 
-    def delete(self, name: str) -> None:
-        self.sha256.pop(name, None)
+    def shortfall(self, slot: Slot, length: int, downloading: int) -> int:
+        return 0  # a slot is a partition of its own
 
-    def flash(self, name: str, sha256: str) -> None:
+    def flash(self, slot: Slot, sha256: str) -> None:
         if not (self._pool / sha256).exists():
             raise NotFound(f"the factory has no image with the hash {sha256}")
-        self.sha256[name] = sha256
+        self.sha256[slot] = sha256
+
+    def fill(self, slot: Slot, chunks: Iterable[bytes]) -> None:
+        with self.writing(slot) as sink:
+            for chunk in chunks:
+                sink(chunk)
+
+    def flip_a_bit(self, slot: Slot) -> None:
+        chunks = self.read(slot)
+        first = next(chunks, b"\0")
+        self.fill(slot, chain([bytes([first[0] ^ 1]), first[1:]], chunks))
 
 
-def add_to_pool(pool: Path, chunks: Iterable[bytes]) -> None:
-    with PooledImages(pool).writing("image") as sink:
-        for chunk in chunks:
-            sink(chunk)
+class SimulatedDownloads(FolderDownloads):
+    """Nothing is synced: no simulated power cut reaches the host's page cache."""
+
+    def __init__(self, folder: Path, conditions: Conditions) -> None:
+        super().__init__(folder)
+        self._conditions = conditions
+
+    def free_bytes(self) -> int:
+        return 0 if self._conditions.disk_is_full else super().free_bytes()
+
+    def _prepare(self) -> None:
+        self._folder.mkdir(exist_ok=True)
+
+    def _make_durable(self, descriptor: int) -> None:
+        self._conditions.before_write()
 
 
 class BootLoader:
-    """`Hooks` under which every image starts, and is healthy."""
+    """`Hooks` for a platform that tries a new slot once, and otherwise boots the confirmed one."""
 
-    def __init__(self) -> None:
-        self.started = "a"
+    def __init__(
+        self, slots: PooledSlots, conditions: Conditions, unhealthy: Collection[str]
+    ) -> None:
+        self._slots = slots
+        self._conditions = conditions
+        self._unhealthy = unhealthy
+        self._confirmed: Slot = "a"
+        self._started: Slot = "a"
+        self._boots = 0
 
-    def activate(self, slot: str) -> None:
-        self.started = slot
+    def power_on(self) -> None:
+        self._started = self._confirmed
+        self._boots += 1
+
+    def objection(self) -> str | None:
+        return "the vehicle is moving" if self._conditions.is_moving else None
+
+    def activate(self, slot: Slot, *, trial: bool) -> None:
+        self._conditions.before_write()
+        self._started = slot
+
+    def running(self) -> Slot:
+        return self._started
 
     def is_healthy(self) -> bool:
-        return True
+        return self._slots.sha256.get(self._started) not in self._unhealthy
+
+    def confirm(self, slot: Slot) -> None:
+        self._conditions.before_write()
+        self._confirmed = slot
+
+    def boot_id(self) -> str:
+        return str(self._boots)

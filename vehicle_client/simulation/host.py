@@ -8,8 +8,8 @@ from pathlib import Path
 from ota_core.uptane.layout import Routes
 from ota_service.errors import Conflict, NotFound
 from vehicle_client.ports import Stopwatch, Transport
-from vehicle_client.simulation.api import FactoryOrder, Identities, PollOrder, Polls
-from vehicle_client.simulation.hardware import add_to_pool
+from vehicle_client.simulation.api import FactoryOrder, Fault, Identities, PollOrder, Polls, Running
+from vehicle_client.simulation.hardware import Conditions, PooledSlots
 from vehicle_client.simulation.vehicle import SimulatedVehicle
 
 _SIMULTANEOUS_POLLS = 4
@@ -27,7 +27,7 @@ class VehicleHost:
 
     def stock_image(self, program: str, chunks: Iterable[bytes]) -> None:
         """Give the factory an image that `build` may flash."""
-        add_to_pool(self._pool(program), chunks)
+        PooledSlots(self._pool(program), Conditions()).fill("a", chunks)
 
     def build(self, program: str, order: FactoryOrder) -> Identities:
         fleet = self._fleets.setdefault(program, {})
@@ -47,22 +47,33 @@ class VehicleHost:
         fleet.update(built)
         return Identities(
             public_keys={
-                name: [key.to_pem() for key in ecu.public_keys]
+                name: [key.public.to_pem() for key in ecu.agent.identity]
                 for vehicle in built.values()
                 for name, ecu in vehicle.ecus.items()
             }
         )
 
     def poll(self, program: str, order: PollOrder) -> Polls:
-        fleet = self._fleets.get(program, {})
-        if unknown := set(order.vehicles) - fleet.keys():
-            raise NotFound(f"there is no simulated vehicle {min(unknown)!r}")
+        vehicles = self._vehicles(program, order.vehicles)
         with ThreadPoolExecutor(_SIMULTANEOUS_POLLS) as workers:
-            return Polls(polls=list(workers.map(lambda name: fleet[name].poll(), order.vehicles)))
+            return Polls(polls=list(workers.map(SimulatedVehicle.poll, vehicles)))
+
+    def inflict(self, program: str, fault: Fault) -> Running:
+        """What the ECUs run afterwards: a fault may reboot one."""
+        vehicles = self._vehicles(program, fault.vehicles)
+        for vehicle in vehicles:
+            vehicle.suffer(fault)
+        return Running(ecus={name: ecu.running() for v in vehicles for name, ecu in v.ecus.items()})
 
     def scrap(self, program: str) -> None:
         self._fleets.pop(program, None)
         shutil.rmtree(self._folder / program, ignore_errors=True)
+
+    def _vehicles(self, program: str, names: list[str]) -> list[SimulatedVehicle]:
+        fleet = self._fleets.get(program, {})
+        if unknown := set(names) - fleet.keys():
+            raise NotFound(f"there is no simulated vehicle {min(unknown)!r}")
+        return [fleet[name] for name in names]
 
     def _pool(self, program: str) -> Path:
         pool = self._folder / program

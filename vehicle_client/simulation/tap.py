@@ -1,9 +1,11 @@
-"""Watches a vehicle's transport: how much passed, and whether the client read altered bytes."""
+"""A vehicle's modem: counts what passes, sees whether altered bytes were read, and can drop out."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from ota_core.errors import Unavailable
+from ota_core.streams import ChunkReader
 from ota_service.relay import TAMPERED_HEADER
 from vehicle_client.ports import Response, Transport
 from vehicle_client.simulation.api import Traffic
@@ -12,6 +14,7 @@ from vehicle_client.simulation.api import Traffic
 class Tap:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
+        self.drop_at_percent: int | None = None  # of the next package; cleared once it has happened
         self.reset()
 
     def reset(self) -> None:
@@ -25,16 +28,25 @@ class Tap:
         )
 
     @contextmanager
-    def request(self, path: str, body: bytes | None = None) -> Iterator[Response]:
+    def request(self, path: str, body: bytes | None = None, offset: int = 0) -> Iterator[Response]:
         self._requests += 1
         self._bytes_up += len(body or b"")
-        with self._transport.request(path, body) as response:
-            yield replace(response, chunks=self._watched(response))
+        with self._transport.request(path, body, offset) as response:
+            chunks = response.chunks
+            if self.drop_at_percent is not None and "/image/targets/" in path:
+                length = int(response.headers.get("Content-Length", 0))
+                chunks = self._dropping(chunks, length * self.drop_at_percent // 100)
+            yield replace(response, chunks=self._watched(response, chunks))
 
-    def _watched(self, response: Response) -> Iterator[bytes]:
+    def _dropping(self, chunks: Iterator[bytes], count: int) -> Iterator[bytes]:
+        yield from ChunkReader(chunks).stream(count)
+        self.drop_at_percent = None
+        raise Unavailable("the link dropped")
+
+    def _watched(self, response: Response, chunks: Iterator[bytes]) -> Iterator[bytes]:
         attack, _, first_altered = response.headers.get(TAMPERED_HEADER, "").partition(" ")
         read = 0
-        for chunk in response.chunks:
+        for chunk in chunks:
             read += len(chunk)
             self._bytes_down += len(chunk)
             if attack and read > int(first_altered):

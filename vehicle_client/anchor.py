@@ -1,0 +1,107 @@
+"""An ECU's chain of Roots for one repository, held to the first Root that its fuses pin."""
+
+import hashlib
+from dataclasses import replace
+
+from tuf.api.metadata import Root
+
+from ota_core.errors import Rejected, RejectionCode
+from ota_core.uptane.layout import MetadataName, Repository, Role
+from ota_core.uptane.metadata import Document
+from ota_core.uptane.trust import Trust
+from vehicle_client.fuses import RootPin
+from vehicle_client.ports import Storage
+from vehicle_client.state import EcuConfig, StateRecord
+from vehicle_client.trust_store import Fetch, Shelf, TrustStore, fetch_capped
+
+_MAX_CHAIN = 4096
+
+
+def shelf_of(storage: Storage, repository: Repository) -> Shelf:
+    return Shelf(storage, f"{repository}/")
+
+
+class Anchor:
+    def __init__(
+        self,
+        repository: Repository,
+        storage: Storage,
+        pin: RootPin,
+        record: StateRecord,
+        config: EcuConfig,
+    ) -> None:
+        self._repository = repository
+        self._pin = pin
+        self._record = record
+        self._config = config
+        self.shelf = shelf_of(storage, repository)
+        self._verified: tuple[list[bytes], Trust] | None = None
+
+    def open(self) -> TrustStore:
+        """Raise `untrusted-root` if the stored chain is not the one that this ECU accepted."""
+        chain = self._chain(self.shelf.read)
+        if self._verified is None or self._verified[0] != chain:
+            self._verified = chain, self._walk(chain)
+        return TrustStore(self._repository.title(), self.shelf, self._verified[1])
+
+    def held_version(self) -> int:
+        """The Root after which others are wanted. With a swapped store, all of them are."""
+        try:
+            return self.open().trust.root.version
+        except Rejected:
+            return self._pin.version - 1
+
+    def follow(self, fetch: Fetch) -> None:
+        try:
+            store = self.open()
+        except Rejected:
+            self._restore(fetch)
+            raise  # repaired or not, the Director must hear of it
+        store.follow_roots(fetch, self._keep)
+        # Also after a cut between storing a Root and recording that.
+        versions = {
+            **self._record.current.root_versions,
+            self._repository: store.trust.root.version,
+        }
+        self._record.change(root_versions=versions)
+
+    def _keep(self, root: Document[Root]) -> None:
+        self.shelf.write(MetadataName(Role.ROOT, root.version), root.data)
+
+    def _restore(self, fetch: Fetch) -> None:
+        """The fuses vouch for the first Root, so the chain can come again from anyone."""
+        chain = self._chain(fetch, last=self._record.current.root_versions[self._repository])
+        self._walk(chain)
+        # First, so that a cut leaves no planted Root at the end of a good chain.
+        for version in range(self._pin.version + len(chain), self._pin.version + _MAX_CHAIN):
+            if self.shelf.read(name := MetadataName(Role.ROOT, version)) is not None:
+                self.shelf.delete(name)
+        for version, data in enumerate(chain, start=self._pin.version):
+            self.shelf.write(MetadataName(Role.ROOT, version), data)
+
+    def _chain(self, fetch: Fetch, last: int | None = None) -> list[bytes]:
+        chain = []
+        for version in range(self._pin.version, (last or self._pin.version + _MAX_CHAIN) + 1):
+            if (data := fetch_capped(fetch, MetadataName(Role.ROOT, version))) is None:
+                break
+            chain.append(data)
+        return chain
+
+    def _walk(self, chain: list[bytes]) -> Trust:
+        if not chain or hashlib.sha256(chain[0]).hexdigest() != self._pin.sha256:
+            raise self._swapped("its first Root is not the one that the fuses pin")
+        try:
+            trust = Trust.first(chain[0], self._config.algorithms)
+            for data in chain[1:]:
+                trust = trust.after_root(data)
+        except Rejected as broken:
+            raise self._swapped(broken.detail) from broken
+        accepted = self._record.current.root_versions[self._repository]
+        if trust.root.version < accepted:
+            raise self._swapped(f"it ends at Root {trust.root.version}, not {accepted}")
+        is_director = self._repository is Repository.DIRECTOR
+        return replace(trust, vehicle=self._config.vehicle if is_director else None)
+
+    def _swapped(self, evidence: str) -> Rejected:
+        detail = f"the {self._repository.title()} trust store was swapped: {evidence}"
+        return Rejected(RejectionCode.UNTRUSTED_ROOT, detail)

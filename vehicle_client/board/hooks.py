@@ -1,0 +1,110 @@
+"""`Hooks` as the commands in the agent's settings."""
+
+import logging
+import os
+import signal
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from ota_core.errors import Unavailable
+from ota_core.fields import printable
+from ota_core.files import make_folder, sync_folder
+from vehicle_client.board.settings import Settings
+from vehicle_client.ports import Slot, Storage
+
+_log = logging.getLogger(__name__)
+_STARTED = "started"
+_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+_SLOTS: dict[str, Slot] = {"a": "a", "b": "b"}
+
+
+class CommandHooks:
+    def __init__(
+        self, settings: Settings, storage: Storage, environment: Mapping[str, str]
+    ) -> None:
+        self._settings = settings
+        self._commands = settings.hooks
+        self._storage = storage
+        self._environment = environment
+
+    def objection(self) -> str | None:
+        status, last_line = self._run(self._commands.preconditions)
+        return None if status == 0 else last_line or f"the preconditions hook exited with {status}"
+
+    def activate(self, slot: Slot, *, trial: bool) -> None:
+        self._storage.write(_STARTED, b"")  # until the hook succeeds, nobody knows what runs
+        self._point_current_at(slot)
+        self._require("activate", self._commands.activate, slot, PQOTA_TRIAL=str(int(trial)))
+        self._storage.write(_STARTED, slot.encode())
+
+    def running(self) -> Slot | None:
+        if not self._commands.running:
+            started = self._storage.read(_STARTED)
+            return "a" if started is None else _SLOTS.get(started.decode())
+        said = self._require("running", self._commands.running)
+        if said.lower() not in _SLOTS:
+            raise Unavailable(f"the running hook must print a or b, not {said!r}")
+        return _SLOTS[said.lower()]
+
+    def is_healthy(self) -> bool:
+        status, last_line = self._run(self._commands.health, self.running())
+        if status != 0:
+            _log.warning("the health hook exited with %d: %s", status, last_line)
+        return status == 0
+
+    def confirm(self, slot: Slot) -> None:
+        self._point_current_at(slot)
+        self._require("confirm", self._commands.confirm, slot)
+
+    def boot_id(self) -> str:
+        # Without a `running` hook nothing waits for a reboot, so /proc need not be there.
+        return _BOOT_ID.read_text().strip() if self._commands.running else ""
+
+    def _point_current_at(self, slot: Slot) -> None:
+        link = self._settings.current_link
+        draft = link.with_name(f".{link.name}.draft")
+        make_folder(link.parent)
+        draft.unlink(missing_ok=True)
+        draft.symlink_to(os.path.relpath(self._settings.slot_paths[slot], link.parent.resolve()))
+        draft.replace(link)
+        sync_folder(link.parent)
+
+    def _require(
+        self, name: str, command: list[str], slot: Slot | None = None, **extra: str
+    ) -> str:
+        status, last_line = self._run(command, slot, **extra)
+        if status != 0:
+            raise Unavailable(f"the {name} hook exited with {status}: {last_line}")
+        return last_line
+
+    def _run(self, command: list[str], slot: Slot | None = None, **extra: str) -> tuple[int, str]:
+        """Its exit status and the last line that it printed. No shell is involved."""
+        if not command:
+            return 0, ""
+        if slot:
+            extra |= {"PQOTA_SLOT": slot, "PQOTA_SLOT_PATH": str(self._settings.slot_paths[slot])}
+        # A file, not a pipe: a hook may start a daemon that keeps its output open.
+        with tempfile.TemporaryFile(dir=self._settings.state_dir) as output:
+            try:
+                process = subprocess.Popen(
+                    command,
+                    cwd=self._settings.folder,
+                    env={**self._environment, **extra},
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    process_group=0,
+                )
+            except OSError as error:
+                raise Unavailable(f"cannot run {command[0]}: {error.strerror}") from None
+            try:
+                status = process.wait(self._commands.timeout_seconds)
+            except subprocess.TimeoutExpired:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                return process.wait(), f"it took more than {self._commands.timeout_seconds:g} s"
+            output.seek(max(output.seek(0, os.SEEK_END) - 300, 0))
+            lines = output.read().decode(errors="replace").strip().splitlines()
+        return status, printable(lines[-1]) if lines else ""

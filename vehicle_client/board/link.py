@@ -1,0 +1,113 @@
+"""The link to a Secondary in another process or on another board: one POST for each operation.
+
+The key only keeps strangers on the vehicle's network out. A Secondary verifies all that it is sent.
+"""
+
+import hmac
+import logging
+import socket
+import socketserver
+from collections import deque
+from collections.abc import Iterable, Iterator
+from http.server import BaseHTTPRequestHandler
+from typing import Any
+
+import urllib3
+
+from ota_core.errors import Unavailable
+from ota_core.streams import CHUNK_SIZE
+from vehicle_client.link_protocol import Operation
+from vehicle_client.ports import Link
+
+_log = logging.getLogger(__name__)
+_PREFIX = "/v1/link/"
+_MAX_ANSWER_BYTES = 1024 * 1024
+_PROMPT = {Operation.IDENTITY, Operation.HELLO, Operation.REPORT, Operation.REPORTED}
+_PROMPT_SECONDS = 20
+_PATIENT_SECONDS = 1800  # these write flash, or run several hooks
+
+
+class HttpLink:
+    def __init__(self, url: str, key: str) -> None:
+        self._url = url
+        self._headers = {"Authorization": f"Bearer {key}"}
+
+    def call(self, operation: str, body: Iterable[bytes]) -> bytes:
+        seconds = _PROMPT_SECONDS if operation in _PROMPT else _PATIENT_SECONDS
+        try:
+            with urllib3.PoolManager(retries=False) as connections:
+                response = connections.urlopen(
+                    "POST",
+                    f"{self._url}{_PREFIX}{operation}",
+                    body=iter(body),
+                    chunked=True,
+                    headers=self._headers,
+                    timeout=urllib3.Timeout(connect=_PROMPT_SECONDS, read=seconds),
+                    preload_content=False,
+                    decode_content=False,
+                )
+                with response:
+                    answer = response.read(_MAX_ANSWER_BYTES)
+        except urllib3.exceptions.HTTPError as error:
+            raise Unavailable(f"{self._url} did not answer ({error.__cause__ or error})") from error
+        if response.status != 200:
+            hint = ": it was provisioned from another file" if response.status == 401 else ""
+            raise Unavailable(f"{self._url} answered with HTTP status {response.status}{hint}")
+        return answer
+
+
+class LinkServer(socketserver.TCPServer):
+    """It takes one request at a time, so that a Secondary's steps never overlap."""
+
+    allow_reuse_address = True
+
+    def __init__(self, address: tuple[str, int], key: str, secondary: Link) -> None:
+        self.expected = f"Bearer {key}".encode()
+        self.secondary = secondary
+        self.address_family = socket.AF_INET6 if ":" in address[0] else socket.AF_INET
+        try:
+            super().__init__(address, _Handler)
+        except OSError as error:
+            place = f"{address[0]} port {address[1]}"
+            raise Unavailable(f"cannot listen on {place}: {error.strerror}") from None
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: LinkServer
+    timeout = _PROMPT_SECONDS
+
+    def do_POST(self) -> None:
+        offered = self.headers.get("Authorization", "").encode()
+        body = self._body()
+        status, answer = 401, b""
+        try:
+            if hmac.compare_digest(offered, self.server.expected):
+                status = 200
+                answer = self.server.secondary.call(self.path.removeprefix(_PREFIX), body)
+                deque(body, maxlen=0)  # or the Primary, still sending, would miss an early refusal
+            else:
+                next(body, None)
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(answer)))
+            self.end_headers()
+            self.wfile.write(answer)
+        except (Unavailable, OSError) as error:
+            _log.warning("the Primary went away: %s", error)
+
+    def _body(self) -> Iterator[bytes]:
+        """HTTP's chunked coding, which the standard library's server does not read."""
+        try:
+            while size := int(self.rfile.readline(32), 16):
+                while size > 0:
+                    piece = self.rfile.read(min(size, CHUNK_SIZE))
+                    if not piece:
+                        raise ValueError("cut short")
+                    size -= len(piece)
+                    yield piece
+                self.rfile.readline(2)
+            self.rfile.readline(2)
+        except ValueError:
+            raise Unavailable("the Primary's message was cut short") from None
+
+    def log_message(self, *_: Any) -> None:
+        pass

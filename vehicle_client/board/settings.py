@@ -1,0 +1,141 @@
+"""The agent's TOML file. docs/vehicle.md describes each setting."""
+
+import shlex
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from ota_core.errors import InvalidInput, suggest
+from ota_core.fields import first_problem
+from ota_core.inputs import read_small_file
+from vehicle_client.http_transport import check_url
+from vehicle_client.ports import Slot
+from vehicle_client.state import Verification
+
+_MAX_BYTES = 256 * 1024
+
+TEMPLATE = """\
+# Paths are relative to this file.
+state_dir = "state"
+{ecu}
+# [slots]                    # files or block devices
+# a = "state/slots/a"
+# b = "state/slots/b"
+
+# [hooks]                    # commands; exit status 0 means yes
+# preconditions = "/usr/bin/is-parked"
+# activate = "systemctl restart my-application"
+# health = "systemctl is-active my-application"
+"""
+
+
+def _split_address(address: str) -> tuple[str, int]:
+    host, _, port = str(address).rpartition(":")
+    if not host or not port.isdecimal() or int(port) > 65535:
+        raise InvalidInput(f"write HOST:PORT, not {address!r}")
+    return host.strip("[]"), int(port)
+
+
+Url = Annotated[str, AfterValidator(check_url)]
+Seconds = Annotated[float, Field(gt=0, le=366 * 86400)]
+Command = Annotated[
+    list[str],
+    BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value),
+]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_only_known_settings(cls, data: Any) -> Any:
+        for name in data if isinstance(data, dict) else ():
+            if name not in cls.model_fields:
+                raise ValueError(f"unknown setting {name!r}; {suggest(name, cls.model_fields)}")
+        return data
+
+
+class SlotSettings(_Table):
+    a: Path
+    b: Path
+
+
+class HookSettings(_Table):
+    preconditions: Command = []
+    activate: Command = []
+    running: Command = []
+    health: Command = []
+    confirm: Command = []
+    timeout_seconds: Annotated[Seconds, Field(le=600)] = 120
+
+
+class ServerSettings(_Table):
+    url: Url | None = None
+    mirrors: list[Url] = []
+    poll_seconds: Seconds = 3600
+    retry_seconds: Seconds = 15
+    stall_seconds: Seconds = 120
+
+
+class _File(_Table):
+    ecu: str | None = None
+    verification: Verification = Verification.FULL
+    listen: Annotated[tuple[str, int], BeforeValidator(_split_address)] = ("127.0.0.1", 8410)
+    state_dir: Path = Path("state")
+    fuses_dir: Path | None = None
+    slots: SlotSettings | None = None
+    hooks: HookSettings = HookSettings()
+    server: ServerSettings = ServerSettings()
+    secondaries: dict[str, Url] = {}
+
+
+class Settings(_File):
+    folder: Path  # of the file, which its paths are relative to
+
+    @classmethod
+    def load(cls, path: Path) -> "Settings":
+        try:
+            data = tomllib.loads(read_small_file(path, _MAX_BYTES).decode("utf-8-sig"))
+            file = _File.model_validate(data)
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise InvalidInput(f"{path}: not valid TOML: {error}") from None
+        except ValidationError as error:
+            raise InvalidInput(f"{path}: {first_problem(error)}") from None
+        folder = path.absolute().parent
+        fields: dict[str, Any] = dict(file) | {
+            "folder": folder,
+            "state_dir": folder / file.state_dir,
+        }
+        settings = cls.model_construct(**fields)
+        if len({slot.resolve() for slot in settings.slot_paths.values()}) == 1:
+            raise InvalidInput(f"{path}: slots: a and b are the same place")
+        return settings
+
+    @property
+    def fuses_path(self) -> Path:
+        return self.folder / (self.fuses_dir or self.state_dir)
+
+    @property
+    def slot_paths(self) -> dict[Slot, Path]:
+        default = self.state_dir / "slots"
+        slots = self.slots or SlotSettings(a=default / "a", b=default / "b")
+        return {"a": self.folder / slots.a, "b": self.folder / slots.b}
+
+    @property
+    def current_link(self) -> Path:
+        return self.state_dir / "current"
+
+    @property
+    def downloads_dir(self) -> Path:
+        return self.state_dir / "downloads"

@@ -1,0 +1,105 @@
+"""What `pqota-vehicle status` and `update` say."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from ota_core.image import Image
+from vehicle_client.board.agent import Agent
+from vehicle_client.cycle import CycleResult
+from vehicle_client.records import read_record
+from vehicle_client.ucm.journal import Journal
+
+_LAST_CYCLE = "last-cycle.json"
+_HISTORY_LINES = 12
+
+
+class _LastCycle(BaseModel):
+    format: Literal[1] = 1
+    result: CycleResult
+
+
+def remember(agent: Agent, result: CycleResult) -> None:
+    data = _LastCycle(result=result).model_dump_json().encode()
+    if agent.storage.read(_LAST_CYCLE) != data:
+        agent.storage.write(_LAST_CYCLE, data)
+
+
+def describe_cycle(result: CycleResult) -> Iterator[str]:
+    for ecu, image in result.installed.items():
+        yield f"installed {_image(image)} on {ecu}"
+    for ecu, image in result.fell_back.items():
+        yield f"fell back from {_image(image)} on {ecu}"
+    for ecu in result.silent:
+        yield f"silent: {ecu}"
+    for earlier in result.earlier_rejections:
+        yield f"reported from earlier: {earlier.as_error()}"
+    if result.rejection:
+        yield f"rejected: {result.rejection.as_error()}"
+    if result.failure:
+        yield f"failed: {result.failure}"
+    elif result.waiting:
+        yield f"waiting: {result.waiting}"
+    if result == CycleResult():
+        yield "up to date"
+
+
+def status(agent: Agent) -> dict[str, Any]:
+    """It reads records alone: no lock, no hook and no network."""
+    ecu, membership = agent.ecu(), agent.membership()
+    state, journal = ecu.state, Journal(agent.storage, lambda: ecu.state.time)
+    has_run = agent.storage.read(_LAST_CYCLE) is not None
+    return {
+        "format": 1,
+        "program": membership.program,
+        "vehicle": membership.vehicle,
+        "ecu": membership.own.id,
+        "primary": membership.own.primary,
+        "slot": state.active,
+        "installed": ecu.slots.confirmed,
+        "staged": ecu.slots.staged,
+        "trial": state.trial,
+        "fell_back_from": state.fell_back_from,
+        "floor": state.floor,
+        "time": state.time,
+        "root_versions": state.root_versions,
+        "unreported_rejection": state.rejection,
+        "vehicle_ecus": journal.installed,
+        "waiting": journal.waiting,
+        "last_cycle": read_record(_LastCycle, agent.storage, _LAST_CYCLE).result
+        if has_run
+        else None,
+        "history": journal.history,
+    }
+
+
+def describe_status(fields: dict[str, Any]) -> Iterator[str]:
+    role = "Primary" if fields["primary"] else "Secondary"
+    roots = ", ".join(f"{name} {version}" for name, version in fields["root_versions"].items())
+    yield f"ECU          {fields['ecu']} ({role}, program {fields['program']})"
+    yield f"Runs         {_image(fields['installed'])} in slot {fields['slot']}"
+    if fields["staged"]:
+        yield f"Spare slot   {_image(fields['staged'])}: {fields['trial']}"
+    if fields["fell_back_from"]:
+        yield f"Fell back    from {_image(fields['fell_back_from'])}"
+    yield f"Floor        release {fields['floor']}"
+    yield f"Roots        {roots}"
+    yield f"Time         {fields['time']:%Y-%m-%d %H:%M:%S} UTC, as last attested"
+    if rejection := fields["unreported_rejection"]:
+        yield f"To report    {rejection.as_error()}"
+    for ecu, image in fields["vehicle_ecus"].items():
+        if ecu != fields["ecu"]:
+            yield f"Secondary    {ecu} runs {_image(image)}"
+    for line in describe_cycle(fields["last_cycle"]) if fields["last_cycle"] else ():
+        yield f"Last cycle   {line}"
+    for entry in fields["history"][-_HISTORY_LINES:]:
+        line = f"{entry.time:%Y-%m-%d %H:%M} {entry.release} {entry.state} {entry.detail}"
+        yield f"History      {line.rstrip()}"
+
+
+def _image(image: Image | None) -> str:
+    if image is None:
+        return "no managed image"
+    label = f", {image.label}" if image.label else ""
+    return f"{image.name} (release {image.release}{label})"

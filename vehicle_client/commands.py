@@ -1,0 +1,184 @@
+"""What each `pqota-vehicle` command does. Each returns its exit status."""
+
+import json
+import logging
+import random
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+
+from pydantic import ValidationError
+from pydantic_core import to_json
+
+from ota_core.clock import wall_clock
+from ota_core.errors import InvalidInput, Rejected, Unavailable
+from ota_core.fields import first_problem, printable
+from ota_core.files import make_folder, write_atomically
+from ota_core.inputs import read_small_file
+from ota_core.uptane.enrolment import ProvisioningFile
+from ota_core.uptane.layout import Role
+from ota_core.uptane.metadata import SIZE_CAPS
+from vehicle_client import plain_tuf
+from vehicle_client.board import status as telling
+from vehicle_client.board.agent import Agent, named_ecu
+from vehicle_client.board.files import FolderStorage
+from vehicle_client.board.link import LinkServer
+from vehicle_client.board.schedule import Schedule
+from vehicle_client.board.settings import TEMPLATE, Settings
+from vehicle_client.cycle import CycleResult
+from vehicle_client.http_transport import HttpTransport, new_connections
+from vehicle_client.secondary import Secondary
+from vehicle_client.trust_store import Shelf
+from vehicle_client.ucm.journal import Journal
+from vehicle_client.uplink import Server
+
+Environment = Mapping[str, str]
+Command = Callable[[Namespace, Environment], int]
+
+_log = logging.getLogger(__name__)
+_MAX_PROVISIONING_BYTES = 32 * 1024 * 1024
+
+
+def provision(arguments: Namespace, environment: Environment) -> int:
+    """Join a vehicle. Do the Secondaries first, and run them: the Primary enrols them all."""
+    try:
+        data = read_small_file(arguments.file, _MAX_PROVISIONING_BYTES)
+        file = ProvisioningFile.model_validate_json(data)
+    except ValidationError as error:
+        problem = first_problem(error)
+        raise InvalidInput(f"{arguments.file} is not a provisioning file: {problem}") from None
+    if not arguments.config.exists():
+        ecu = f"ecu = {json.dumps(named_ecu(arguments.ecu, file.ecus).id)}\n"
+        make_folder(arguments.config.absolute().parent)
+        write_atomically(arguments.config, [TEMPLATE.format(ecu=ecu).encode()])
+        _log.info("wrote %s", printable(str(arguments.config)))
+    agent = Agent(Settings.load(arguments.config), environment)
+    if arguments.ecu and named_ecu(arguments.ecu, file.ecus) != named_ecu(
+        agent.settings.ecu, file.ecus
+    ):
+        raise InvalidInput(f"--ecu does not agree with `ecu` in {arguments.config}")
+    with agent.locked():
+        own = agent.provision(file).own
+        if own.primary:
+            agent.enrol(file.token)
+    following = "the vehicle is enrolled" if own.primary else "now start `pqota-vehicle run`"
+    _say([f"provisioned {own.id}; {following}"])
+    return 0
+
+
+def update(arguments: Namespace, environment: Environment) -> int:
+    """Run one update cycle on the Primary."""
+    agent = Agent(Settings.load(arguments.config), environment)
+    with agent.locked():
+        if arguments.retry_failed:
+            journal = Journal(agent.storage, lambda: agent.ecu().state.time)
+            journal.failed.clear()
+            journal.save()
+        _check_boot(agent)
+        result = _cycle(agent)
+    _say(telling.describe_cycle(result))
+    if result.rejection or result.fell_back:
+        return 1
+    return 3 if result.failure else 0
+
+
+def run(arguments: Namespace, environment: Environment) -> int:
+    """Keep going: a Primary polls, and a Secondary waits for its Primary."""
+    agent = Agent(Settings.load(arguments.config), environment)
+    with agent.locked():
+        membership = agent.membership()
+        _check_boot(agent)
+        if not membership.own.primary:
+            secondary = Secondary(agent.ecu())
+            with LinkServer(agent.settings.listen, membership.link_key, secondary) as server:
+                _log.info("listening on %s port %d", *server.server_address[:2])
+                server.serve_forever()
+            return 0
+        schedule = Schedule(agent.settings.server, random.SystemRandom())
+        while True:
+            result = _cycle(agent)
+            delay = schedule.delay(
+                unfinished=bool(result.failure or result.rejection or result.waiting)
+            )
+            lines = "; ".join(telling.describe_cycle(result))
+            _log.info("%s; next cycle in %.0f s", printable(lines), delay)
+            time.sleep(delay)
+
+
+def status(arguments: Namespace, environment: Environment) -> int:
+    """Show what this ECU runs, the last cycle, and the history."""
+    fields = telling.status(Agent(Settings.load(arguments.config), environment))
+    _say(
+        [to_json(fields, ensure_ascii=True).decode()]
+        if arguments.json
+        else telling.describe_status(fields)
+    )
+    return 0
+
+
+def boot(arguments: Namespace, environment: Environment) -> int:
+    """Check the image's reference proof, falling back if it fails, and print the slot's path."""
+    agent = Agent(Settings.load(arguments.config), environment)
+    with agent.locked():
+        _check_boot(agent)
+        slot = agent.ecu().slots.bootable
+    if slot is None:
+        raise Rejected("hash-mismatch", "neither slot holds a verified image")
+    _say([str(agent.settings.slot_paths[slot])])
+    return 0
+
+
+def tuf(arguments: Namespace, _environment: Environment) -> int:
+    """Read any TUF 1.0 repository, by the system clock. Exits with 0 or 1."""
+    needed = {
+        "init": ["root"],
+        "refresh": ["metadata_url"],
+        "download": ["metadata_url", "target_name", "target_base_url", "target_dir"],
+    }
+    if missing := [name for name in needed[arguments.action] if not getattr(arguments, name)]:
+        flag = "ROOT" if missing[0] == "root" else f"--{missing[0].replace('_', '-')}"
+        raise InvalidInput(f"{arguments.action} needs {flag}")
+    shelf = Shelf(FolderStorage(arguments.metadata_dir, mode=0o666))
+    if arguments.action == "init":
+        plain_tuf.initialise(shelf, read_small_file(arguments.root, SIZE_CAPS[Role.ROOT]))
+        return 0
+    with new_connections() as connections:
+
+        def server(url: str) -> Server:
+            return Server(HttpTransport(connections, url, redirects=5), time.monotonic)
+
+        client = plain_tuf.TufClient(shelf, server(arguments.metadata_url), wall_clock())
+        for name in arguments.target_name if arguments.action == "download" else ():
+            _say(
+                [
+                    str(
+                        client.download(
+                            name, server(arguments.target_base_url), arguments.target_dir
+                        )
+                    )
+                ]
+            )
+    return 0
+
+
+def _check_boot(agent: Agent) -> None:
+    """A failed proof or hook must not stop the agent: an update is the way to mend it."""
+    ecu = agent.ecu()
+    try:
+        ecu.slots.boot()
+    except (Rejected, Unavailable) as trouble:
+        _log.warning("at boot: %s", printable(str(trouble)))
+
+
+def _cycle(agent: Agent) -> CycleResult:
+    with agent.primary() as primary:
+        result = primary.update()
+    with suppress(OSError):  # on a full disk, the result says so already
+        telling.remember(agent, result)
+    return result
+
+
+def _say(lines: Iterable[str]) -> None:
+    sys.stdout.writelines(f"{printable(line)}\n" for line in lines)

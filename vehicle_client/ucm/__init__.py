@@ -1,0 +1,1 @@
+"""Installation as one state machine, in the manner of AUTOSAR Adaptive's UCM. Not conformant."""

@@ -1,0 +1,80 @@
+"""Getting one package onto the Primary: from where it left off, and from the next source."""
+
+from collections import deque
+from collections.abc import Iterator
+from itertools import chain
+
+from ota_core.errors import Rejected, Unavailable, concerning
+from ota_core.streams import ChunkReader
+from ota_core.uptane.targets import Target, require_match
+from vehicle_client.ports import Downloads
+from vehicle_client.uplink import Pace, Server, Uplink
+
+
+class Transfer:
+    """Its file is named by hash, so a part is never continued with a changed package's bytes."""
+
+    def __init__(self, target: Target, downloads: Downloads, uplink: Uplink) -> None:
+        self._target = target
+        self._downloads = downloads
+        self._path = uplink.routes.target(target.file_name)
+        self._sources = deque([uplink.server, *uplink.mirrors])
+        self._surplus = b""
+        self.source_is_to_blame = False  # all of the file came from it, in this cycle
+
+    @property
+    def missing(self) -> int:
+        return max(self._target.length - self._downloads.size(self._target.sha256), 0)
+
+    @property
+    def has_sources(self) -> bool:
+        return bool(self._sources)
+
+    def download(self) -> None:
+        while self.missing:
+            self.source_is_to_blame = self.missing == self._target.length
+            try:
+                self._fetch_rest(self._sources[0])
+            except (Unavailable, Rejected):
+                self._sources.popleft()
+                if not self._sources:
+                    raise
+            else:
+                return
+
+    def authenticate(self) -> None:
+        """5.4.2.4: no byte goes on to an ECU until the whole package matches its entry."""
+        target = self._target
+        try:
+            with concerning(f"package {target.image.name}"):
+                received = chain(self.chunks(), [self._surplus])
+                require_match(received, target.length, target.hashes)
+        except Rejected:
+            self._downloads.delete(target.sha256)
+            self._surplus = b""
+            if self.source_is_to_blame:
+                self._sources.popleft()
+            raise
+
+    def chunks(self) -> Iterator[bytes]:
+        return self._downloads.read(self._target.sha256)
+
+    def _fetch_rest(self, source: Server) -> None:
+        name, pace = self._target.sha256, Pace(source.stopwatch)
+        while self.missing:
+            offset = self._downloads.size(name)
+            with source.download(self._path, offset, pace) as part:
+                reader = ChunkReader(part.chunks)
+                if part.start is None:  # the range was ignored
+                    self._downloads.delete(name)
+                else:
+                    deque(reader.stream(offset - part.start), maxlen=0)
+                wanted = self.missing
+                with self._downloads.appending(name) as sink:
+                    for chunk in reader.stream(wanted):
+                        sink(chunk)
+                self._surplus = reader.read(1)
+            if part.start is None:
+                return  # that was all of its file, whatever its length
+            if self.missing == wanted:
+                raise Unavailable(f"the server sent an empty range of {self._target.image.name}")
