@@ -8,8 +8,9 @@ IN_VENV := PATH="$$PWD/.venv/bin:$$PATH"
 INSTALL := $(IN_VENV) python -m pip install --quiet --disable-pip-version-check -c $(PINS)
 PRODUCT := build/editable/installed
 TOOLS := .venv/dev-tools
+BOARD_TOOLS := build/board-tools
 
-.PHONY: help demo test test-compose lint pins clean always
+.PHONY: help demo board test test-board test-compose lint pins clean always
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -19,8 +20,14 @@ help: ## List these targets
 demo: $(PRODUCT) ## Update a fleet, attack it, and write pqota-out/report.html
 	@.venv/bin/pqota demo
 
-test: $(PRODUCT) $(TOOLS) ## Run every test that needs no Docker; ARGS go to pytest
-	$(IN_VENV) pytest $(ARGS)
+board: $(BOARD_TOOLS)/installed ## Cross-build the Cortex-A53 archive into dist/
+	PATH="$$PWD/$(BOARD_TOOLS)/bin:$$PATH" python board/build.py
+
+test: $(PRODUCT) $(TOOLS) ## Run every test that needs no Docker or emulator; ARGS go to pytest
+	$(IN_VENV) pytest --numprocesses auto --maxprocesses 4 --ignore tests/board $(ARGS)
+
+test-board: $(PRODUCT) $(TOOLS) board ## Test the Cortex-A53 and Cortex-M7 builds under emulation
+	$(IN_VENV) pytest tests/board $(ARGS)
 
 test-compose: $(PRODUCT) $(TOOLS) ## Test the Docker Compose deployment
 	$(IN_VENV) pytest tests/deployment/test_compose.py $(ARGS)
@@ -29,7 +36,7 @@ lint: $(PRODUCT) $(TOOLS) ## Check style, types, imports and the C
 	$(IN_VENV) ruff check
 	$(IN_VENV) ruff format --check
 	$(IN_VENV) mypy
-	$(IN_VENV) mypy scripts
+	$(IN_VENV) mypy board native scripts
 	$(IN_VENV) lint-imports
 	$(IN_VENV) sh native/lint.sh
 
@@ -47,6 +54,12 @@ clean: ## Remove .venv and what was built; reports and the liboqs cache stay
 	@echo "Installing the build tools in .venv"
 	@$(PYTHON) -m venv .venv
 	@$(INSTALL) -r requirements/build.txt
+	@touch $@
+
+# Apart from .venv, whose tools include cargo and Python's headers. The board needs neither.
+$(BOARD_TOOLS)/installed: requirements/build.txt $(PINS)
+	@$(PYTHON) -m venv $(BOARD_TOOLS)
+	@$(BOARD_TOOLS)/bin/python -m pip install --quiet --disable-pip-version-check -c $(PINS) -r $<
 	@touch $@
 
 $(TOOLS): requirements/dev.txt .venv/build-tools
