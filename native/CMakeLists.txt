@@ -64,6 +64,10 @@ if(PQOTA_PYTHON)
   endif()
 endif()
 
+add_subdirectory(compact)
+add_subdirectory(fuzz)
+add_subdirectory(newhope)
+
 if(PQOTA_TOOL)
   add_subdirectory(tool)
 endif()

@@ -1,0 +1,1 @@
+# The compact profile, for security engines.

@@ -1,0 +1,1 @@
+# NewHope, for comparison only.
