@@ -28,6 +28,13 @@ add_library(pqota STATIC
   src/package_signer.c
   src/shake.c
   src/verify.c
+  src/avx2/backend.c
+  src/avx2/keccak.c
+  src/avx2/keccak_x4.c
+  src/neon/backend.c
+  src/neon/keccak.c
+  src/simd/dilithium_ntt.c
+  src/simd/falcon_ntt.c
   src/portable/backend.c
   src/portable/dilithium_ntt.c
   src/portable/falcon_ntt.c
@@ -80,10 +87,12 @@ if(PQOTA_LIBOQS)
 endif()
 
 if(PQOTA_LINT)
-  foreach(program contract package_contract verdicts)
+  foreach(program contract kernels package_contract verdicts)
     add_executable(${program} tests/${program}.c)
     target_link_libraries(${program} PRIVATE pqota)
   endforeach()
+  add_executable(repeat bench/repeat.c)
+  target_link_libraries(repeat PRIVATE pqota)
   add_executable(launcher launcher/launcher.c)
   target_compile_definitions(launcher PRIVATE _XOPEN_SOURCE=700)
   if(PQOTA_LIBOQS)

@@ -22,3 +22,11 @@ find "$native" -name '*.c' | while read -r file; do
     fi
 done
 find "$native" -name '*.c' -print0 | xargs -0 -n 1 -P 2 clang-tidy --quiet -p "$build"
+
+# The host's build leaves out the other architecture's kernels. They need no system headers.
+case $(uname -m) in
+aarch64 | arm64) target=x86_64 other=avx2 ;;
+*) target=aarch64 other=neon ;;
+esac
+find "$native/src/$other" "$native/src/simd" -name '*.c' -print0 | xargs -0 -P 2 -I {} \
+    clang-tidy --quiet {} -- --target=$target-linux-gnu -std=c11 -ffreestanding -I"$native/include"

@@ -15,11 +15,21 @@ class Stream:
 
 @final
 class PublicKey:
-    def __new__(cls, algorithm: str, key: bytes, /) -> PublicKey:
-        """Raise ValueError for an unknown algorithm or a badly encoded key."""
+    def __new__(cls, algorithm: str, key: bytes, /, *, backend: str | None = None) -> PublicKey:
+        """Raise ValueError for an unknown algorithm or a badly encoded key.
+
+        `backend` forces one of `backends()`; any other name raises LookupError.
+        """
+
+    @property
+    def backend(self) -> str:
+        """The back end that verifies with this key."""
 
     def begin(self, signature: bytes, /) -> Stream:
         """Start a verification. A bad signature is reported by `Stream.finish`, never here."""
 
 def backend() -> str:
-    """Name the arithmetic kernels in use."""
+    """Name the back end that keys use by default."""
+
+def backends() -> tuple[str, ...]:
+    """Name each back end that this CPU runs, fastest first."""

@@ -16,13 +16,16 @@
 typedef struct {
     PyObject *invalid_signature;
     PyObject *stream_type;
-    const pqota_backend *backend;
+    /* Asked for once, because CPUID is slow in a virtual machine. Fastest first. */
+    const pqota_backend *backends[PQOTA_MAX_BACKENDS];
+    size_t backend_count;
 } module_state;
 
 /* Never changes once made, so threads share it without a lock. */
 typedef struct {
     PyObject base;
     pqota_key key;
+    const pqota_backend *backend;
     void *storage;
 } PublicKey;
 
@@ -148,17 +151,40 @@ static const pqota_algorithm *find_algorithm(PyObject *name)
     return algorithm;
 }
 
+static const pqota_backend *find_backend(const module_state *state, PyObject *name)
+{
+    if (name == Py_None) {
+        return state->backends[0];
+    }
+    if (!PyUnicode_Check(name)) {
+        PyErr_Format(PyExc_TypeError, "the back end must be str or None, not %R", Py_TYPE(name));
+        return NULL;
+    }
+    for (size_t i = 0; i < state->backend_count; i++) {
+        if (PyUnicode_CompareWithASCIIString(name, pqota_backend_name(state->backends[i])) == 0) {
+            return state->backends[i];
+        }
+    }
+    PyErr_Format(PyExc_LookupError, "this CPU runs no back end named %R", name);
+    return NULL;
+}
+
 static PyObject *key_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords)
 {
-    char *positional_only[] = {"", "", NULL};
+    char *parameters[] = {"", "", "backend", NULL};
     PyObject *name = NULL;
     PyObject *encoded = NULL;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "US:PublicKey", positional_only, &name,
-                                     &encoded)) {
+    PyObject *backend_name = Py_None;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "US|$O:PublicKey", parameters, &name,
+                                     &encoded, &backend_name)) {
         return NULL;
     }
     const pqota_algorithm *algorithm = find_algorithm(name);
     if (algorithm == NULL) {
+        return NULL;
+    }
+    const pqota_backend *backend = find_backend(PyType_GetModuleState(type), backend_name);
+    if (backend == NULL) {
         return NULL;
     }
 
@@ -174,7 +200,7 @@ static PyObject *key_new(PyTypeObject *type, PyObject *arguments, PyObject *keyw
         return PyErr_NoMemory();
     }
 
-    const pqota_backend *backend = state_of(object)->backend;
+    self->backend = backend;
     const uint8_t *bytes = (const uint8_t *)PyBytes_AsString(encoded);
     const size_t length = (size_t)PyBytes_Size(encoded);
     PyThreadState *thread = PyEval_SaveThread();
@@ -214,6 +240,11 @@ static PyObject *key_begin(PyObject *object, PyObject *signature)
     return &stream->base;
 }
 
+static PyObject *key_backend(PyObject *object, void *Py_UNUSED(closure))
+{
+    return PyUnicode_FromString(pqota_backend_name(((PublicKey *)object)->backend));
+}
+
 static void key_dealloc(PyObject *object)
 {
     PyMem_Free(((PublicKey *)object)->storage);
@@ -225,8 +256,15 @@ static PyMethodDef key_methods[] = {
     {0},
 };
 
+static PyGetSetDef key_properties[] = {
+    {"backend", key_backend, NULL, "The back end that verifies with this key.", NULL},
+    {0},
+};
+
 static PyType_Slot key_slots[] = {
-    {Py_tp_doc, "PublicKey(algorithm, key, /)\n--\n\nA prepared key, which threads may share."},
+    {Py_tp_doc, "PublicKey(algorithm, key, /, *, backend=None)\n--\n\n"
+                "A prepared key, which threads may share."},
+    {Py_tp_getset, key_properties},
     {Py_tp_new, (void *)key_new},
     {Py_tp_dealloc, (void *)key_dealloc},
     {Py_tp_methods, key_methods},
@@ -245,13 +283,29 @@ static PyType_Spec key_spec = {
 static PyObject *module_backend(PyObject *module, PyObject *Py_UNUSED(arguments))
 {
     const module_state *state = PyModule_GetState(module);
-    return PyUnicode_FromString(pqota_backend_name(state->backend));
+    return PyUnicode_FromString(pqota_backend_name(state->backends[0]));
+}
+
+static PyObject *module_backends(PyObject *module, PyObject *Py_UNUSED(arguments))
+{
+    const module_state *state = PyModule_GetState(module);
+    PyObject *names = PyTuple_New((Py_ssize_t)state->backend_count);
+    for (size_t i = 0; names != NULL && i < state->backend_count; i++) {
+        PyObject *name = PyUnicode_FromString(pqota_backend_name(state->backends[i]));
+        if (name == NULL || PyTuple_SetItem(names, (Py_ssize_t)i, name) < 0) {
+            Py_CLEAR(names);
+        }
+    }
+    return names;
 }
 
 static int module_exec(PyObject *module)
 {
     module_state *state = PyModule_GetState(module);
-    state->backend = pqota_backend_best();
+    for (size_t i = 0; i < PQOTA_MAX_BACKENDS; i++) {
+        state->backends[i] = pqota_backend_at(i);
+        state->backend_count += state->backends[i] != NULL;
+    }
 
     /* PyModule_AddObjectRef passes a NULL value's error on. */
     state->invalid_signature = PyErr_NewExceptionWithDoc(
@@ -293,7 +347,9 @@ static void module_free(void *module)
 
 static PyMethodDef module_methods[] = {
     {"backend", module_backend, METH_NOARGS,
-     "backend($module, /)\n--\n\nName the arithmetic kernels in use."},
+     "backend($module, /)\n--\n\nName the back end that keys use by default."},
+    {"backends", module_backends, METH_NOARGS,
+     "backends($module, /)\n--\n\nName each back end that this CPU runs, fastest first."},
     {0},
 };
 

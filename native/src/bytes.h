@@ -1,5 +1,4 @@
-/* Little-endian loads and stores for any alignment and host. Compilers fuse each into one access.
- */
+/* Loads and stores for any alignment and host. Compilers fuse each into one access. */
 #ifndef PQOTA_BYTES_H
 #define PQOTA_BYTES_H
 
@@ -18,6 +17,13 @@ static inline uint32_t load_le32(const uint8_t *in)
 static inline uint64_t load_le64(const uint8_t *in)
 {
     return (uint64_t)load_le32(in) | (uint64_t)load_le32(in + 4) << 32;
+}
+
+static inline uint64_t load_be64(const uint8_t *in)
+{
+    return (uint64_t)in[0] << 56 | (uint64_t)in[1] << 48 | (uint64_t)in[2] << 40 |
+           (uint64_t)in[3] << 32 | (uint64_t)in[4] << 24 | (uint64_t)in[5] << 16 |
+           (uint64_t)in[6] << 8 | in[7];
 }
 
 static inline void store_le24(uint8_t *out, uint32_t value)

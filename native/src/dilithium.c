@@ -26,17 +26,18 @@ static pqota_status prepare(pqota_key *key, const uint8_t *encoded, void *storag
     const uint8_t *rho = encoded;
     const uint8_t *t1 = encoded + RHO_BYTES;
 
-    dilithium_poly *entry_hat = storage;
+    dilithium_poly *matrix_hat = storage;
+    const size_t terms = level->l + 1;
+    pqota_dilithium_expand_a(key->backend, level, matrix_hat, terms, rho);
     for (size_t row = 0; row < level->k; row++) {
-        for (size_t column = 0; column < level->l; column++) {
-            pqota_dilithium_expand_a(key->backend, entry_hat++, rho, row, column);
-        }
-        pqota_dilithium_decode_t1(entry_hat, &t1[row * T1_BYTES]);
-        dilithium_ntt(key->backend, entry_hat);
+        dilithium_poly *t_hat = &matrix_hat[(row * terms) + level->l];
+        pqota_dilithium_decode_t1(t_hat, &t1[row * T1_BYTES]);
+        dilithium_ntt(key->backend, t_hat);
         for (size_t i = 0; i < DILITHIUM_N; i++) {
-            entry_hat->at[i] %= DILITHIUM_Q;
+            /* Nearly t_hat % q, but cheaper. 2^23 = q + 2^13 - 1, so |t_hat| < 2^22 + 9 * 2^13. */
+            const uint32_t biased = (uint32_t)(t_hat->at[i] + (9 << 23) + (1 << 22));
+            t_hat->at[i] -= ((int32_t)(biased >> 23) - 9) * DILITHIUM_Q;
         }
-        entry_hat++;
     }
 
     pqota_shake tr;

@@ -6,25 +6,55 @@
 #define DROPPED_BITS 13 /* d */
 #define T1_BITS 10      /* bitlen(q - 1) - d */
 
-void pqota_dilithium_expand_a(const pqota_backend *backend, dilithium_poly *a_hat,
-                              const uint8_t *rho, size_t row, size_t column)
+/* Algorithm 30, on one block. Takes and returns the number of coefficients that `a_hat` has. */
+static size_t sample_uniform(dilithium_poly *a_hat, size_t count, const uint64_t *lanes)
 {
-    const uint8_t position[] = {(uint8_t)column, (uint8_t)row};
-    pqota_shake shake;
-    pqota_shake_init(&shake, backend, SHAKE128_RATE);
-    pqota_shake_absorb(&shake, rho, RHO_BYTES);
-    pqota_shake_absorb(&shake, position, sizeof position);
-    pqota_shake_pad(&shake);
-
-    size_t count = 0;
-    while (count < DILITHIUM_N) {
-        uint8_t block[SHAKE128_RATE];
-        _Static_assert(sizeof block % 3 == 0, "no candidate straddles two blocks");
-        pqota_shake_squeeze(&shake, block, sizeof block);
-        for (size_t i = 0; i < sizeof block && count < DILITHIUM_N; i += 3) {
-            const uint32_t candidate = load_le24(&block[i]) & ((1U << 23) - 1);
-            if (candidate < DILITHIUM_Q) {
+    _Static_assert(SHAKE128_RATE % 24 == 0, "three lanes hold eight whole candidates");
+    for (size_t i = 0; i < SHAKE128_RATE / 8 && count < DILITHIUM_N; i += 3) {
+        const uint64_t a = lanes[i];
+        const uint64_t b = lanes[i + 1];
+        const uint64_t c = lanes[i + 2];
+        const uint64_t fields[] = {
+            a, a >> 24, a >> 48 | b << 16, b >> 8, b >> 32, b >> 56 | c << 8, c >> 16, c >> 40,
+        };
+        const bool all_fit = count + 8 <= DILITHIUM_N;
+        for (size_t j = 0; j < 8; j++) {
+            const uint32_t candidate = (uint32_t)fields[j] & ((1U << 23) - 1);
+            if (candidate < DILITHIUM_Q && (all_fit || count < DILITHIUM_N)) {
                 a_hat->at[count++] = (int32_t)candidate;
+            }
+        }
+    }
+    return count;
+}
+
+void pqota_dilithium_expand_a(const pqota_backend *backend, const dilithium_level *level,
+                              dilithium_poly *a_hat, size_t stride, const uint8_t *rho)
+{
+    const size_t total = level->k * level->l;
+    for (size_t first = 0; first < total; first += SHAKE_BATCH) {
+        const size_t size = total - first < SHAKE_BATCH ? total - first : SHAKE_BATCH;
+        pqota_shake batch[SHAKE_BATCH];
+        dilithium_poly *entries[SHAKE_BATCH];
+        for (size_t i = 0; i < SHAKE_BATCH; i++) {
+            /* A short batch repeats its entries, so that every state is defined. */
+            const size_t row = (first + (i % size)) / level->l;
+            const size_t column = (first + (i % size)) % level->l;
+            const uint8_t position[] = {(uint8_t)column, (uint8_t)row};
+            entries[i] = &a_hat[(row * stride) + column];
+            pqota_shake_init(&batch[i], backend, SHAKE128_RATE);
+            pqota_shake_absorb(&batch[i], rho, RHO_BYTES);
+            pqota_shake_absorb(&batch[i], position, sizeof position);
+            pqota_shake_pad(&batch[i]);
+        }
+
+        size_t counts[SHAKE_BATCH] = {0};
+        for (size_t sampled = 0; sampled < size * DILITHIUM_N;) {
+            pqota_shake_advance(batch, size);
+            sampled = 0;
+            for (size_t i = 0; i < size; i++) {
+                counts[i] = sample_uniform(entries[i], counts[i], batch[i].lanes);
+                sampled += counts[i];
             }
         }
     }
@@ -65,15 +95,16 @@ void pqota_dilithium_sample_in_ball(const pqota_backend *backend, const dilithiu
  */
 static inline void unpack(dilithium_poly *out, const uint8_t *in, unsigned width)
 {
+    const unsigned group_bytes = width / 2;
     for (size_t i = 0; i < DILITHIUM_N; i += 4) {
         for (unsigned j = 0; j < 4; j++) {
+            /* Four bytes make one load. Those at the end start early, to stay within the group. */
             const unsigned bit = j * width;
-            const uint8_t *first = &in[bit / 8];
-            const uint32_t window =
-                width == T1_BITS ? first[0] | (uint32_t)first[1] << 8 : load_le24(first);
-            out->at[i + j] = (int32_t)((window >> (bit % 8)) & ((1U << width) - 1));
+            const unsigned first = bit / 8 < group_bytes - 4 ? bit / 8 : group_bytes - 4;
+            const uint32_t window = load_le32(&in[first]) >> (bit - (8 * first));
+            out->at[i + j] = (int32_t)(window & ((1U << width) - 1));
         }
-        in += width / 2;
+        in += group_bytes;
     }
 }
 

@@ -33,9 +33,9 @@ static inline size_t dilithium_z_bytes(const dilithium_level *level)
     return (size_t)DILITHIUM_N / 8 * (1 + level->log_gamma1);
 }
 
-/* Algorithms 30 and 32: one entry of the matrix. Out: 0 <= a_hat < q. */
-void pqota_dilithium_expand_a(const pqota_backend *backend, dilithium_poly *a_hat,
-                              const uint8_t *rho, size_t row, size_t column);
+/* Algorithm 32. Entry (row, column) goes to a_hat[row * stride + column]. Out: 0 <= a_hat < q. */
+void pqota_dilithium_expand_a(const pqota_backend *backend, const dilithium_level *level,
+                              dilithium_poly *a_hat, size_t stride, const uint8_t *rho);
 
 /* Algorithm 29. Out: tau coefficients are 1 or -1, and the rest 0. */
 void pqota_dilithium_sample_in_ball(const pqota_backend *backend, const dilithium_level *level,

@@ -4,6 +4,7 @@
  */
 
 #include "algorithm.h"
+#include "bytes.h"
 #include "kernels.h"
 #include "pqota.h"
 #include "shake.h"
@@ -22,33 +23,34 @@ typedef struct {
 
 /* Reads bits from the most significant down, as all of Falcon's encodings do. */
 typedef struct {
-    const uint8_t *next;
-    const uint8_t *end;
-    uint32_t window; /* its low `count` bits are unread */
-    unsigned count;
+    const uint8_t *bytes;
+    size_t length;
+    size_t position; /* in bits */
 } bit_reader;
 
-static inline bool read_bits(bit_reader *reader, unsigned width, uint32_t *value)
+/* At least the next 57 bits, at the top of the result. Past the end they are zeros. */
+static inline uint64_t peek(const bit_reader *reader)
 {
-    while (reader->count < width) {
-        if (reader->next == reader->end) {
-            return false;
+    const size_t first = reader->position / 8;
+    uint64_t window = 0;
+    if (first + 8 <= reader->length) {
+        window = load_be64(&reader->bytes[first]);
+    } else {
+        for (size_t i = first; i < reader->length; i++) {
+            window |= (uint64_t)reader->bytes[i] << (56 - (8 * (i - first)));
         }
-        reader->window = reader->window << 8 | *reader->next++;
-        reader->count += 8;
     }
-    reader->count -= width;
-    *value = (reader->window >> reader->count) & ((1U << width) - 1);
-    return true;
+    return window << (reader->position % 8);
 }
 
-static bool rest_is_zero(bit_reader *reader)
+static bool rest_is_zero(bit_reader reader)
 {
-    uint32_t bits = reader->window & ((1U << reader->count) - 1);
-    while (reader->next != reader->end) {
-        bits |= *reader->next++;
+    for (; reader.position / 8 < reader.length; reader.position += 56) {
+        if (peek(&reader) != 0) {
+            return false;
+        }
     }
-    return bits == 0;
+    return true;
 }
 
 /* Section 3.11.4. The storage receives h_hat. */
@@ -61,36 +63,42 @@ static pqota_status prepare(pqota_key *key, const uint8_t *encoded, void *storag
     }
 
     uint16_t *h = storage;
-    bit_reader reader = {.next = encoded + 1, .end = encoded + key->algorithm->key_bytes};
+    bit_reader reader = {.bytes = encoded + 1, .length = key->algorithm->key_bytes - 1};
     for (size_t i = 0; i < n; i++) {
-        uint32_t value = 0;
-        if (!read_bits(&reader, KEY_BITS, &value) || value >= FALCON_Q) {
+        h[i] = (uint16_t)(peek(&reader) >> (64 - KEY_BITS));
+        reader.position += KEY_BITS;
+        if (h[i] >= FALCON_Q) {
             return PQOTA_BAD_KEY;
         }
-        h[i] = (uint16_t)value;
     }
     falcon_ntt(key->backend, h, n);
     return PQOTA_OK;
 }
 
-/* A sign bit, the low seven bits of the magnitude, then the rest of it in unary. */
-static inline bool read_coefficient(bit_reader *reader, int32_t *coefficient)
+/* Nibble i is the number of leading zeros in the four bits of i. */
+#define LEADING_ZEROS UINT64_C(0x0000000011112234)
+
+/*
+ * Takes a sign bit, the low seven bits of the magnitude, then the rest of it in unary, from the
+ * top of `window`. Returns how many bits that was: at most 24, or 0 for a bad encoding. The last
+ * of them is a one, so no coefficient ends in the zeros past the end of a signature.
+ */
+static inline unsigned read_coefficient(uint64_t window, int32_t *coefficient)
 {
-    uint32_t bits = 0;
-    if (!read_bits(reader, 9, &bits)) {
-        return false;
-    }
-    const bool negative = (bits >> 8) != 0;
-    int32_t magnitude = (int32_t)((bits >> 1) & 0x7F);
-    while ((bits & 1) == 0) {
-        magnitude += 128;
-        if (magnitude > MAX_MAGNITUDE || !read_bits(reader, 1, &bits)) {
-            return false;
+    /* Four bits nearly always hold the unary part, whose length no branch predictor can guess. */
+    unsigned high = (unsigned)(LEADING_ZEROS >> ((window >> 50) & 0x3C)) & 0xF;
+    if (high == 4) {
+        while ((window << (8 + high)) >> 63 == 0) {
+            if (++high > MAX_MAGNITUDE / 128) {
+                return 0;
+            }
         }
     }
-    *coefficient = negative ? -magnitude : magnitude;
+    const int32_t negative = (int32_t)(window >> 63);
+    const int32_t magnitude = (int32_t)((128 * high) + ((window >> 56) & 0x7F));
+    *coefficient = magnitude * (1 - (2 * negative));
     /* Minus zero would be a second encoding of the same signature. */
-    return !negative || magnitude != 0;
+    return magnitude < negative ? 0 : 9 + high;
 }
 
 /* Section 3.11.3 and algorithm 18. Gives s2 modulo q, and adds its squared norm to `norm`. */
@@ -101,37 +109,62 @@ static bool decode_signature(const falcon_parameters *p, const uint8_t *signatur
         return false;
     }
     const size_t n = (size_t)1 << p->log_n;
-    bit_reader reader = {.next = signature + PREFIX_BYTES, .end = signature + length};
-    for (size_t i = 0; i < n; i++) {
-        int32_t value = 0;
-        if (!read_coefficient(&reader, &value)) {
-            return false;
+    bit_reader reader = {.bytes = signature + PREFIX_BYTES, .length = length - PREFIX_BYTES};
+    for (size_t i = 0; i < n; i += 2) {
+        uint64_t window = peek(&reader);
+        for (size_t j = 0; j < 2; j++) {
+            int32_t value = 0;
+            const unsigned bits = read_coefficient(window, &value);
+            if (bits == 0) {
+                return false;
+            }
+            window <<= bits;
+            reader.position += bits;
+            *norm += (uint32_t)(value * value);
+            s2[i + j] = (uint16_t)(value + (value < 0 ? FALCON_Q : 0));
         }
-        *norm += (uint32_t)(value * value);
-        s2[i] = (uint16_t)(value < 0 ? value + FALCON_Q : value);
     }
     /* A signature ends in s2's last byte, or is zero-padded to the one fixed length. */
-    return (reader.next == reader.end || length == p->padded_bytes) && rest_is_zero(&reader);
+    const bool exact = (reader.position + 7) / 8 == reader.length;
+    return (exact || length == p->padded_bytes) && rest_is_zero(reader);
 }
 
-/* The squared norm of s1 = c - s2 * h. Algorithm 3 yields c in order, so it is never stored. */
+#define DRAWS (SHAKE256_RATE / 2) /* in one block */
+_Static_assert((uint64_t)DRAWS *(FALCON_Q / 2) * (FALCON_Q / 2) <= UINT32_MAX, "a block's norm");
+
+/* The squared norm of c - s2_h, centred on 0. In: any c, s2_h < q. All 16-bit, to vectorise. */
+static uint32_t distance(const uint16_t *c, const uint16_t *s2_h, size_t count)
+{
+    uint32_t norm = 0;
+    for (size_t i = 0; i < count; i++) {
+        const int16_t difference = (int16_t)((c[i] % FALCON_Q) - s2_h[i]);
+        const int16_t size = (int16_t)(difference < 0 ? -difference : difference);
+        const int16_t other_way = (int16_t)(FALCON_Q - size);
+        const int16_t s1 = (int16_t)(size < other_way ? size : other_way);
+        norm += (uint32_t)(s1 * s1);
+    }
+    return norm;
+}
+
+/* The squared norm of s1 = c - s2 * h. Algorithm 3 yields c in order, a block at a time. */
 static uint64_t norm_of_s1(pqota_shake *hash, const uint16_t *s2_h, size_t n)
 {
     const uint32_t limit = 5 * FALCON_Q; /* q * floor(2^16 / q) */
     uint64_t norm = 0;
-    size_t i = 0;
-    while (i < n) {
+    for (size_t done = 0; done < n;) {
         uint8_t block[SHAKE256_RATE];
         pqota_shake_squeeze(hash, block, sizeof block);
-        for (size_t j = 0; j < sizeof block && i < n; j += 2) {
-            const uint32_t c = (uint32_t)block[j] << 8 | block[j + 1];
-            if (c < limit) {
-                /* Adding (q - 1) / 2 before reducing, and removing it after, centres s1 on 0. */
-                const uint32_t shifted = (c + FALCON_Q + (FALCON_Q / 2) - s2_h[i++]) % FALCON_Q;
-                const int32_t s1 = (int32_t)shifted - (FALCON_Q / 2);
-                norm += (uint32_t)(s1 * s1);
-            }
+        uint16_t c[DRAWS];
+        size_t count = 0;
+        for (size_t i = 0; i < sizeof block; i += 2) {
+            /* One draw in 16 is refused. Overwriting it is cheaper than a mispredicted branch. */
+            const uint16_t draw = (uint16_t)((uint32_t)block[i] << 8 | block[i + 1]);
+            c[count] = draw;
+            count += draw < limit;
         }
+        count = count < n - done ? count : n - done;
+        norm += distance(c, &s2_h[done], count);
+        done += count;
     }
     return norm;
 }

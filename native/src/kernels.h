@@ -14,6 +14,19 @@
 
 #include "pqota.h"
 
+#ifdef __GNUC__
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#else
+#define ALWAYS_INLINE inline
+#endif
+
+/* A build for firmware that may not touch the vector registers gets neither. */
+#if defined(__GNUC__) && defined(__x86_64__) && defined(__SSE2__)
+#define PQOTA_AVX2
+#elif defined(__GNUC__) && defined(__AARCH64EL__) && defined(__ARM_NEON)
+#define PQOTA_NEON
+#endif
+
 #define DILITHIUM_Q 8380417 /* 2^23 - 2^13 + 1 */
 #define DILITHIUM_N 256
 #define DILITHIUM_MAX_TERMS 8 /* l + 1 for ML-DSA-87 */
@@ -30,6 +43,8 @@ struct pqota_backend {
 
     /* Keccak-f[1600]; lane (x, y) is at index x + 5y. */
     void (*keccak)(uint64_t lanes[25]);
+    /* The same on four states at once. NULL where that would be no faster. */
+    void (*keccak_x4)(uint64_t *const states[4]);
 
     /* Dilithium and ML-DSA; R = 2^32. */
 
@@ -51,6 +66,14 @@ struct pqota_backend {
 };
 
 extern const pqota_backend pqota_backend_portable;
+
+#ifdef PQOTA_AVX2
+/* NULL unless both the CPU and the operating system support it. */
+const pqota_backend *pqota_avx2_backend(void);
+#endif
+#ifdef PQOTA_NEON
+extern const pqota_backend pqota_backend_neon;
+#endif
 
 /* The verifiers call the kernels through these, so that a checked build holds any back end to the
  * ranges above. */

@@ -53,3 +53,16 @@ void pqota_shake_squeeze(pqota_shake *shake, uint8_t *out, size_t length)
         store_le64(&out[i], shake->lanes[i / 8]);
     }
 }
+
+void pqota_shake_advance(pqota_shake batch[SHAKE_BATCH], size_t count)
+{
+    const pqota_backend *backend = batch[0].backend;
+    if (backend->keccak_x4 != NULL) {
+        uint64_t *const states[] = {batch[0].lanes, batch[1].lanes, batch[2].lanes, batch[3].lanes};
+        backend->keccak_x4(states);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        backend->keccak(batch[i].lanes);
+    }
+}

@@ -17,4 +17,9 @@ void pqota_shake_pad(pqota_shake *shake);
 /* Gives the first `length` bytes of the next block: a multiple of 8, and at most the rate. */
 void pqota_shake_squeeze(pqota_shake *shake, uint8_t *out, size_t length);
 
+#define SHAKE_BATCH 4
+
+/* Puts the next block in the lanes of the first `count` of these, and may disturb the others. */
+void pqota_shake_advance(pqota_shake batch[SHAKE_BATCH], size_t count);
+
 #endif

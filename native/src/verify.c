@@ -31,7 +31,16 @@ const pqota_algorithm *pqota_algorithm_find(const char *name, size_t name_length
 
 const pqota_backend *pqota_backend_at(size_t index)
 {
-    return index == 0 ? &pqota_backend_portable : NULL;
+#if defined(PQOTA_AVX2)
+    const pqota_backend *vector = pqota_avx2_backend();
+#elif defined(PQOTA_NEON)
+    const pqota_backend *vector = &pqota_backend_neon;
+#else
+    const pqota_backend *vector = NULL;
+#endif
+    const pqota_backend *const all[PQOTA_MAX_BACKENDS] = {vector, &pqota_backend_portable};
+    const size_t first = vector == NULL ? 1 : 0;
+    return index < PQOTA_MAX_BACKENDS - first ? all[first + index] : NULL;
 }
 
 const pqota_backend *pqota_backend_best(void)

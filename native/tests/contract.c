@@ -74,9 +74,8 @@ static void closed_stream_gives_no_verdict(void)
 }
 
 /* The product with 1 is the identity. Inputs at the bounds make any overflow trap. */
-static void dilithium_kernels_hold_at(int32_t extreme)
+static void dilithium_kernels_hold_at(const pqota_backend *backend, int32_t extreme)
 {
-    const pqota_backend *backend = pqota_backend_best();
     dilithium_poly a[DILITHIUM_MAX_TERMS];
     dilithium_poly b[DILITHIUM_MAX_TERMS];
     for (size_t j = 0; j < DILITHIUM_MAX_TERMS; j++) {
@@ -106,9 +105,8 @@ static void dilithium_kernels_hold_at(int32_t extreme)
 }
 
 /* (-1 - x - ... - x^(n-1))^2 has coefficient (i + 1) - (n - 1 - i) at x^i. */
-static void falcon_kernels_hold_at(size_t n)
+static void falcon_kernels_hold_at(const pqota_backend *backend, size_t n)
 {
-    const pqota_backend *backend = pqota_backend_best();
     uint16_t a[FALCON_MAX_N];
     uint16_t b[FALCON_MAX_N];
     for (size_t i = 0; i < n; i++) {
@@ -126,9 +124,11 @@ int main(void)
 {
     failed_preparation_leaves_no_key();
     closed_stream_gives_no_verdict();
-    dilithium_kernels_hold_at(DILITHIUM_Q - 1);
-    dilithium_kernels_hold_at(1 - DILITHIUM_Q);
-    falcon_kernels_hold_at(512);
-    falcon_kernels_hold_at(1024);
+    for (size_t i = 0; pqota_backend_at(i) != NULL; i++) {
+        dilithium_kernels_hold_at(pqota_backend_at(i), DILITHIUM_Q - 1);
+        dilithium_kernels_hold_at(pqota_backend_at(i), 1 - DILITHIUM_Q);
+        falcon_kernels_hold_at(pqota_backend_at(i), 512);
+        falcon_kernels_hold_at(pqota_backend_at(i), 1024);
+    }
     return EXIT_SUCCESS;
 }

@@ -1,5 +1,6 @@
 /*
- * Prints the library's verdict on each case from standard input, one a line.
+ * Prints the library's verdict on each case from standard input, one a line. The argument names the
+ * back end. With none, it lists those that this CPU runs instead.
  *
  * A case is seven fields, each a 32-bit little-endian length and that many bytes: algorithm, key,
  * signature, context, message, mu (empty unless it replaces the message), and the sizes of the
@@ -11,6 +12,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "pqota.h"
 
@@ -72,7 +74,7 @@ static pqota_status verify(const pqota_key *key, const field *in)
     return pqota_finish(&stream);
 }
 
-static pqota_status judge(const field *in)
+static pqota_status judge(const pqota_backend *backend, const field *in)
 {
     const pqota_algorithm *algorithm =
         pqota_algorithm_find((const char *)in[ALGORITHM].bytes, in[ALGORITHM].length);
@@ -81,8 +83,8 @@ static pqota_status judge(const field *in)
     void *storage = malloc(size);
 
     pqota_key key;
-    pqota_status status = pqota_key_prepare(&key, algorithm, pqota_backend_best(), in[KEY].bytes,
-                                            in[KEY].length, storage, size);
+    pqota_status status =
+        pqota_key_prepare(&key, algorithm, backend, in[KEY].bytes, in[KEY].length, storage, size);
     if (status == PQOTA_OK) {
         status = verify(&key, in);
     }
@@ -106,15 +108,29 @@ static const char *name_of(pqota_status status)
     }
 }
 
-int main(void)
+int main(int count, char **words)
 {
+    const pqota_backend *backend = NULL;
+    for (size_t i = 0; pqota_backend_at(i) != NULL; i++) {
+        const char *name = pqota_backend_name(pqota_backend_at(i));
+        if (count == 1) {
+            require(puts(name) >= 0, "cannot write\n");
+        } else if (strcmp(name, words[1]) == 0) {
+            backend = pqota_backend_at(i);
+        }
+    }
+    if (count == 1) {
+        return EXIT_SUCCESS;
+    }
+    require(backend != NULL, "this CPU has no such back end\n");
+
     for (int next = getchar(); next != EOF; next = getchar()) {
         require(ungetc(next, stdin) == next, "cannot read\n");
         field in[FIELD_COUNT];
         for (size_t i = 0; i < FIELD_COUNT; i++) {
             in[i] = read_field();
         }
-        require(puts(name_of(judge(in))) >= 0, "cannot write\n");
+        require(puts(name_of(judge(backend, in))) >= 0, "cannot write\n");
         for (size_t i = 0; i < FIELD_COUNT; i++) {
             free(in[i].bytes);
         }

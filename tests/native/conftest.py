@@ -4,6 +4,7 @@ import ctypes
 import itertools
 import json
 import os
+import platform
 import random
 import shlex
 import shutil
@@ -78,9 +79,29 @@ def build_sanitized(toolchain):
 
 
 @pytest.fixture(scope="session")
-def sanitized(toolchain, build_sanitized):
-    """Verdicts from the C interface, which alone takes a context or mu."""
-    program = build_sanitized("verdicts", "tests/verdicts.c")
+def back_ends():
+    """Those that this CPU should run, fastest first, going by the kernel's account of it."""
+    if platform.machine() in ("aarch64", "arm64"):
+        return ["neon", "portable"]
+    cpuinfo = Path("/proc/cpuinfo")
+    if not cpuinfo.exists():
+        lacking("/proc/cpuinfo")
+    has_avx2 = {"avx2", "bmi1", "bmi2"} <= set(cpuinfo.read_text().split())
+    return ["avx2", "portable"] if has_avx2 else ["portable"]
+
+
+@pytest.fixture(scope="session")
+def verdict_commands(request, toolchain):
+    """A run of native/tests/verdicts.c for each back end. tests/board names an emulated one."""
+    if command := os.environ.get("PQOTA_VERDICTS_COMMAND"):
+        return [shlex.split(command)]
+    program = request.getfixturevalue("build_sanitized")("verdicts", "tests/verdicts.c")
+    return [[program, name] for name in toolchain.run(program).split()]
+
+
+@pytest.fixture(scope="session")
+def sanitized(toolchain, verdict_commands):
+    """Verdicts from the C interface, which alone takes a context or mu. All back ends agree."""
 
     def verdicts(cases):
         fields = (
@@ -91,22 +112,26 @@ def sanitized(toolchain, build_sanitized):
             )
         )  # fmt: skip
         records = b"".join(len(field).to_bytes(4, "little") + field for field in fields)
-        return toolchain.run(program, input=records).split()
+        first, *others = (toolchain.run(*each, input=records).split() for each in verdict_commands)
+        for other in others:
+            assert other == first
+        return first
 
     return verdicts
 
 
 @pytest.fixture(scope="session")
 def extension():
-    """Verdicts from the installed extension."""
+    """Verdicts from the installed extension. All back ends agree."""
 
-    def verdict(case):
+    def verdict(case, backend):
         assert not case.context
         assert not case.mu
         try:
-            stream = _native.PublicKey(case.algorithm, case.key).begin(case.signature)
+            key = _native.PublicKey(case.algorithm, case.key, backend=backend)
         except ValueError:
             return "bad-key"
+        stream = key.begin(case.signature)
         rest = memoryview(case.message)
         for size in itertools.cycle(case.chunks):
             if size >= len(rest):
@@ -120,7 +145,13 @@ def extension():
             return "bad-signature"
         return "valid"
 
-    return lambda cases: [verdict(case) for case in cases]
+    def verdicts(cases):
+        first, *others = ([verdict(case, each) for case in cases] for each in _native.backends())
+        for other in others:
+            assert other == first
+        return first
+
+    return verdicts
 
 
 @pytest.fixture(params=["extension", "sanitized"])

@@ -52,6 +52,14 @@ def test_misuse_and_kernel_ranges(toolchain, build_sanitized):
     toolchain.run(build_sanitized("contract", "tests/contract.c"))
 
 
+def test_each_back_end_matches_the_portable_kernels(toolchain, build_sanitized, back_ends):
+    assert toolchain.run(build_sanitized("kernels", "tests/kernels.c")).split() == back_ends
+
+
+def test_verdicts_come_from_each_back_end(verdict_commands, back_ends):
+    assert [command[-1] for command in verdict_commands] == back_ends
+
+
 def test_package_misuse(toolchain, build_sanitized):
     toolchain.run(build_sanitized("package_contract", "tests/package_contract.c"))
 

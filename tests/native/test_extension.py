@@ -30,8 +30,20 @@ def verify(key, signature, message):
     stream.finish()
 
 
-def test_backend_is_named():
-    assert _native.backend() == "portable"
+def test_fastest_back_end_is_the_default(case, key, back_ends):
+    assert list(_native.backends()) == back_ends
+    assert _native.backend() == key.backend == back_ends[0]
+    assert PublicKey(case.algorithm, case.key, backend=None).backend == back_ends[0]
+
+
+def test_back_end_can_be_forced(case, back_ends):
+    for name in back_ends:
+        assert PublicKey(case.algorithm, case.key, backend=name).backend == name
+    for name in {"avx2", "neon", "", "portable\0", "Portable", "\udc80"} - set(back_ends):
+        with pytest.raises(LookupError, match="runs no back end"):
+            PublicKey(case.algorithm, case.key, backend=name)
+    with pytest.raises(TypeError, match="back end"):
+        PublicKey(case.algorithm, case.key, backend=b"portable")
 
 
 @pytest.mark.parametrize("name", ["", "ml-dsa-8", "ml-dsa-877", "ml-dsa-87\0", "ML-DSA-87"])

@@ -217,13 +217,14 @@ def selftest_rows(done):
     return [line.split() for line in done.stdout.splitlines()[:-1]]
 
 
-def test_selftest_covers_the_algorithm_table(run_tool):
+def test_selftest_covers_the_algorithm_table_on_each_back_end(run_tool, back_ends):
     done = run_tool("selftest")
     assert done.returncode == 0
     assert {row[2] for row in selftest_rows(done)} == {"ok"}
     covered = {(row[0], row[1]) for row in selftest_rows(done)}
     for entry in ALGORITHMS:
-        assert (entry.name, "portable" if entry.family is Family.PQ else "libcrypto") in covered
+        for name in back_ends if entry.family is Family.PQ else ["libcrypto"]:
+            assert (entry.name, name) in covered
 
 
 @pytest.mark.parametrize("answer", ["PQOTA_OK", "PQOTA_BAD_SIGNATURE"])

@@ -3,8 +3,6 @@
 #include "portable.h"
 
 #define Q DILITHIUM_Q
-#define Q_INVERSE 58728449U /* 1 / q mod 2^32 */
-#define INVERSE_SCALE 41978 /* R^2 / 256 mod q */
 
 /* NOLINTBEGIN(bugprone-signed-bitwise): C11 leaves these two to the compiler, so ask it. */
 _Static_assert((INT64_C(-3) >> 1) == -2, "a signed right shift must keep the sign");
@@ -13,7 +11,7 @@ _Static_assert((int32_t)UINT32_MAX == -1, "conversion to a signed type must wrap
 /* x / R mod q. In: |x| < 2^31 * q. Out: within (-q, q). */
 static inline int32_t reduce(int64_t x)
 {
-    const int32_t multiple = (int32_t)((uint32_t)x * Q_INVERSE);
+    const int32_t multiple = (int32_t)((uint32_t)x * DILITHIUM_Q_INVERSE);
     return (int32_t)((x - ((int64_t)multiple * Q)) >> 32);
 }
 /* NOLINTEND(bugprone-signed-bitwise) */
@@ -71,7 +69,7 @@ void pqota_portable_dilithium_inverse_ntt(dilithium_poly *a_hat)
         }
     }
     for (size_t i = 0; i < DILITHIUM_N; i++) {
-        const int32_t value = multiply(INVERSE_SCALE, at[i]);
+        const int32_t value = multiply(DILITHIUM_INVERSE_SCALE, at[i]);
         at[i] = value < 0 ? value + Q : value;
     }
 }

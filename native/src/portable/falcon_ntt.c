@@ -3,8 +3,6 @@
 #include "portable.h"
 
 #define Q FALCON_Q
-#define Q_INVERSE 53249U /* 1 / q mod 2^16 */
-#define R_SQUARED 10952U /* 2^32 mod q */
 
 /* a - b mod q. In: -q <= a - b < q. */
 static inline uint16_t subtract(uint16_t a, uint16_t b)
@@ -27,7 +25,7 @@ static inline uint16_t high_half(uint16_t a, uint16_t b)
 /* a * b / R mod q. The low halves of a * b and multiple * q are equal, and cancel. */
 static inline uint16_t multiply(uint16_t a, uint16_t b)
 {
-    const uint16_t multiple = (uint16_t)((uint32_t)a * (uint16_t)(b * Q_INVERSE));
+    const uint16_t multiple = (uint16_t)((uint32_t)a * (uint16_t)(b * FALCON_Q_INVERSE));
     return subtract(high_half(a, b), high_half(multiple, Q));
 }
 
@@ -67,9 +65,7 @@ void pqota_portable_falcon_inverse_ntt(uint16_t *a_hat, size_t n)
             }
         }
     }
-    /* R^2 / n mod q, where 1 / n = q - (q - 1) / n. */
-    const uint16_t scale =
-        n == 512 ? (Q - ((Q - 1) / 512)) * R_SQUARED % Q : (Q - ((Q - 1) / 1024)) * R_SQUARED % Q;
+    const uint16_t scale = falcon_inverse_scale(n);
     for (size_t i = 0; i < n; i++) {
         a_hat[i] = multiply(a_hat[i], scale);
     }

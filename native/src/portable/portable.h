@@ -7,6 +7,22 @@
 
 #include "../kernels.h"
 
+#define KECCAK_ROUNDS 24
+
+#define DILITHIUM_Q_INVERSE 58728449U /* 1 / q mod 2^32 */
+#define DILITHIUM_INVERSE_SCALE 41978 /* R^2 / 256 mod q */
+
+#define FALCON_Q_INVERSE 53249U /* 1 / q mod 2^16 */
+#define FALCON_R_SQUARED 10952U /* 2^32 mod q */
+
+/* R^2 / n mod q, where 1 / n = q - (q - 1) / n. */
+static inline uint16_t falcon_inverse_scale(size_t n)
+{
+    const uint32_t inverse = FALCON_Q - (n == 512 ? (FALCON_Q - 1) / 512 : (FALCON_Q - 1) / 1024);
+    return (uint16_t)(inverse * FALCON_R_SQUARED % FALCON_Q);
+}
+
+extern const uint64_t pqota_keccak_constants[KECCAK_ROUNDS];
 extern const int32_t pqota_dilithium_roots[DILITHIUM_N];
 extern const uint16_t pqota_falcon_roots[FALCON_MAX_N];
 

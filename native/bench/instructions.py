@@ -1,0 +1,124 @@
+"""Count the instructions of one verification on an emulated Cortex-A53. They are not cycles.
+
+Needs pqota installed, CMake, aarch64-linux-gnu-gcc and QEMU's user-mode emulator. The keys and
+signatures are seeded, so a count changes only with the code or the compiler.
+"""
+
+import argparse
+import ctypes
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from ota_core import liboqs
+
+NATIVE = Path(__file__).resolve().parents[1]
+COMPILER = "aarch64-linux-gnu-gcc"
+MESSAGE_BYTES = 64
+# Our names, and liboqs's.
+SCHEMES = {
+    "falcon-512": "Falcon-512",
+    "falcon-1024": "Falcon-1024",
+    "dilithium2": "Dilithium2",
+    "ml-dsa-44": "ML-DSA-44",
+    "ml-dsa-65": "ML-DSA-65",
+    "ml-dsa-87": "ML-DSA-87",
+}
+COLUMNS = [("neon", "prepared"), ("neon", "cold"), ("portable", "prepared"), ("portable", "cold")]
+
+
+def build(folder: Path) -> Path:
+    """Link repeat.c with the library as it is built for a board."""
+    toolchain = NATIVE / "toolchains/cortex-a53.cmake"
+    options = ["--toolchain", toolchain, "-DPQOTA_PYTHON=OFF", "-DCMAKE_BUILD_TYPE=Release"]
+    program = folder / "repeat"
+    sources = [NATIVE / "bench/repeat.c", folder / "libpqota.a"]
+    commands: list[list[object]] = [
+        ["cmake", "-S", NATIVE, "-B", folder, *options],
+        ["cmake", "--build", folder, "--target", "pqota"],
+        [COMPILER, "-O2", "-static", "-I", NATIVE / "include", *sources, "-o", program],
+    ]
+    for command in commands:
+        subprocess.run([*map(str, command)], check=True, stdout=subprocess.DEVNULL)
+    return program
+
+
+def write_inputs(folder: Path, oqs_name: str) -> list[Path]:
+    """Write a key, a signature and a message, the same on every run."""
+    oqs = liboqs.load()
+    rng = random.Random(0)  # noqa: S311 (these keys protect nothing)
+
+    def fill(address: int, length: int) -> None:
+        ctypes.memmove(address, rng.randbytes(length), length)
+
+    message = rng.randbytes(MESSAGE_BYTES)
+    callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_size_t)(fill)
+    oqs.native().OQS_randombytes_custom_algorithm(callback)
+    try:
+        with oqs.Signature(oqs_name) as signer:
+            contents = {"key": signer.generate_keypair(), "signature": signer.sign(message)}
+    finally:
+        oqs.native().OQS_randombytes_switch_algorithm(b"system")
+    contents["message"] = message
+    for name, data in contents.items():
+        (folder / name).write_bytes(data)
+    return [folder / name for name in contents]
+
+
+def executed(qemu: str, *command: object) -> Counter[str]:
+    """The instructions that a program runs in each function.
+
+    QEMU lists a block's instructions when it translates it, just before the block's first run.
+    With chaining off, it also logs every run.
+    """
+    options = ["-cpu", "cortex-a53", "-d", "in_asm,exec,nochain", "-D", "/dev/stdout"]
+    log = subprocess.check_output([qemu, *options, *map(str, command)], text=True)
+    functions: Counter[str] = Counter()
+    lengths: dict[str, int] = {}
+    listed = 0
+    for line in log.splitlines():
+        if line.startswith("0x"):
+            listed += 1
+        elif line.startswith("Trace"):
+            if listed:
+                lengths[line], listed = listed, 0
+            functions[line.rpartition("] ")[2]] += lengths[line]
+    return functions
+
+
+def profile(qemu: str, program: Path, backend: str, algorithm: str, key: str) -> Counter[str]:
+    """Two verifications less one, which leaves out the program's start and end."""
+    inputs = write_inputs(program.parent, SCHEMES[algorithm])
+    one, two = (executed(qemu, program, backend, algorithm, key, n, *inputs) for n in (1, 2))
+    return two - one
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--profile", action="store_true", help="also count by function")
+    by_function = parser.parse_args().profile
+    qemu = shutil.which("qemu-aarch64-static") or shutil.which("qemu-aarch64")
+    if qemu is None or shutil.which(COMPILER) is None:
+        parser.exit(3, "Install Debian's qemu-user-static and gcc-aarch64-linux-gnu.\n")
+
+    def show(label: str, cells: Iterable[str]) -> None:
+        sys.stdout.write(f"{label:40}{''.join(f'{cell:>19}' for cell in cells)}\n")
+
+    show("", (", ".join(column) for column in COLUMNS))
+    with tempfile.TemporaryDirectory() as folder:
+        program = build(Path(folder))
+        for algorithm in SCHEMES:
+            counts = [profile(qemu, program, backend, algorithm, key) for backend, key in COLUMNS]
+            show(algorithm, (f"{count.total():,}" for count in counts))
+            if by_function:
+                for function, _ in sum(counts, Counter[str]()).most_common():
+                    show(f"  {function}", (f"{count[function]:,}" for count in counts))
+
+
+if __name__ == "__main__":
+    main()

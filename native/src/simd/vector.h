@@ -1,0 +1,13 @@
+/* This target's vector operations. */
+#ifndef PQOTA_SIMD_VECTOR_H
+#define PQOTA_SIMD_VECTOR_H
+
+#include "simd.h"
+
+#if defined(PQOTA_AVX2)
+#include "../avx2/vector.h"
+#elif defined(PQOTA_NEON)
+#include "../neon/vector.h"
+#endif
+
+#endif

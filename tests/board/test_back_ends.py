@@ -1,0 +1,130 @@
+"""The back ends on CPUs other than the host's: NEON on a Cortex-A53, and x86 without AVX2."""
+
+import os
+import platform
+import runpy
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from ota_core.algorithms import ALGORITHMS, Family
+from support.requirements import lacking
+
+CHECKOUT = Path(__file__).parents[2]
+NATIVE = CHECKOUT / "native"
+COMPILER = "aarch64-linux-gnu-gcc"
+WARNINGS = ["-Werror", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow"]
+# These trap, and so need no run-time library.
+CHECKED = ["-DPQOTA_CHECK_RANGES", "-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"]
+
+VERIFY_IN_PYTHON = """
+import sys
+from ota_core import _native
+key, signature, message = (open(path, "rb").read() for path in sys.argv[2:])
+stream = _native.PublicKey(sys.argv[1], key).begin(signature)
+stream.update(message)
+stream.finish()
+print(_native.backend())
+"""
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stdout[-4000:] + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def bench():
+    return runpy.run_path(str(NATIVE / "bench/instructions.py"))
+
+
+@pytest.fixture(scope="module")
+def release(bench, tmp_path_factory):
+    """A folder with the A53's libpqota.a, and the benchmark's program."""
+    if shutil.which(COMPILER) is None:
+        lacking("a cross compiler: install Debian's gcc-aarch64-linux-gnu")
+    return bench["build"](tmp_path_factory.mktemp("a53")).parent
+
+
+@pytest.fixture
+def on_a53(qemu, release, tmp_path):
+    """Builds a program from native/tests, and returns the command that runs it."""
+
+    def build(name, *arguments):
+        flags = ["-std=c11", "-O2", "-mcpu=cortex-a53", "-static", "-Iinclude", *WARNINGS]
+        run(COMPILER, *flags, f"tests/{name}.c", *arguments, "-o", tmp_path / name, cwd=NATIVE)
+        return [qemu, "-cpu", "cortex-a53", str(tmp_path / name)]
+
+    return build
+
+
+def test_neon_matches_the_portable_kernels(on_a53, release):
+    for library in ([release / "libpqota.a"], [*CHECKED, *NATIVE.glob("src/**/*.c")]):
+        assert run(*on_a53("kernels", *library)).split() == ["neon", "portable"]
+    run(*on_a53("contract", release / "libpqota.a"))
+
+
+def test_neon_passes_the_vectors_and_agrees_with_the_references(on_a53, release):
+    if not os.environ.get("PQOTA_VECTORS"):
+        lacking("the published vectors: set PQOTA_VECTORS")
+    command = shlex.join([*on_a53("verdicts", release / "libpqota.a"), "neon"])
+    names = ("vectors", "agreement", "dilithium_edges", "falcon_edges")
+    tests = [f"tests/native/test_{name}.py" for name in names]
+    options = ["-q", "-k", "sanitized", "-p", "no:cacheprovider"]
+    environment = os.environ | {"PQOTA_VERDICTS_COMMAND": command}
+    output = run(sys.executable, "-m", "pytest", *options, *tests, cwd=CHECKOUT, env=environment)
+    assert "skipped" not in output
+
+
+@pytest.mark.parametrize(("algorithm", "most"), [("ml-dsa-44", 150_000), ("falcon-512", 140_000)])
+def test_a53_instructions_stay_within_budget(bench, qemu, release, algorithm, most):
+    portable, neon = (
+        bench["profile"](qemu, release / "repeat", backend, algorithm, "prepared").total()
+        for backend in ("portable", "neon")
+    )
+    assert 0 < neon <= most
+    assert neon < portable
+
+
+def test_instruction_count_matches_single_stepping(bench, qemu, release):
+    inputs = bench["write_inputs"](release, "Falcon-512")
+    command = [release / "repeat", "neon", "falcon-512", "cold", "1", *inputs]
+    usage = subprocess.run([qemu, "-h"], capture_output=True, text=True, check=False).stdout
+    step = "-one-insn-per-tb" if "-one-insn-per-tb" in usage else "-singlestep"
+    log = run(qemu, "-cpu", "cortex-a53", step, "-d", "exec,nochain", "-D", "/dev/stdout", *command)
+    assert bench["executed"](qemu, *command).total() == log.count("Trace ")
+
+
+def test_archive_uses_neon_and_tests_both_back_ends(board):
+    code = "from ota_core import _native; print(_native.backend())"
+    assert board.python(code).stdout == "neon\n"
+    rows = [line.split() for line in board.run("pqota-verify", "selftest").stdout.splitlines()]
+    for entry in ALGORITHMS:
+        if entry.family is Family.PQ:
+            assert [entry.name, "neon", "ok"] in rows
+            assert [entry.name, "portable", "ok"] in rows
+
+
+@pytest.mark.parametrize(
+    ("cpu", "expected"),
+    [
+        ("Haswell", "avx2"),
+        ("Nehalem", "portable"),  # no AVX, and XGETBV faults
+        ("SandyBridge", "portable"),  # AVX, but no AVX2
+        ("Haswell,-xsave", "portable"),  # AVX2, but the system does not save its registers
+        ("Haswell,-bmi2", "portable"),
+    ],
+)
+def test_installed_extension_runs_on_older_x86(bench, tmp_path, cpu, expected):
+    if platform.machine() != "x86_64":
+        pytest.skip("the installed extension is not for x86-64")
+    qemu = shutil.which("qemu-x86_64-static") or lacking("Debian's qemu-user-static")
+    for algorithm, oqs_name in (("ml-dsa-44", "ML-DSA-44"), ("falcon-512", "Falcon-512")):
+        inputs = bench["write_inputs"](tmp_path, oqs_name)
+        command = [sys.executable, "-c", VERIFY_IN_PYTHON, algorithm, *inputs]
+        assert run(qemu, "-cpu", cpu, *command).split() == [expected]
