@@ -10,7 +10,7 @@ from ota_core.algorithms import ALGORITHMS
 from ota_core.errors import InvalidInput, concerning
 from ota_core.fields import check_name
 from ota_core.uptane.delegations import fitting_steps
-from ota_core.uptane.layout import MetadataName, Role
+from ota_core.uptane.layout import MetadataName, Role, is_reserved_role
 from ota_core.uptane.metadata import Document, role_authority
 from ota_core.uptane.targets import entries
 from ota_core.uptane.trust import Trust
@@ -44,7 +44,7 @@ def check_delegations(targets: Targets) -> None:
     if delegations.roles is None:
         raise InvalidInput("hashed bin delegations are not supported")
     for name, entry in delegations.roles.items():
-        if check_name(name) in set(Role):
+        if check_name(name) in set(Role) or is_reserved_role(name):
             raise InvalidInput(f"{name!r} is the name of a top-level role")
         role_authority(entry, delegations.keys, ALGORITHMS)
     fitting_steps(delegations, "", "")

@@ -9,7 +9,7 @@ from ota_core.fields import Counter, HardwareId, Label, Name
 from ota_core.keys import PublicKey
 from ota_core.package.layout import DigestMode
 from ota_core.uptane.delegations import Delegation
-from ota_core.uptane.layout import Repository, Role
+from ota_core.uptane.layout import Repository, Role, is_reserved_role
 from ota_service.programs import Message
 
 _PathPattern = Annotated[str, Field(pattern=r"^[A-Za-z0-9._*?\[\]!-]{1,80}$")]
@@ -54,7 +54,7 @@ class SupplierDelegation(Message):
 
     @model_validator(mode="after")
     def _can_be_met(self) -> Self:
-        if reserved := self.roles.keys() & set(Role):
+        if reserved := [name for name in self.roles if name in set(Role) or is_reserved_role(name)]:
             raise ValueError(f"'{min(reserved)}' is the name of a top-level role")
         if (self.min_roles or 0) > len(self.roles):
             raise ValueError("min_roles is more than the number of roles")

@@ -11,7 +11,7 @@ from tuf.api.metadata import Delegations, MetaFile, Snapshot, TargetFile, Target
 from ota_core.errors import Rejected, RejectionCode, Unavailable, concerning
 from ota_core.uptane.delegations import find_target
 from ota_core.uptane.envelope import Authority
-from ota_core.uptane.layout import MetadataName, Role
+from ota_core.uptane.layout import MetadataName, Role, is_reserved_role
 from ota_core.uptane.metadata import SIZE_CAPS, Document, Signed, listed_targets, parse
 from ota_core.uptane.trust import Trust, is_listed_file
 from vehicle_client.ports import Storage
@@ -98,6 +98,8 @@ class TrustStore:
     ) -> TargetFile | None:
         def load(name: str, role: tuf.Role, delegations: Delegations) -> Targets:
             with self._concerning(name):
+                if is_reserved_role(name):
+                    raise Rejected(RejectionCode.MALFORMED, "it has the name of a top-level role")
                 authority = self.trust.delegated_authority(role, delegations)
             return self._targets(fetch, now, name, listing.snapshot, authority)
 

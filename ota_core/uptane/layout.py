@@ -66,6 +66,11 @@ ONLINE_ROLES = frozenset(KeyRole) - OFFLINE_ROLES
 _TOP_LEVEL = {role.value: role for role in (Role.ROOT, Role.TARGETS, Role.SNAPSHOT, Role.TIMESTAMP)}
 
 
+def is_reserved_role(name: str) -> bool:
+    """A delegated role of this name would be stored in place of a top-level file, or of a Root."""
+    return name in _TOP_LEVEL or re.fullmatch(r"[0-9]+\.root", name) is not None
+
+
 @dataclass(frozen=True)
 class MetadataName:
     """5.2.7: `VERSION.ROLE.json`, except for Timestamp, which has one name for all versions."""

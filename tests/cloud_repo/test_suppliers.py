@@ -94,6 +94,15 @@ def test_a_supplier_cannot_take_anothers_name(cloud, suppliers):
         acme.publish(delegations=[delegation("*", Supplier(cloud, "bolt", acme.holder))])
 
 
+def test_a_supplier_cannot_delegate_to_the_name_of_a_root(cloud, suppliers):
+    acme = suppliers[0]
+    delegate(cloud, delegation("*", acme))
+    planted = delegation("*", acme)
+    planted.roles["2.root"] = planted.roles.pop("acme")
+    with pytest.raises(InvalidInput, match="top-level"):
+        acme.publish(delegations=[planted])
+
+
 def test_a_version_has_one_content_and_never_falls(cloud, suppliers):
     acme = suppliers[0]
     delegate(cloud, delegation("*", acme))
@@ -154,6 +163,7 @@ def test_a_delegation_that_cannot_work_is_never_signed(cloud, suppliers):
     acme = suppliers[0]
     for problem, members, options in [
         ("top-level", [Supplier(cloud, "snapshot", 0)], {}),
+        ("top-level", [Supplier(cloud, "2.root", 0)], {}),
         ("min_roles", [acme], {"min_roles": 2}),
         ("vote twice", [acme, Supplier(cloud, "twin", acme.holder)], {}),
     ]:

@@ -173,3 +173,16 @@ def test_a_full_secondary_is_sent_only_the_roles_that_its_lookup_visits(car, arr
     assert sent == {
         f"{role}.json" for role in ("timestamp", "snapshot", "targets", "first", "third")
     }
+
+
+@pytest.mark.parametrize("name", ["1.root", "2.root"])
+def test_a_delegated_role_cannot_take_the_place_of_a_stored_root(car, backend, refuses, name):
+    target = backend.add_package(NAME, b"good", "cockpit", 1)
+    backend.delegations = [Delegation({name: [key.public for key in keys("first")]}, ["*"])]
+    backend.publish_delegated(name, keys("first"), [target])
+    backend.direct(target, "cockpit")
+    backend.publish(IMAGE)
+    backend.publish(DIRECTOR)
+    before = car.metadata().get(f"image/{name}.json")
+    refuses("malformed", name)
+    assert car.metadata().get(f"image/{name}.json") == before
