@@ -1,5 +1,7 @@
 """The Director: signed manifests in, metadata for that one vehicle out; and signed time."""
 
+from sqlalchemy import delete, select
+
 from cloud_repo.manifests import verified_manifest
 from cloud_repo.programs import Program, Programs
 from cloud_repo.shelf import Shelf
@@ -9,6 +11,8 @@ from ota_core.fields import printable
 from ota_core.uptane.layout import KeyRole, MetadataName, Repository
 from ota_core.uptane.messages import MAX_DETAIL, EcuReport, TimeAttestation, TimeRequest
 from ota_service.errors import Conflict
+
+_REJECTIONS_KEPT = 500  # for each ECU: an attacker on the path can cause one at every poll
 
 
 class Director:
@@ -56,3 +60,12 @@ def _record(program: Program, ecu: EcuRow, report: EcuReport) -> None:
                 detail=printable(report.rejection.detail)[:MAX_DETAIL],
             )
         )
+        _forget_old_rejections(program, ecu)
+
+
+def _forget_old_rejections(program: Program, ecu: EcuRow) -> None:
+    own = {"program": program.id, "ecu": ecu.id}
+    counter = RejectionRow.report_counter
+    newest_first = select(counter).filter_by(**own).order_by(counter.desc())
+    if surplus := program.session.scalar(newest_first.offset(_REJECTIONS_KEPT).limit(1)):
+        program.session.execute(delete(RejectionRow).filter_by(**own).where(counter <= surplus))

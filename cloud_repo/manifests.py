@@ -7,7 +7,7 @@ from cloud_repo.tables import EcuRow
 from ota_core.errors import Rejected, RejectionCode, concerning
 from ota_core.keys import PublicKey
 from ota_core.uptane.envelope import Authority, Envelope
-from ota_core.uptane.messages import EcuReport, VehicleManifest
+from ota_core.uptane.messages import MAX_REPORT_BYTES, EcuReport, VehicleManifest, report_subject
 from ota_core.uptane.tuf_keys import sole_authority
 
 
@@ -17,6 +17,9 @@ def verified_manifest(
     """Return it with a fresh report from each ECU that is not silent, or reject the lot."""
     primary = next(ecu for ecu in ecus if ecu.is_primary)
     with concerning("manifest"):
+        # Anyone can send one, and parsing comes before the signature check.
+        if len(data) > (limit := (len(ecus) + 1) * MAX_REPORT_BYTES):
+            raise Rejected(RejectionCode.TOO_LARGE, f"it goes on past {limit:,} bytes")
         manifest = VehicleManifest.open(Envelope.parse(data), _identity(primary))
         if (manifest.vehicle, manifest.primary) != (vehicle, primary.id):
             raise Rejected(RejectionCode.WRONG_VEHICLE, f"it is from {manifest.primary!r}")
@@ -34,7 +37,7 @@ def verified_manifest(
 
 
 def _verified_report(envelope: Envelope, ecu: EcuRow, now: datetime) -> EcuReport:
-    with concerning(f"report of {ecu.id}"):
+    with concerning(report_subject(ecu.id)):
         report = EcuReport.open(envelope, _identity(ecu))
         if report.vehicle != ecu.vehicle:
             raise Rejected(RejectionCode.WRONG_VEHICLE, f"it is from {report.vehicle!r}")

@@ -16,6 +16,7 @@ from ota_core.uptane.tuf_keys import signers
 
 MAX_ECUS = 128
 MAX_DETAIL = 500
+MAX_REPORT_BYTES = 32 * 1024  # the largest identity's signatures take 10 KiB
 Nonce = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
 
 
@@ -68,6 +69,11 @@ class EcuReport(_SignedMessage):
     rejection: Rejection | None
     time: AwareDatetime
     counter: Counter
+
+
+def report_subject(ecu: str) -> str:
+    """How the Director's refusal of a manifest names the report that is at fault."""
+    return f"report of {ecu}"
 
 
 class VehicleManifest(_SignedMessage):

@@ -79,6 +79,7 @@ def with_brake(**changes):
 
 BAD_MANIFESTS = {
     "not JSON": ("malformed", lambda c: b"hello"),
+    "more than its ECUs could say": ("too-large", lambda c: c.manifest("car") + b" " * 100_000),
     "foreign primary": ("bad-signature", lambda c: c.manifest("car", keys=suite_keys(IDENTITY, 9))),
     "no PQ signature": (
         "pq-signature-missing",
@@ -243,3 +244,11 @@ def test_the_fleet_is_listed_in_pages(cloud, monkeypatch):
     monkeypatch.setattr("cloud_repo.inventory.MAX_BATCH", 1)
     pages = [cloud.service.inventory.page(PROGRAM, after) for after in (None, "car", "van")]
     assert [[each.id for each in page.vehicles] for page in pages] == [["car"], ["van"], []]
+
+
+def test_only_the_latest_rejections_are_kept(cloud, monkeypatch):
+    monkeypatch.setattr("cloud_repo.director._REJECTIONS_KEPT", 2)
+    for detail in "abcd":
+        cloud.check_in("car", with_brake(rejection=Rejection(code="expired", detail=detail))(cloud))
+    brake = cloud.service.inventory.status(PROGRAM, "car").ecus[0]
+    assert [rejection.detail for rejection in brake.rejections] == ["c", "d"]
