@@ -71,11 +71,17 @@ class Ecu:
 
     def refresh_director(self, source: Source) -> list[Target]:
         """What the Director wants on this vehicle, at this ECU's level of verification."""
+        self._directed = None
         director = self.anchors[Repository.DIRECTOR].open()
         fetch = functools.partial(source, Repository.DIRECTOR)
         if self.config.verification is Verification.FULL:
-            return entries(director.refresh(fetch, self.state.time).targets)
-        return entries(director.refresh_targets_alone(fetch, self.state.time))
+            directed = entries(director.refresh(fetch, self.state.time).targets)
+        else:
+            directed = entries(director.refresh_targets_alone(fetch, self.state.time))
+        own = [target.image for target in directed if self.config.id in target.ecus]
+        if self.slots.staged not in (None, *own) and not self.slots.is_on_trial:
+            self.slots.revert()  # withdrawn, so no Primary may start it later
+        return directed
 
     def check_with_image_repository(self, source: Source, directed: Sequence[Target]) -> None:
         image, now = self.anchors[Repository.IMAGE].open(), self.state.time
@@ -91,7 +97,6 @@ class Ecu:
 
     def evaluate(self, source: Source, downloading: int = 0) -> Readiness:
         """Verify this ECU's own entry, and say whether it could take the image now."""
-        self._directed = None
         own = [target for target in self.refresh_director(source) if self.config.id in target.ecus]
         if not own:
             raise Rejected(RejectionCode.METADATA_MISMATCH, "the Director lists no image for it")

@@ -1,5 +1,6 @@
 """A/B slots. The confirmed image is never written, and every step can be repeated after a cut."""
 
+import errno
 import hmac
 from collections.abc import Callable
 from enum import StrEnum
@@ -14,12 +15,15 @@ from vehicle_client.state import EcuState, Occupant, StateRecord, Trial
 
 # More than one, since a power cut is not the image's fault; few, since a crash looks the same.
 _MAX_ATTEMPTS = 3
+# What bad flash, or a failed checksum below the file system, reads as.
+_DAMAGE = {errno.EIO, errno.EBADMSG}
 _FRESH_COUNTS = {"starts": 0, "health_checks": 0, "start_requested_in": None}
 
 
 class Progress(StrEnum):
     DONE = "done"
     AWAITING_REBOOT = "awaiting-reboot"
+    POSTPONED = "postponed"  # state management objects
     FAILED = "failed"  # the image does not start, or is not healthy
     LOST = "lost"  # the spare slot does not hold the image
 
@@ -67,11 +71,10 @@ class Slots:
         if slot is None or self._is_intact(slot):
             if not self.is_on_trial:
                 self._settle()
+            elif self._hooks.running() != slot and (altered := self._disown_if_altered()):
+                raise altered  # the boot loader fell back on it
             return
-        name = self._state.slots[slot].image.name
-        rejected = Rejected(RejectionCode.HASH_MISMATCH, f"{name} in slot {slot} was altered")
-        # Recorded first, since the switch that follows may be a reboot.
-        self._record.change(rejection=Rejection.of(rejected))
+        rejected = self._note_altered(slot)
         if self.is_on_trial:
             self.revert()
         else:
@@ -106,6 +109,8 @@ class Slots:
         if self.staged != image:
             return Progress.LOST
         if self._state.trial is Trial.STAGED:
+            if self._hooks.objection():
+                return Progress.POSTPONED
             if not self._is_intact(self._spare):
                 self.revert()
                 return Progress.LOST
@@ -146,10 +151,32 @@ class Slots:
 
     def revert(self) -> None:
         if self._state.trial:
+            home = self._state.active
             if self.is_on_trial:
                 self._record.change(fell_back_from=self.staged)
-            self._give_up(self._spare, active=self._state.active)
+                # Signed code that failed its trial is still better than altered code.
+                if self._is_altered(home):
+                    self._note_altered(home)
+                    stays = self._hooks.running() == self._spare and self._is_intact(self._spare)
+                    self._give_up(home, active=self._spare if stays else home)
+            if self._state.trial:
+                self._give_up(self._spare, active=home)
         self._settle()
+
+    def _disown_if_altered(self) -> Rejected | None:
+        """Stop claiming the confirmed image if its slot no longer holds it."""
+        if not self._is_altered(active := self._state.active):
+            return None
+        rejected = self._note_altered(active)
+        self._record.change(slots=self._without(active))
+        return rejected
+
+    def _note_altered(self, slot: Slot) -> Rejected:
+        name = self._state.slots[slot].image.name
+        rejected = Rejected(RejectionCode.HASH_MISMATCH, f"{name} in slot {slot} was altered")
+        # Recorded first, since the switch that follows may be a reboot.
+        self._record.change(rejection=Rejection.of(rejected))
+        return rejected
 
     def _give_up(self, slot: Slot, active: Slot) -> None:
         slots = self._without(slot)
@@ -170,6 +197,7 @@ class Slots:
             # It no longer boots at all. Rebooting for ever would leave no way to update.
             self._record.change(fell_back_from=self.confirmed)
             self._give_up(active, active=self._spare)
+            self._disown_if_altered()
             self._settle()
 
     def _start(self, slot: Slot, *, trial: bool) -> Progress:
@@ -184,13 +212,18 @@ class Slots:
             self._record.change(start_requested_in=self._hooks.boot_id())
         return Progress.DONE if self._hooks.running() == slot else Progress.AWAITING_REBOOT
 
+    def _is_altered(self, slot: Slot) -> bool:
+        return slot in self._state.slots and not self._is_intact(slot)
+
     def _is_intact(self, slot: Slot) -> bool:
         if (held := self._state.slots.get(slot)) is None:
             return False
         try:
             content = sha256_of(self._store.read(slot, held.image.length))
-        except FileNotFoundError:
-            return False
+        except OSError as error:
+            if isinstance(error, FileNotFoundError) or error.errno in _DAMAGE:
+                return False
+            raise
         return hmac.compare_digest(held.proof, _proof(self._fuses, held.image, content))
 
     def _image_in(self, slot: Slot) -> Image | None:

@@ -1,5 +1,7 @@
 """The root of trust: fuses, the stored chain of Roots, and the reference proof."""
 
+import errno
+
 import pytest
 
 from ota_core import InvalidInput
@@ -159,3 +161,57 @@ def test_an_ecu_ships_with_metadata_so_even_its_first_cycle_cannot_be_rolled_bac
     assert len(car.metadata("cockpit")) == 8
     backend.files[backend.path(DIRECTOR, Role.TIMESTAMP)] = old
     assert car.update().rejection.code == "metadata-rollback"
+
+
+def failing_reads(board, slot, code):
+    read = board.slots.read
+
+    def failing(name, length=0):
+        if name == slot:
+            raise OSError(code, "unreadable")
+        return read(name, length)
+
+    board.slots.read = failing
+
+
+def test_flash_that_cannot_be_read_falls_back_like_flash_that_was_altered(car, brake):
+    failing_reads(brake, "a", errno.EIO)
+    assert (car.reboot(), brake.runs) == ({"brake": "hash-mismatch"}, b"two")
+
+
+def test_an_error_that_says_nothing_of_the_flash_costs_no_image(car, brake):
+    failing_reads(brake, "a", errno.EACCES)
+    with pytest.raises(PermissionError):
+        car.reboot()
+    assert car.ecu("brake").slots.confirmed.name == "brake-3"
+
+
+def test_an_unreadable_spare_slot_does_not_cut_a_primary_off(car, backend, next_brake):
+    failing_reads(car.boards["gateway"], "b", errno.EIO)
+    backend.release((backend.add_package("gateway-1", b"one", "gateway", 1), "gateway"))
+    car.update()
+    backend.release((next_brake, "brake"))
+    assert list(car.update().installed) == ["brake"]
+
+
+def test_a_failed_trial_does_not_fall_back_on_altered_flash(car, backend, next_brake):
+    brake = car.boards["brake"]
+    brake.is_healthy = lambda: brake.slots.files.update(b=b"evil")
+    backend.release((next_brake, "brake"))
+    car.update()
+    report = backend.last_reports()["brake"]
+    assert (brake.runs, report.installed, report.rejection.code) == (
+        b"three",
+        None,
+        "hash-mismatch",
+    )
+
+
+def test_the_slot_that_a_boot_loader_fell_back_on_is_checked_too(car, backend, next_brake):
+    brake = car.boards["brake"]
+    brake.needs_reboot = True
+    backend.release((next_brake, "brake"))
+    car.update()
+    brake.next_boot, brake.slots.files["b"] = None, b"evil"
+    assert car.reboot("brake") == {"brake": "hash-mismatch"}
+    assert car.ecu("brake").slots.confirmed is None

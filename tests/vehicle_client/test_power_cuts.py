@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from ota_core import Rejected, Unavailable
 from ota_core.uptane.layout import KeyRole
 from support.backend import Backend
 from support.car import Car
 from support.crashing_disk import CrashingDisk
+from vehicle_client.anchor import Anchor
 from vehicle_client.board.files import FileSlots, FolderDownloads, FolderStorage
 
 NAMES = ["gateway", "brake", "cockpit"]
@@ -54,11 +56,13 @@ class Bench:
             assert not rebooting or self.car.reboot(*rebooting) == {}
         pytest.fail("the update does not come to an end")
 
-    def cuts(self):
+    def cuts(self, *, from_activation=False):
         """Run the update, noting at every write what a cut would leave. Equal ones count once."""
         boards, cuts = self.car.boards.values(), {}
 
         def before_write():
+            if from_activation and not cuts and not self.car.journal.on_trial:
+                return
             boot_loaders = tuple(
                 (board.confirmed, board.next_boot, board.boots) for board in boards
             )
@@ -76,6 +80,10 @@ class Bench:
         for board in boards:
             board.on_write = lambda: None
         return list(cuts)
+
+    def check_recoveries(self, cuts):
+        for cut in cuts:
+            self.check_recovery(cut)
 
     def check_recovery(self, cut):
         car = self.car
@@ -114,21 +122,44 @@ def no_real_syncs(monkeypatch):
 )
 def test_every_ecu_boots_wholly_old_or_new_and_then_finishes(tmp_path, platform):
     bench = Bench(tmp_path / "flash", **platform)
-    cuts = bench.cuts()
-    assert len(cuts) > 60
-    for cut in cuts:
-        bench.check_recovery(cut)
+    # Up to activation every platform makes the same writes, so the first case covers those.
+    cuts = bench.cuts(from_activation=bool(platform))
+    assert len(cuts) > (30 if platform else 60)
+    bench.check_recoveries(cuts)
 
 
-def test_the_bench_catches_a_slot_that_is_not_synced(tmp_path):
+@pytest.mark.parametrize(
+    ("unsynced", "error", "symptom"),
+    [
+        (lambda path: path.parent.name == "slots", AssertionError, "hash-mismatch"),
+        (lambda path: path.suffix == ".draft", Unavailable, "damaged"),
+        (lambda path: path.name == "director", Rejected, "ends at Root 1"),
+    ],
+    ids=["a slot", "a record", "a folder"],
+)
+def test_the_bench_catches_a_missing_fsync(tmp_path, unsynced, error, symptom):
     bench = Bench(tmp_path / "flash")
     sync = bench.disk.sync
 
     def forgetful(path):
-        if not ("/proc/" in str(path) and Path(path).resolve().parent.name == "slots"):
+        if not ("/proc/" in str(path) and unsynced(Path(path).resolve())):
             sync(path)
 
     bench.disk.sync = forgetful
-    last = bench.cuts()[-1]
-    with pytest.raises(AssertionError, match="hash-mismatch"):
-        bench.check_recovery(last)
+    cuts = bench.cuts()
+    with pytest.raises(error, match=symptom):
+        bench.check_recoveries(reversed(cuts))
+
+
+def test_the_bench_catches_a_root_that_is_recorded_before_it_is_stored(tmp_path, monkeypatch):
+    bench, keep = Bench(tmp_path / "flash"), Anchor._keep
+
+    def hasty(anchor, root):
+        versions = anchor._record.current.root_versions | {anchor._repository: root.version}
+        anchor._record.change(root_versions=versions)
+        keep(anchor, root)
+
+    monkeypatch.setattr(Anchor, "_keep", hasty)
+    cuts = bench.cuts()
+    with pytest.raises(Rejected, match="ends at Root 1"):
+        bench.check_recoveries(cuts)

@@ -5,7 +5,7 @@ import pytest
 from ota_core.uptane.layout import Role
 from support.backend import DIRECTOR
 from support.checks import flip
-from vehicle_client.link_protocol import Bundle, Operation
+from vehicle_client.link_protocol import Answer, Bundle, Operation
 from vehicle_client.secondary import Secondary
 
 
@@ -99,3 +99,49 @@ def test_each_is_offered_the_directors_new_metadata_once(car, backend):
     ]
     targets = backend.files[backend.path(DIRECTOR, Role.TARGETS)]
     assert [car.metadata(name)["director/targets.json"] for name in car.boards] == [targets] * 3
+
+
+@pytest.fixture
+def staged(car, backend, next_brake):
+    """The brake holds `three`, but the vehicle moved off before it could start."""
+    gateway, slots = car.boards["gateway"], car.boards["brake"].slots.files
+    gateway.objection = lambda: "moving" if "a" in slots else None
+    backend.release((next_brake, "brake"))
+    car.update()
+    assert car.ecu("brake").slots.staged == next_brake.image
+    return next_brake.image
+
+
+def order_start(car, image):
+    answer = Secondary(car.ecu("brake")).call("activate", [image.model_dump_json().encode()])
+    return Answer.model_validate_json(answer).progress, car.runs("brake")
+
+
+def test_a_staged_image_cannot_be_started_once_the_director_withdraws_it(car, backend, staged):
+    backend.listed[DIRECTOR] = {}
+    backend.publish(DIRECTOR)
+    car.update()
+    assert order_start(car, staged) == ("lost", b"two")
+
+
+def test_no_order_overrides_its_own_state_management(car, staged):
+    car.boards["brake"].objecting = "braking"
+    assert order_start(car, staged) == ("postponed", b"two")
+    car.boards["brake"].objecting = None
+    assert order_start(car, staged) == ("done", b"three")
+
+
+def test_with_no_entry_of_its_own_it_takes_no_package_and_reports_that(car, backend, next_brake):
+    backend.release((next_brake, "brake"))
+    car.update()
+    files = {
+        f"{role}.json": car.metadata()[f"director/{role}.json"].decode()
+        for role in (Role.TIMESTAMP, Role.SNAPSHOT, Role.TARGETS)
+    }
+    cockpit = Secondary(car.ecu("cockpit"))
+    for order in ("evaluate", "stage"):
+        answer = cockpit.call(order, [Bundle(files={DIRECTOR: files}).model_dump_json().encode()])
+        assert Answer.model_validate_json(answer).rejection.code == "metadata-mismatch"
+    car.update()
+    assert "no image for it" in backend.last_reports()["cockpit"].rejection.detail
+    assert car.boards["cockpit"].slots.files == {}

@@ -163,3 +163,26 @@ def test_a_disk_that_fills_in_mid_write_is_a_failure_and_no_crash(car, target, m
         patch.setattr(car.downloads, "appending", full)
         assert "No space left" in car.update().failure
     finishes(car, honest)
+
+
+def test_ranges_that_all_start_early_are_not_read_without_end(car, backend, target, held, refuses):
+    car.transport = PackageServer(backend, lambda package, at: (206, 0, [package[: at + 500]]))
+    refuses("too-large", "repeating")
+    assert car.transport.sent < 3 * target.length
+
+
+def test_a_slow_source_is_reported_even_if_a_mirror_saves_the_day(car, backend, target):
+    def trickle(package, offset):
+        car.seconds += 1
+        return 206, offset, [package[offset : offset + 1]]
+
+    car.transport, car.mirrors = PackageServer(backend, trickle), [PackageServer(backend, honest)]
+    car.update()
+    assert (car.runs("brake"), backend.reported_rejections()) == (IMAGE, ["too-slow"])
+
+
+def test_an_entry_of_no_length_is_refused_and_not_tried_for_ever(car, backend, next_brake, refuses):
+    backend.release((next_brake.model_copy(update={"length": 0}), "brake"))
+    attempts = iter(range(10))
+    car.downloads.delete = lambda _: next(attempts)
+    refuses("hash-mismatch")

@@ -234,3 +234,63 @@ def test_a_new_primary_ends_the_trial_that_the_old_one_left_open(backend):
     del car.boards["gateway"].storage.records["ucm.json"]
     car.boards["brake"].needs_reboot = False
     assert list(car.update().installed) == ["brake"]
+
+
+def conflicting_cockpit(backend):
+    cockpit = backend.add_package("cockpit-1", b"one", "cockpit", 1)
+    return cockpit.model_copy(update={"conflicts": ["brake-3"]})
+
+
+def test_an_installed_images_rules_bind_later_releases(car, backend, next_brake, refuses):
+    backend.release((conflicting_cockpit(backend), "cockpit"))
+    car.update()
+    backend.release((next_brake, "brake"))
+    refuses("metadata-mismatch", "cockpit-1 conflicts with brake-3")
+
+
+@pytest.mark.parametrize("first", ["brake", "cockpit"])
+def test_the_rules_hold_against_a_release_that_is_still_on_trial(car, backend, next_brake, first):
+    targets = {"brake": next_brake, "cockpit": conflicting_cockpit(backend)}
+    car.boards[first].needs_reboot = True
+    backend.release((targets.pop(first), first))
+    car.update()
+    backend.release(*((target, ecu) for ecu, target in targets.items()))
+    assert "conflicts" in car.update().waiting
+    car.reboot(first)
+    assert (car.update().rejection.code, both(car) == NEW) == ("metadata-mismatch", False)
+
+
+def test_a_requirement_is_not_met_by_an_ecu_that_has_never_reported(backend):
+    car = Car(backend)
+    car.boards["brake"].silent = True
+    cockpit = backend.add_package("cockpit-1", b"one", "cockpit", 1)
+    backend.release((cockpit.model_copy(update={"requires": {"brake": 3}}), "cockpit"))
+    assert ("needs a brake" in car.update().rejection.detail, car.runs("cockpit")) == (True, None)
+
+
+@pytest.mark.usefixtures("pair")
+def test_an_activation_that_was_put_off_asks_state_management_again(car):
+    cockpit, gateway = car.boards["cockpit"], car.boards["gateway"]
+    car.boards["brake"].on_write = lambda: setattr(cockpit, "silent", True)
+    car.update()
+    car.boards["brake"].on_write, cockpit.silent, gateway.objecting = lambda: None, False, "moving"
+    for _ in range(11):
+        car.update()
+        assert car.runs("cockpit") is None
+    gateway.objecting = None
+    car.update()
+    assert both(car) == NEW
+
+
+@pytest.mark.usefixtures("pair")
+def test_flash_that_never_holds_an_image_does_not_restart_the_others_for_ever(car):
+    car.boards["cockpit"].slots.read = lambda *_: iter([b"worn"])
+    assert [bool(car.update().fell_back) for _ in range(5)] == [True] * 3 + [False] * 2
+    assert car.runs("brake") == b"two"
+
+
+@pytest.mark.usefixtures("pair")
+def test_a_secondarys_excuse_cannot_fill_the_journal(car):
+    car.boards["cockpit"].objecting = "x" * 500_000
+    car.update()
+    assert len(car.boards["gateway"].storage.records["ucm.json"]) < 20_000

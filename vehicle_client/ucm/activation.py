@@ -13,6 +13,7 @@ from vehicle_client.slots import Progress
 from vehicle_client.ucm.journal import Journal, Rollout, State, Waiting
 
 _MAX_UNANSWERED_CYCLES = 10
+_MAX_LOSSES = 3
 
 
 class Activation:
@@ -28,17 +29,19 @@ class Activation:
         self.detail = ""
 
     def activate(self) -> State:
-        return self._on_every_ecu(lambda member, image: member.activate(image), State.VERIFY)
+        return self._on_every_ecu(self._start, State.VERIFY)
 
     def verify(self) -> State:
-        return self._on_every_ecu(lambda member, image: member.verify(image), State.FINISH)
+        return self._on_every_ecu(lambda ecu, image: self._members[ecu].verify(image), State.FINISH)
 
     def finish(self) -> State:
         def commit(ecu: str, image: Image) -> None:
             confirmed = self._journal.installed[ecu] = self._members[ecu].commit()
             if confirmed == image:
                 self._result.installed[ecu] = image
+                self._journal.entries[ecu] = self._rollout.targets[ecu]
                 self._journal.failed.pop(ecu, None)
+                self._journal.losses.pop(ecu, None)
 
         self._tell_every_ecu(commit)
         return State.FINISHED
@@ -51,11 +54,25 @@ class Activation:
         self._tell_every_ecu(revert)
         return State.ROLLED_BACK
 
-    def _on_every_ecu(self, step: Callable[[Member, Image], Progress], following: State) -> State:
+    def _start(self, ecu: str, image: Image) -> Progress:
+        """A cut or a silent ECU can put this off to another day, so the vehicle is asked again."""
+        primary = list(self._members)[-1]
+        if ecu == primary or ecu in self._rollout.begun:
+            return self._members[ecu].activate(image)
+        if self._members[primary].objection():
+            return Progress.POSTPONED
+        progress = self._members[ecu].activate(image)
+        if progress is not Progress.POSTPONED:
+            self._rollout.begun.append(ecu)
+            if primary in self._rollout.targets:  # its own start may be a reboot
+                self._journal.save()
+        return progress
+
+    def _on_every_ecu(self, step: Callable[[str, Image], Progress], following: State) -> State:
         reasons, unanswered = [], {}
         for ecu, image in self._images().items():
             try:
-                progress = step(self._members[ecu], image)
+                progress = step(ecu, image)
             except (Unavailable, Rejected) as trouble:
                 unanswered[ecu] = image
                 reasons.append(str(trouble))
@@ -63,7 +80,9 @@ class Activation:
             if progress is Progress.FAILED:
                 return self._give_up(f"{image.name} did not come up healthy on {ecu}", {ecu: image})
             if progress is Progress.LOST:
-                return self._give_up(f"{ecu} no longer holds {image.name}", {})
+                return self._give_up(f"{ecu} no longer holds {image.name}", self._lost(ecu, image))
+            if progress is Progress.POSTPONED:
+                reasons.append(f"state management does not let {ecu} start {image.name}")
             if progress is Progress.AWAITING_REBOOT:
                 reasons.append(f"{ecu} has yet to reboot")
         if unanswered:
@@ -73,6 +92,13 @@ class Activation:
         if reasons:
             raise Waiting("; ".join(reasons))
         return following
+
+    def _lost(self, ecu: str, image: Image) -> dict[str, Image]:
+        """Worth another try; but worn flash must not restart the release's other ECUs for ever."""
+        if (losses := self._journal.losses.pop(ecu, 0) + 1) >= _MAX_LOSSES:
+            return {ecu: image}
+        self._journal.losses[ecu] = losses
+        return {}
 
     def _give_up(self, detail: str, culprits: Mapping[str, Image]) -> State:
         self._journal.failed.update(culprits)  # saved with the move

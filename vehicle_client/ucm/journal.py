@@ -62,6 +62,7 @@ class Rollout(BaseModel):
     state: State = State.TRANSFER
     waiting: str | None = None
     unanswered_cycles: int = 0
+    begun: list[str] = []  # the Secondaries that have been let start
 
     @property
     def can_be_abandoned(self) -> bool:
@@ -79,7 +80,9 @@ class _Record(BaseModel):
     format: Literal[1] = 1
     rollouts: list[Rollout] = []
     installed: dict[str, Image | None] = {}  # as each ECU last reported
+    entries: dict[str, Target] = {}  # by ECU: of what this Primary last installed there
     hardware: dict[str, str] = {}
+    losses: dict[str, int] = {}  # by ECU: staged images that its flash has lost in a row
     failed: dict[str, Image] = {}  # by ECU: not to be tried again
     held_back: str | None = None
     history: list[HistoryEntry] = []
@@ -95,6 +98,8 @@ class Journal:
         self.rollouts = self._record.rollouts
         self.installed = self._record.installed
         self.hardware = self._record.hardware
+        self.entries = self._record.entries
+        self.losses = self._record.losses
         self.failed = self._record.failed
         self.history = self._record.history
 
@@ -102,6 +107,12 @@ class Journal:
     def waiting(self) -> str | None:
         reasons = [rollout.waiting for rollout in self.rollouts] + [self._record.held_back]
         return printable("; ".join(filter(None, reasons)))[:MAX_DETAIL] or None
+
+    @property
+    def on_trial(self) -> dict[str, Target]:
+        """By ECU: what each has been, or is about to be, told to start."""
+        underway = (rollout for rollout in self.rollouts if not rollout.can_be_abandoned)
+        return {ecu: target for rollout in underway for ecu, target in rollout.targets.items()}
 
     def begin(self, name: str, targets: Mapping[str, Target]) -> Rollout:
         rollout = Rollout(name=name, targets=dict(targets))
@@ -118,6 +129,7 @@ class Journal:
         self._log(rollout, detail)
 
     def wait(self, rollout: Rollout, reason: str) -> None:
+        reason = printable(reason[:MAX_DETAIL])  # some of it is a Secondary's text
         if rollout.waiting is None:  # once, not at every poll
             rollout.waiting = reason
             self._log(rollout, f"waiting: {reason}")

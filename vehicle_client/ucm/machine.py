@@ -94,8 +94,7 @@ class Ucm:
         return target.image.is_same_software(self._journal.failed.get(ecu))
 
     def _is_activating(self, ecus: Collection[str]) -> bool:
-        underway = (rollout for rollout in self._journal.rollouts if not rollout.can_be_abandoned)
-        return any(ecu in rollout.targets for rollout in underway for ecu in ecus)
+        return not self._journal.on_trial.keys().isdisjoint(ecus)
 
     def _drop_unneeded_downloads(self, releases: Sequence[Mapping[str, Target]]) -> None:
         needed = {

@@ -41,7 +41,7 @@ class Preparation:
         if (lack := self._missing() - self._downloads.free_bytes()) > 0:
             raise Waiting(f"the download needs {lack:,} more bytes of storage")
         for transfer in self._transfers.values():
-            transfer.download()
+            transfer.download(self._cycle.note)
         return State.AUTHENTICATE
 
     def authenticate(self) -> State:
@@ -58,7 +58,15 @@ class Preparation:
 
     def evaluate(self) -> State:
         self._require_ready()
-        check_dependencies(self._targets, self._journal.installed, self._journal.hardware)
+        journal = self._journal
+        check_dependencies(self._targets, journal.installed, journal.hardware, journal.entries)
+        # A release that is on trial may yet stay, so this one must suit that outcome as well.
+        on_trial = journal.on_trial
+        images = journal.installed | {ecu: target.image for ecu, target in on_trial.items()}
+        try:
+            check_dependencies(self._targets, images, journal.hardware, journal.entries | on_trial)
+        except Rejected as clash:
+            raise Waiting(clash.detail) from clash
         return State.ASK
 
     def ask(self) -> State:

@@ -1,10 +1,10 @@
 """Getting one package onto the Primary: from where it left off, and from the next source."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 
-from ota_core.errors import Rejected, Unavailable, concerning
+from ota_core.errors import Rejected, RejectionCode, Unavailable, concerning
 from ota_core.streams import ChunkReader
 from ota_core.uptane.targets import Target, require_match
 from vehicle_client.ports import Downloads
@@ -30,15 +30,19 @@ class Transfer:
     def has_sources(self) -> bool:
         return bool(self._sources)
 
-    def download(self) -> None:
+    def download(self, note: Callable[[Rejected], None]) -> None:
+        """`note` hears of each source that is rejected while another is left to try."""
+        self.source_is_to_blame |= self._target.length == 0  # or it would be tried for ever
         while self.missing:
             self.source_is_to_blame = self.missing == self._target.length
             try:
                 self._fetch_rest(self._sources[0])
-            except (Unavailable, Rejected):
+            except (Unavailable, Rejected) as trouble:
                 self._sources.popleft()
                 if not self._sources:
                     raise
+                if isinstance(trouble, Rejected):
+                    note(trouble)
             else:
                 return
 
@@ -61,6 +65,7 @@ class Transfer:
 
     def _fetch_rest(self, source: Server) -> None:
         name, pace = self._target.sha256, Pace(source.stopwatch)
+        repeated = 0
         while self.missing:
             offset = self._downloads.size(name)
             with source.download(self._path, offset, pace) as part:
@@ -68,6 +73,10 @@ class Transfer:
                 if part.start is None:  # the range was ignored
                     self._downloads.delete(name)
                 else:
+                    # Ranges that all start early would cost the square of the file's length.
+                    if (repeated := repeated + offset - part.start) > self._target.length:
+                        detail = f"the server keeps repeating {self._target.image.name}"
+                        raise Rejected(RejectionCode.TOO_LARGE, detail)
                     deque(reader.stream(offset - part.start), maxlen=0)
                 wanted = self.missing
                 with self._downloads.appending(name) as sink:
