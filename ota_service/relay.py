@@ -23,6 +23,8 @@ _REPLY_HEADERS = ("Content-Type", "Content-Length", "Content-Range")
 TAMPERED_HEADER = "Pqota-Tampered"
 """`ATTACK-ID OFFSET`: where the attacker's reply first departs from the honest one.
 
+An offset of -1 is the status.
+
 It lets a simulation tell whether a victim read altered bytes. No client acts on it.
 """
 
