@@ -13,9 +13,10 @@ from ota_core.errors import InvalidInput, suggest
 
 __all__ = ["Verification", "Verifier", "verifier"]
 
-# Loaded by name, so that a vehicle needs no liboqs unless it asks for the reference.
+# Loaded by name, so that a vehicle needs only the provider that it asks for.
 _PQ_PROVIDERS = {
     "native": "ota_core.crypto._native_provider",
+    "compact": "ota_core.crypto._compact_provider",
     "reference": "ota_core.crypto._reference_provider",
 }
 
@@ -23,8 +24,9 @@ _PQ_PROVIDERS = {
 def verifier(algorithm: str, raw_public_key: bytes, provider: str = "native") -> Verifier:
     """Prepare a public key for verifying.
 
-    `provider` picks the post-quantum code: `native` is our C library, and `reference` is
-    OpenSSL for ML-DSA and liboqs otherwise. Classical algorithms always use OpenSSL.
+    `provider` picks the post-quantum code: `native` is our fast C library, `compact` our small
+    and fault-hardened one, and `reference` is OpenSSL for ML-DSA and liboqs otherwise. Classical
+    algorithms always use OpenSSL.
 
     A raw key is the scheme's own encoding: a SEC 1 point for ECDSA, PKCS #1 DER for RSA.
     One that does not decode is `Rejected` as `malformed`.

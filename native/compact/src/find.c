@@ -1,0 +1,25 @@
+#include "scheme.h"
+
+static bool is_named(const pqota_compact_algorithm *algorithm, const char *name, size_t length)
+{
+    size_t same = 0;
+    while (same < length && algorithm->name[same] != '\0' && algorithm->name[same] == name[same]) {
+        same++;
+    }
+    return same == length && algorithm->name[same] == '\0';
+}
+
+const pqota_compact_algorithm *pqota_compact_find(const char *name, size_t name_length)
+{
+    static const pqota_compact_algorithm *const all[] = {
+        &pqota_compact_falcon_512, &pqota_compact_falcon_1024, &pqota_compact_dilithium2,
+        &pqota_compact_dilithium3, &pqota_compact_dilithium5,  &pqota_compact_ml_dsa_44,
+        &pqota_compact_ml_dsa_65,  &pqota_compact_ml_dsa_87,
+    };
+    for (size_t i = 0; i < sizeof all / sizeof all[0]; i++) {
+        if (is_named(all[i], name, name_length)) {
+            return all[i];
+        }
+    }
+    return NULL;
+}
