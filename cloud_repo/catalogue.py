@@ -11,7 +11,7 @@ from tuf.api.metadata import Delegations, Targets
 from cloud_repo.programs import Program
 from cloud_repo.shelf import Shelf
 from ota_core.algorithms import ALGORITHMS
-from ota_core.errors import Rejected
+from ota_core.errors import Rejected, RejectionCode, concerning
 from ota_core.uptane.delegations import find_target
 from ota_core.uptane.envelope import Authority
 from ota_core.uptane.layout import Repository, Role
@@ -36,6 +36,7 @@ class Catalogue:
 
     def __init__(self, program: Program) -> None:
         self._shelf = Shelf(program, Repository.IMAGE)
+        self._now = program.now
         self._documents: dict[str, Document[Targets] | None] = {}
 
     def find(self, name: str, hardware: str) -> Target | None:
@@ -45,6 +46,24 @@ class Catalogue:
             return None  # a tree too large for a vehicle to search
         target = Target.from_tuf(entry) if entry else None
         return target if target and hardware in target.hardware_ids else None
+
+    def lookup_failure(self, name: str, hardware: str) -> str | None:
+        """Why a vehicle's lookup would end in an error: unlike `find`, it passes over no role."""
+
+        def load(role: str, entry: tuf.Role, delegations: Delegations) -> Targets:
+            with concerning(f"the role {role!r}"):
+                if (document := self._document(role)) is None:
+                    raise Rejected(RejectionCode.METADATA_MISMATCH, "it has published nothing")
+                document.envelope.verify(role_authority(entry, delegations.keys, ALGORITHMS))
+                if document.signed.is_expired(self._now):
+                    raise Rejected(RejectionCode.EXPIRED, "its Targets has expired")
+            return document.signed
+
+        try:
+            find_target(self._top, name, hardware, load)
+        except Rejected as rejected:
+            return rejected.detail
+        return None
 
     def named(self, name: str) -> dict[str, Target]:
         """By hardware id: delegations for different hardware may give one name to two images."""

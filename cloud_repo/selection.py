@@ -5,7 +5,7 @@ concerns two ECUs, which makes that a check of pairs and not of all the outcomes
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ota_core.image import Image
 from ota_core.uptane.targets import Target
@@ -25,6 +25,8 @@ class EcuPosition:
     assigned: str | None
     wanted: Target | None  # the entry for `assigned`, if there still is one
     group: int  # rises with each assignment; 0 for what the factory flashed
+    # By image name. One such entry would make the Primary reject the vehicle's other updates too.
+    lookup_failures: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def changes(self) -> bool:
@@ -61,6 +63,8 @@ def _obstacles(ecu: EcuPosition, ecus: Sequence[EcuPosition], moving: set[int]) 
     if ecu.wanted is None:
         yield f"{ecu.assigned} is no longer published"
         return
+    if failure := ecu.lookup_failures.get(ecu.wanted.image.name):
+        yield f"no vehicle could verify {ecu.assigned}: {failure}"
     for hardware in sorted(ecu.wanted.requires.keys() - {other.hardware for other in ecus}):
         yield f"{ecu.assigned} requires a {hardware}, and the vehicle has none"
     for other in ecus:
@@ -97,7 +101,7 @@ def _directed(ecus: Sequence[EcuPosition], held_back: Mapping[str, str]) -> dict
             target, group = ecu.installed.target if ecu.installed else None, None
         else:
             target, group = ecu.wanted, f"group-{ecu.group}" if ecu.group else None
-        if target:
+        if target and target.image.name not in ecu.lookup_failures:
             shared = targets.get(target.image.name, target.undirected())
             recipients = shared.ecus | {ecu.id: ecu.hardware}
             targets[target.image.name] = target.for_ecus(recipients, group or shared.group)

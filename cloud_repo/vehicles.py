@@ -40,7 +40,15 @@ def position_of(ecu: EcuRow, catalogue: Catalogue) -> EcuPosition:
             image, listed if listed and image.is_same_software(listed.image) else None
         )
     wanted = catalogue.find(ecu.assigned, ecu.hardware) if ecu.assigned else None
-    return EcuPosition(ecu.id, ecu.hardware, installed, ecu.assigned, wanted, ecu.release_group)
+    listed_names = {each.image.name for each in (wanted, installed and installed.target) if each}
+    failures = {
+        name: failure
+        for name in listed_names
+        if (failure := catalogue.lookup_failure(name, ecu.hardware))
+    }
+    return EcuPosition(
+        ecu.id, ecu.hardware, installed, ecu.assigned, wanted, ecu.release_group, failures
+    )
 
 
 def direct(program: Program, vehicle_id: str, ecus: Sequence[EcuRow]) -> None:

@@ -35,6 +35,17 @@ def listed(cloud):
     return cloud.service.images.listed(PROGRAM).images
 
 
+def directed(cloud, brake_runs=None):
+    reports = [cloud.report("car/gateway"), cloud.report("car/brake", installed=brake_runs)]
+    cloud.check_in("car", cloud.manifest("car", reports))
+    data = cloud.service.director.metadata(PROGRAM, "car", MetadataName(Role.TARGETS))
+    return parse(Targets, data).signed
+
+
+def brake_status(cloud):
+    return cloud.service.inventory.status(PROGRAM, "car").ecus[0]
+
+
 def test_a_suppliers_image_is_served_and_directed_once_it_lists_it(cloud, suppliers):
     acme, idle, _ = suppliers
     delegate(cloud, delegation("*", idle), delegation("brake-*", acme, hardware_ids=["brake"]))
@@ -46,10 +57,25 @@ def test_a_suppliers_image_is_served_and_directed_once_it_lists_it(cloud, suppli
     assert len(get(cloud, f"targets/{target.file_name}").data) == target.length
     cloud.enrol("car")
     cloud.assign("brake-1", "car")
-    cloud.check_in("car")
-    directed = cloud.service.director.metadata(PROGRAM, "car", MetadataName(Role.TARGETS))
-    signed = parse(Targets, directed).signed
+    # A vehicle's lookup would stop at the earlier role, for want of its file.
+    assert directed(cloud).targets == {}
+    assert "'bolt': it has published nothing" in brake_status(cloud).held_back
+    idle.publish()
+    signed = directed(cloud)
     assert (list(signed.targets), signed.delegations) == (["brake-1"], None)
+
+
+def test_a_supplier_that_lets_its_targets_expire_blocks_no_other_image(cloud, suppliers):
+    acme = suppliers[0]
+    delegate(cloud, delegation("brake-*", acme))
+    acme.publish(target := acme.package("brake-1"))
+    cloud.enrol("car")
+    cloud.assign("brake-1")
+    cloud.now += timedelta(days=181)
+    cloud.add_image("gateway-1", hardware="gateway")
+    cloud.assign("gateway-1")
+    assert list(directed(cloud, target.image).targets) == ["gateway-1"]
+    assert brake_status(cloud).state == "up-to-date"
 
 
 def test_an_upload_needs_a_chain_that_gives_the_role_every_image(cloud, suppliers):
