@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 
 import pytest
 
@@ -63,3 +64,19 @@ def test_a_report_that_would_spoil_the_manifest_is_left_out(car, backend, next_b
     backend.release((next_brake, "brake"))
     result = car.update(lambda link: Misreporting(link, SPOILERS[spoiler]))
     assert (list(result.installed), backend.last_manifest().silent) == (["brake"], ["cockpit"])
+
+
+def test_a_cycle_goes_in_order_and_ends_with_a_report(car, backend, next_brake):
+    backend.release((next_brake, "brake"))
+    backend.requests.clear()
+    car.update()
+    steps = [
+        re.sub(r"/v1/ota/line/|car/|metadata/|\w+\.(?=\D+[.-])|\.json", "", path)
+        for path in backend.requests
+    ]
+    assert steps == [
+        *("director/root", "image/root", "director/time", "director/manifest"),
+        *("director/timestamp", "director/snapshot", "director/targets"),
+        *("image/timestamp", "image/snapshot", "image/targets"),
+        *("image/targets/brake-3", "director/manifest"),
+    ]

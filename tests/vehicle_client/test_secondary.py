@@ -3,7 +3,7 @@
 import pytest
 
 from ota_core.uptane.layout import Role
-from support.backend import DIRECTOR
+from support.backend import DIRECTOR, resigned
 from support.checks import flip
 from vehicle_client.link_protocol import Answer, Bundle, Operation
 from vehicle_client.secondary import Secondary
@@ -145,3 +145,19 @@ def test_with_no_entry_of_its_own_it_takes_no_package_and_reports_that(car, back
     car.update()
     assert "no image for it" in backend.last_reports()["cockpit"].rejection.detail
     assert car.boards["cockpit"].slots.files == {}
+
+
+@pytest.mark.parametrize(
+    ("edit", "code"),
+    [
+        ({"expires": "2030-01-01T00:00:00Z"}, "expired"),
+        ({"x-pqota": {"vehicle": "another"}}, "wrong-vehicle"),
+    ],
+)
+def test_a_partial_verifier_checks_expiry_and_vehicle(car, backend, next_brake, edit, code):
+    backend.release((next_brake, "brake"))
+    genuine = backend.files[backend.path(DIRECTOR, Role.TARGETS)]
+    keys = backend.signers(DIRECTOR, Role.TARGETS)
+    other = resigned(genuine, keys, lambda signed: signed.update(edit))
+    assert update_with(car, "evaluate", replacing_targets(other)).rejection.code == code
+    assert car.metadata("brake")["director/targets.json"] == genuine
