@@ -41,6 +41,13 @@ class ImageDetails(Message):
 
 class RootRotation(Message):
     repository: Repository
+    new_epoch: bool = False  # resets every ECU's release floor
+
+    @model_validator(mode="after")
+    def _epoch_is_the_image_roots(self) -> Self:
+        if self.new_epoch and self.repository is not Repository.IMAGE:
+            raise ValueError("only the Image Root has an epoch")
+        return self
 
 
 class SupplierDelegation(Message):

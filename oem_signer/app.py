@@ -45,7 +45,7 @@ def _operator_routes(signer: Signer) -> APIRouter:
 
     @routes.post("/{program}/root-rotation", status_code=204)
     def rotate_root(program: Name, rotation: RootRotation) -> None:
-        signer.rotate_root(program, rotation.repository)
+        signer.rotate_root(program, rotation.repository, new_epoch=rotation.new_epoch)
 
     @routes.post("/{program}/renewal", status_code=204)
     def renew(program: Name) -> None:

@@ -24,7 +24,7 @@ from ota_core.package.signing import write_package
 from ota_core.streams import file_chunks
 from ota_core.uptane.issuing import is_due, issue_root, issue_targets
 from ota_core.uptane.layout import OFFLINE_ROLES, KeyRole, Repository, Role
-from ota_core.uptane.metadata import parse
+from ota_core.uptane.metadata import epoch_of, parse
 from ota_core.uptane.targets import Target, entries
 from ota_core.uptane.tuf_keys import signers
 from ota_service.errors import Conflict
@@ -121,7 +121,7 @@ class Signer:
                 record, Publication(roots=record.publication.roots, image_targets=signed)
             )
 
-    def rotate_root(self, program: str, repository: Repository) -> None:
+    def rotate_root(self, program: str, repository: Repository, *, new_epoch: bool = False) -> None:
         """Replace a repository's Root keys. The old ones sign the Root that names the new."""
         role = KeyRole.of(repository, Role.ROOT)
         record = self._vault.load(program)
@@ -134,7 +134,8 @@ class Signer:
             keys = load_keys(record.private_keys)
             chain = record.publication.roots[repository]
             online, now = record.online_public_keys, self._now(record)
-            root = _root(repository, len(chain) + 1, now, keys | fresh, online, keys[role])
+            epoch = epoch_of(parse(Root, chain[-1].encode()).signed) + int(new_epoch)
+            root = _root(repository, len(chain) + 1, now, keys | fresh, online, keys[role], epoch)
             record.private_keys |= private_pems(fresh)
             roots = record.publication.roots | {repository: [*chain, root]}
             self._save_and_push(record, record.publication.model_copy(update={"roots": roots}))
@@ -149,8 +150,8 @@ class Signer:
             for repository, chain in roots.items():
                 root = parse(Root, chain[-1].encode())
                 if is_due(Role.ROOT, root.signed.expires, now):
-                    online = record.online_public_keys
-                    chain.append(_root(repository, root.version + 1, now, keys, online))
+                    online, epoch = record.online_public_keys, epoch_of(root.signed)
+                    chain.append(_root(repository, root.version + 1, now, keys, online, (), epoch))
             signed = record.publication.image_targets
             if is_due(Role.TARGETS, _current_targets(record).expires, now):
                 signed = self._next_targets(record)
@@ -185,13 +186,14 @@ def _root(
     offline: _Keys,
     online: PemsByRole,
     retiring: Sequence[PrivateKey] = (),
+    epoch: int = 0,
 ) -> str:
     public = {role: [PublicKey.from_pem(pem) for pem in pems] for role, pems in online.items()}
     # Last, so that a hostile repository cannot name the keys of an offline role.
     public |= {role: [key.public for key in keys] for role, keys in offline.items()}
     listed = {role.role: keys for role, keys in public.items() if role.repository is repository}
     root_keys = [*offline[KeyRole.of(repository, Role.ROOT)], *retiring]
-    return issue_root(version, now, listed, signers(root_keys)).decode()
+    return issue_root(version, now, listed, signers(root_keys), epoch).decode()
 
 
 def _targets(

@@ -12,6 +12,7 @@ from ota_core.package.verification import check_hardware, check_release, verify_
 from ota_core.quorum import Quorum
 from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.messages import EcuReport, Rejection, attested_time
+from ota_core.uptane.metadata import epoch_of
 from ota_core.uptane.targets import Target, checked_against, entries
 from ota_core.uptane.trust import check_repositories_agree
 from vehicle_client.anchor import Anchor
@@ -52,6 +53,7 @@ class Ecu:
     def follow_roots(self, source: Source) -> None:
         for repository, anchor in self.anchors.items():
             anchor.follow(functools.partial(source, repository))
+        self.slots.enter_epoch(epoch_of(self.anchors[Repository.IMAGE].open().trust.root.signed))
 
     def new_nonce(self) -> str:
         self._nonce = secrets.token_hex(16)

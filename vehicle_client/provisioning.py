@@ -10,6 +10,7 @@ from ota_core.algorithms import ALGORITHMS, Algorithm, Family, Kind, Suite
 from ota_core.image import Image
 from ota_core.keys import OpenSslKey, PrivateKey
 from ota_core.uptane.layout import MetadataName, Repository, Role
+from ota_core.uptane.metadata import epoch_of
 from ota_core.uptane.trust import Trust
 from vehicle_client.anchor import shelf_of
 from vehicle_client.fuses import Fuses
@@ -57,6 +58,7 @@ def provision(
         root_versions={name: pin.version for name, pin in fuses.first_roots.items()},
         active=active,
         slots={active: occupant(fuses, flashed)} if flashed else {},
+        epoch=epoch_of(Trust.first(roots[Repository.IMAGE]).root.signed),
         floor=flashed.release if flashed else 0,
     )
     StateRecord.store(hardware.storage, fuses, state)  # last: it marks the ECU as provisioned

@@ -83,6 +83,13 @@ class Slots:
             self._settle()
         raise rejected
 
+    def enter_epoch(self, epoch: int) -> None:
+        """A thief may have installed a sky-high release, so a new epoch starts the floor afresh."""
+        if epoch > self._state.epoch:
+            if self._state.trial:
+                self.revert()  # or its commit would raise the floor again
+            self._record.change(epoch=epoch, floor=0)
+
     def obstacle(self, image: Image, downloading: int) -> str | None:
         """What keeps `image` from being staged just now."""
         if self._hooks.running() == self._spare:

@@ -58,6 +58,7 @@ class EcuState(BaseModel):
     time_keys: list[str]  # attested time may fall only once Root has replaced these
     root_versions: dict[Repository, int]
     floor: int = 0
+    epoch: int = 0  # of the Image Root under which the floor was raised
     report_counter: int = 0
     rejection: Rejection | None = None
 

@@ -27,18 +27,23 @@ def is_due(role: Role, expires: datetime, now: datetime) -> bool:
 
 
 def issue_root(
-    version: int, now: datetime, keys: Mapping[Role, Sequence[PublicKey]], signers: Signers
+    version: int,
+    now: datetime,
+    keys: Mapping[Role, Sequence[PublicKey]],
+    signers: Signers,
+    epoch: int = 0,
 ) -> bytes:
     roles = {role.value: role_of(role_keys) for role, role_keys in keys.items()}
     standard = {name: roles.pop(name) for name in tuf.TOP_LEVEL_ROLE_NAMES}
+    extension: Json = {"roles": {name: role.to_dict() for name, role in roles.items()}}
+    if epoch:
+        extension["epoch"] = epoch
     root = Root(
         version,
         expires=now + LIFETIMES[Role.ROOT],
         keys={key_id(key): ListedKey.of(key) for listed in keys.values() for key in listed},
         roles=standard,
-        unrecognized_fields={
-            EXTENSION: {"roles": {name: role.to_dict() for name, role in roles.items()}}
-        },
+        unrecognized_fields={EXTENSION: extension},
     )
     return seal(root.to_dict(), signers)
 

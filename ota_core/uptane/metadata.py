@@ -69,6 +69,14 @@ def listed_targets(snapshot: Snapshot, role: str = Role.TARGETS) -> MetaFile:
     raise Rejected(RejectionCode.METADATA_MISMATCH, "Snapshot does not list it")
 
 
+def epoch_of(root: Root) -> int:
+    """Raised in the Image Root, it resets each ECU's release floor."""
+    with parsing():
+        epoch: int = root.unrecognized_fields.get(EXTENSION, {}).get("epoch", 0)
+        _require_counts(epoch)
+    return epoch
+
+
 def role_entry(root: Root, role: Role) -> tuf.Role:
     """TUF allows only its own four roles under `roles`; ours are listed in the extension."""
     with parsing():

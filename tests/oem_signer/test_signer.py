@@ -9,7 +9,7 @@ from oem_signer.api import ImageDetails, RootRotation, SupplierDelegations
 from oem_signer.app import create_app
 from ota_core import InvalidInput, Unavailable
 from ota_core.uptane.layout import KeyRole, MetadataName, Repository, Role
-from ota_core.uptane.metadata import parse
+from ota_core.uptane.metadata import epoch_of, parse
 from ota_core.uptane.targets import Target, entries
 from ota_core.uptane.trust import Trust
 from ota_core.uptane.tuf_keys import key_id
@@ -149,6 +149,18 @@ def test_a_rotated_root_is_signed_by_the_old_keys_and_the_new(cloud, client, rep
     cloud.now += timedelta(days=400)
     cloud.signer.renew(PROGRAM)
     assert not trust.after_root(root(4)).has_other_keys(Role.ROOT, trust)
+
+
+def test_an_epoch_rises_on_request_and_outlives_rotation_and_renewal(cloud, client):
+    for new_epoch in (True, False):
+        rotation = RootRotation(repository=Repository.IMAGE, new_epoch=new_epoch)
+        client.send("POST", f"/v1/programs/{PROGRAM}/root-rotation", rotation)
+    cloud.now += timedelta(days=400)
+    cloud.signer.renew(PROGRAM)
+    chain = cloud.vault.load(PROGRAM).publication.roots[Repository.IMAGE]
+    assert [epoch_of(Trust.first(root.encode()).root.signed) for root in chain] == [0, 1, 1, 1]
+    with pytest.raises(ValueError, match="only the Image Root"):
+        RootRotation(repository=Repository.DIRECTOR, new_epoch=True)
 
 
 def test_a_simulation_does_not_wait_for_large_rsa_keys(cloud):

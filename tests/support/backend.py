@@ -34,6 +34,7 @@ class Backend:
         self.delegated = {}  # by role, as Snapshot lists each
         self.versions = dict.fromkeys(Repository, 0)
         self.root_versions = dict.fromkeys(Repository, 0)
+        self.epochs = dict.fromkeys(Repository, 0)
         self.requests = []
         self.manifests = []
         for repository in Repository:
@@ -71,7 +72,8 @@ class Backend:
             if role.repository is repository
         }
         keys = self.signers(repository, Role.ROOT) | signers(also_signed_by)
-        root = issuing.issue_root(self.root_versions[repository], self.now, listed, keys)
+        version, epoch = self.root_versions[repository], self.epochs[repository]
+        root = issuing.issue_root(version, self.now, listed, keys, epoch)
         self.files[self.path(repository, Role.ROOT)] = root
 
     def rotate(self, role, suite=None):

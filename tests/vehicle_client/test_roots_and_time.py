@@ -2,9 +2,12 @@ from datetime import timedelta
 
 import pytest
 
+from ota_core.algorithms import Suite
 from ota_core.uptane.layout import KeyRole, Repository, Role
 from support.backend import DIRECTOR, IMAGE, resigned
+from support.car import Car
 from vehicle_client.cycle import CycleResult
+from vehicle_client.provisioning import provision
 
 
 def root_versions(car):
@@ -67,6 +70,46 @@ def test_new_keys_undo_a_fast_forward(car, backend, next_brake, refuses):
     assert car.runs("brake") == b"four"
 
 
+def new_epoch(backend, repository):
+    backend.epochs[repository] += 1
+    backend.publish_root(repository)
+
+
+def test_only_a_new_epoch_in_the_image_root_resets_the_floor(car, backend, next_brake, refuses):
+    backend.release((backend.add_package("stolen", b"evil", "brake", 2**53 - 1), "brake"))
+    car.update()
+    backend.release((next_brake, "brake"))
+    backend.rotate(KeyRole.IMAGE_ROOT)
+    new_epoch(backend, DIRECTOR)
+    refuses("release-rollback")
+    new_epoch(backend, IMAGE)
+    car.update()
+    assert car.runs("brake") == b"three"
+    backend.publish_root(IMAGE)
+    backend.release((backend.listed[IMAGE]["brake-2"], "brake"))
+    refuses("release-rollback")
+
+
+def test_a_new_epoch_ends_a_trial_that_would_raise_the_floor_again(car, backend, next_brake):
+    car.boards["brake"].needs_reboot = True
+    backend.release((backend.add_package("stolen", b"evil", "brake", 2**53 - 1), "brake"))
+    car.update()
+    backend.release((next_brake, "brake"))
+    new_epoch(backend, IMAGE)
+    for _ in range(3):
+        car.update()
+        car.reboot("brake")
+    assert (car.runs("brake"), car.ecu("brake").slots.floor) == (b"three", 3)
+
+
+def test_an_ecu_built_in_a_later_epoch_keeps_its_factory_floor(backend, next_brake):
+    new_epoch(backend, IMAGE)
+    car = Car(backend)
+    hardware, metadata = car.boards["brake"].hardware, backend.latest_metadata()
+    provision(hardware, metadata, backend.now, Suite.parse("ed25519"), next_brake.image)
+    assert (car.update(), car.ecu("brake").slots.floor) == (CycleResult(), 3)
+
+
 def test_time_needs_the_time_key(backend, refuses):
     backend.keys[KeyRole.DIRECTOR_TIME] = backend.keys[KeyRole.DIRECTOR_TIMESTAMP]
     refuses("untrusted-time")
@@ -91,3 +134,9 @@ def test_time_falls_only_once_root_replaces_the_time_key(car, backend, refuses):
     backend.rotate(KeyRole.DIRECTOR_TIME)
     assert car.update() == CycleResult()
     assert {report.time for report in backend.last_reports().values()} == {backend.now}
+
+
+@pytest.mark.parametrize("repository", Repository)
+def test_an_endless_root_is_cut_off(backend, refuses, repository):
+    backend.files[backend.path(repository, Role.ROOT, 2)] = lambda: [b" " * 65536] * 1000
+    refuses("too-large", "Root")
