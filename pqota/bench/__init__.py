@@ -1,0 +1,1 @@
+"""The papers' experiments, the peers and key establishment. See docs/benchmarks.md."""
