@@ -32,7 +32,6 @@ add_library(pqota STATIC
   src/avx2/keccak.c
   src/avx2/keccak_x4.c
   src/neon/backend.c
-  src/neon/keccak.c
   src/simd/dilithium_ntt.c
   src/simd/falcon_ntt.c
   src/portable/backend.c
@@ -43,6 +42,11 @@ add_library(pqota STATIC
 target_include_directories(pqota PUBLIC include)
 target_compile_options(pqota PRIVATE -ffreestanding)
 target_compile_definitions(pqota PRIVATE $<$<CONFIG:Debug>:PQOTA_CHECK_RANGES>)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  enable_language(ASM)
+  target_sources(pqota PRIVATE src/neon/keccak.S)
+  target_compile_definitions(pqota PRIVATE PQOTA_KECCAK_ASSEMBLY)
+endif()
 
 if(PQOTA_PYTHON)
   find_package(Python 3.11 COMPONENTS Interpreter Development.Module)
@@ -87,7 +91,7 @@ if(PQOTA_LIBOQS)
 endif()
 
 if(PQOTA_LINT)
-  foreach(program contract kernels package_contract verdicts)
+  foreach(program contract kernels package_contract rounding verdicts)
     add_executable(${program} tests/${program}.c)
     target_link_libraries(${program} PRIVATE pqota)
   endforeach()

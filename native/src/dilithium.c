@@ -105,10 +105,11 @@ static void recompute_challenge(const pqota_key *key, decoded_signature *signatu
     pqota_shake_absorb(&hash, mu, PQOTA_MU_BYTES);
     for (size_t row = 0; row < level->k; row++) {
         dilithium_poly w;
-        uint8_t w1[MAX_W1_BYTES];
+        uint8_t w1[DILITHIUM_N];
+        uint8_t encoded[MAX_W1_BYTES];
         dilithium_dot(key->backend, &w, &matrix_hat[row * terms], vector, terms);
-        pqota_dilithium_use_hint(level, &w, signature->hint, row);
-        pqota_shake_absorb(&hash, w1, pqota_dilithium_encode_w1(level, w1, &w));
+        pqota_dilithium_use_hint(level, w1, &w, signature->hint, row);
+        pqota_shake_absorb(&hash, encoded, pqota_dilithium_encode_w1(level, encoded, w1));
     }
     pqota_shake_pad(&hash);
     pqota_shake_squeeze(&hash, challenge, p->challenge_bytes);

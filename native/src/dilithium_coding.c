@@ -5,6 +5,7 @@
 
 #define DROPPED_BITS 13 /* d */
 #define T1_BITS 10      /* bitlen(q - 1) - d */
+#define CANDIDATES (1U << 23)
 
 /* Algorithm 30, on one block. Takes and returns the number of coefficients that `a_hat` has. */
 static size_t sample_uniform(dilithium_poly *a_hat, size_t count, const uint64_t *lanes)
@@ -17,11 +18,19 @@ static size_t sample_uniform(dilithium_poly *a_hat, size_t count, const uint64_t
         const uint64_t fields[] = {
             a, a >> 24, a >> 48 | b << 16, b >> 8, b >> 32, b >> 56 | c << 8, c >> 16, c >> 40,
         };
-        const bool all_fit = count + 8 <= DILITHIUM_N;
+        /* All eight are kept 99 times in 100, so look for a refusal only once. */
+        uint32_t candidates[8];
+        uint32_t carries = 0;
+        UNROLL
         for (size_t j = 0; j < 8; j++) {
-            const uint32_t candidate = (uint32_t)fields[j] & ((1U << 23) - 1);
-            if (candidate < DILITHIUM_Q && (all_fit || count < DILITHIUM_N)) {
-                a_hat->at[count++] = (int32_t)candidate;
+            candidates[j] = (uint32_t)fields[j] % CANDIDATES;
+            carries |= candidates[j] + (CANDIDATES - DILITHIUM_Q);
+        }
+        const bool keep_all = carries < CANDIDATES && count + 8 <= DILITHIUM_N;
+        UNROLL
+        for (size_t j = 0; j < 8; j++) {
+            if (keep_all || (candidates[j] < DILITHIUM_Q && count < DILITHIUM_N)) {
+                a_hat->at[count++] = (int32_t)candidates[j];
             }
         }
     }
@@ -125,14 +134,14 @@ bool pqota_dilithium_decode_z(const dilithium_level *level, dilithium_poly *z,
         unpack(z, encoded, 1 + 19);
     }
     const int32_t gamma1 = (int32_t)(1U << level->log_gamma1);
-    const int32_t bound = gamma1 - level->beta;
-    unsigned too_large = 0;
+    int32_t largest = 0;
     for (size_t i = 0; i < DILITHIUM_N; i++) {
         const int32_t value = gamma1 - z->at[i];
-        too_large |= (unsigned)(value >= bound) | (unsigned)(value <= -bound);
+        const int32_t size = value < 0 ? -value : value;
+        largest = size > largest ? size : largest;
         z->at[i] = value;
     }
-    return too_large == 0;
+    return largest < gamma1 - level->beta;
 }
 
 /* A hint is omega positions, sorted within each row, then the index at which each row ends. */
@@ -159,56 +168,61 @@ bool pqota_dilithium_hint_is_valid(const dilithium_level *level, const uint8_t *
     return true;
 }
 
-/* Algorithm 37, without its wrap from `levels` to 0: the r1 with -gamma2 < r0 <= gamma2. */
-static inline int32_t nearest_level(int32_t r, int32_t step)
+/*
+ * Algorithm 37, without its wrap from `levels` to 0: the r1 with -gamma2 < r0 <= gamma2. That is
+ * ceil((r - gamma2) / (2 gamma2)). With the factor 128 taken out first, 32 bits are enough to
+ * divide by multiplying. native/tests/rounding.c tries every r.
+ */
+static inline uint32_t nearest_level(uint32_t r, uint32_t levels)
 {
-    return (int32_t)((uint32_t)(r + (step / 2) - 1) / (uint32_t)step);
+    const uint32_t coarse = (r + 127) / 128;
+    return levels == 44 ? ((coarse * 11275) + (1U << 23)) >> 24 /* floor(2^24 / 1488) */
+                        : ((coarse * 1025) + (1U << 21)) >> 22; /* floor(2^22 / 4092) */
 }
 
-/* Inlined with constant `levels`, so that it divides by multiplying. */
-static inline void use_hint(dilithium_poly *w, const uint8_t *positions, size_t count,
-                            int32_t levels)
+/* Inlined with constant `levels`. */
+static ALWAYS_INLINE void use_hint(uint8_t *restrict w1, const dilithium_poly *restrict w,
+                                   const uint8_t *positions, size_t count, uint32_t levels)
 {
-    const int32_t step = (DILITHIUM_Q - 1) / levels; /* 2 * gamma2 */
-
-    /* Move each hinted coefficient to the next level on its side; then all round alike. */
-    for (size_t i = 0; i < count; i++) {
-        int32_t *r = &w->at[positions[i]];
-        const int32_t r1 = nearest_level(*r, step);
-        const int32_t moved = *r > r1 * step ? r1 + 1 : r1 + levels - 1;
-        *r = moved % levels * step;
-    }
     for (size_t i = 0; i < DILITHIUM_N; i++) {
-        const int32_t r1 = nearest_level(w->at[i], step);
-        w->at[i] = r1 == levels ? 0 : r1;
+        const uint8_t r1 = (uint8_t)nearest_level((uint32_t)w->at[i], levels);
+        w1[i] = r1 == levels ? 0 : r1;
+    }
+    /* Each hinted coefficient moves to the next level on its side. */
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t r = (uint32_t)w->at[positions[i]];
+        const uint32_t r1 = nearest_level(r, levels);
+        const uint32_t moved = r > r1 * ((DILITHIUM_Q - 1) / levels) ? r1 + 1 : r1 + levels - 1;
+        w1[positions[i]] = (uint8_t)(moved % levels);
     }
 }
 
-void pqota_dilithium_use_hint(const dilithium_level *level, dilithium_poly *w, const uint8_t *hint,
-                              size_t row)
+void pqota_dilithium_use_hint(const dilithium_level *level, uint8_t w1[DILITHIUM_N],
+                              const dilithium_poly *w, const uint8_t *hint, size_t row)
 {
     const uint8_t *ends = &hint[level->omega];
     const size_t start = row == 0 ? 0 : ends[row - 1];
     if (level->w1_levels == 44) {
-        use_hint(w, &hint[start], ends[row] - start, 44);
+        use_hint(w1, w, &hint[start], ends[row] - start, 44);
     } else {
-        use_hint(w, &hint[start], ends[row] - start, 16);
+        use_hint(w1, w, &hint[start], ends[row] - start, 16);
     }
 }
 
-size_t pqota_dilithium_encode_w1(const dilithium_level *level, uint8_t *out,
-                                 const dilithium_poly *w1)
+size_t pqota_dilithium_encode_w1(const dilithium_level *level, uint8_t *restrict out,
+                                 const uint8_t *restrict w1)
 {
-    const uint32_t *at = (const uint32_t *)w1->at;
     if (level->w1_levels == 44) {
-        for (size_t i = 0; i < DILITHIUM_N; i += 4) {
-            const uint32_t fields = at[i] | at[i + 1] << 6 | at[i + 2] << 12 | at[i + 3] << 18;
-            store_le24(&out[i / 4 * 3], fields);
+        for (size_t i = 0; i < DILITHIUM_N / 4; i++) {
+            const uint8_t *four = &w1[4 * i];
+            out[3 * i] = (uint8_t)(four[0] | four[1] << 6);
+            out[(3 * i) + 1] = (uint8_t)(four[1] >> 2 | four[2] << 4);
+            out[(3 * i) + 2] = (uint8_t)(four[2] >> 4 | four[3] << 2);
         }
         return DILITHIUM_N * 6 / 8;
     }
     for (size_t i = 0; i < DILITHIUM_N / 2; i++) {
-        out[i] = (uint8_t)(at[2 * i] | at[(2 * i) + 1] << 4);
+        out[i] = (uint8_t)(w1[2 * i] | w1[(2 * i) + 1] << 4);
     }
     return DILITHIUM_N * 4 / 8;
 }

@@ -52,12 +52,12 @@ PQOTA_MUST_CHECK bool pqota_dilithium_decode_z(const dilithium_level *level, dil
 PQOTA_MUST_CHECK bool pqota_dilithium_hint_is_valid(const dilithium_level *level,
                                                     const uint8_t *hint);
 
-/* Algorithm 40: turns one row of w into w1. The hint must be valid. In: 0 <= w < q. */
-void pqota_dilithium_use_hint(const dilithium_level *level, dilithium_poly *w, const uint8_t *hint,
-                              size_t row);
+/* Algorithm 40: one row of w1. The hint must be valid. In: 0 <= w < q. */
+void pqota_dilithium_use_hint(const dilithium_level *level, uint8_t w1[DILITHIUM_N],
+                              const dilithium_poly *w, const uint8_t *hint, size_t row);
 
 /* Algorithm 28. Returns the length, at most MAX_W1_BYTES. */
-size_t pqota_dilithium_encode_w1(const dilithium_level *level, uint8_t *out,
-                                 const dilithium_poly *w1);
+size_t pqota_dilithium_encode_w1(const dilithium_level *level, uint8_t *restrict out,
+                                 const uint8_t *restrict w1);
 
 #endif

@@ -14,6 +14,7 @@
 #define KEY_BITS 14                    /* ceil(log2(q)) */
 #define SIGNATURE_HEADER 0x30          /* 0cc1nnnn; cc = 01 is "compressed", nnnn is log2(n) */
 #define MAX_MAGNITUDE 2047             /* of a coefficient of s2: liboqs signs and reads no more */
+#define MAX_HIGH (MAX_MAGNITUDE / 128)
 
 typedef struct {
     unsigned log_n;
@@ -64,11 +65,15 @@ static pqota_status prepare(pqota_key *key, const uint8_t *encoded, void *storag
 
     uint16_t *h = storage;
     bit_reader reader = {.bytes = encoded + 1, .length = key->algorithm->key_bytes - 1};
-    for (size_t i = 0; i < n; i++) {
-        h[i] = (uint16_t)(peek(&reader) >> (64 - KEY_BITS));
-        reader.position += KEY_BITS;
-        if (h[i] >= FALCON_Q) {
-            return PQOTA_BAD_KEY;
+    for (size_t i = 0; i < n; i += 4) {
+        const uint64_t window = peek(&reader);
+        reader.position += (size_t)4 * KEY_BITS;
+        UNROLL
+        for (size_t j = 0; j < 4; j++) {
+            h[i + j] = (uint16_t)(window << (j * KEY_BITS) >> (64 - KEY_BITS));
+            if (h[i + j] >= FALCON_Q) {
+                return PQOTA_BAD_KEY;
+            }
         }
     }
     falcon_ntt(key->backend, h, n);
@@ -78,51 +83,74 @@ static pqota_status prepare(pqota_key *key, const uint8_t *encoded, void *storag
 /* Nibble i is the number of leading zeros in the four bits of i. */
 #define LEADING_ZEROS UINT64_C(0x0000000011112234)
 
-/*
- * Takes a sign bit, the low seven bits of the magnitude, then the rest of it in unary, from the
- * top of `window`. Returns how many bits that was: at most 24, or 0 for a bad encoding. The last
- * of them is a one, so no coefficient ends in the zeros past the end of a signature.
- */
-static inline unsigned read_coefficient(uint64_t window, int32_t *coefficient)
+/* The zeros that follow a coefficient's first byte; MAX_HIGH + 1 stands for any more than that. */
+static unsigned count_unary(uint64_t window)
 {
-    /* Four bits nearly always hold the unary part, whose length no branch predictor can guess. */
-    unsigned high = (unsigned)(LEADING_ZEROS >> ((window >> 50) & 0x3C)) & 0xF;
-    if (high == 4) {
-        while ((window << (8 + high)) >> 63 == 0) {
-            if (++high > MAX_MAGNITUDE / 128) {
-                return 0;
-            }
-        }
+    unsigned high = 0;
+    while (high <= MAX_HIGH && (window << (8 + high)) >> 63 == 0) {
+        high++;
     }
-    const int32_t negative = (int32_t)(window >> 63);
-    const int32_t magnitude = (int32_t)((128 * high) + ((window >> 56) & 0x7F));
-    *coefficient = magnitude * (1 - (2 * negative));
-    /* Minus zero would be a second encoding of the same signature. */
-    return magnitude < negative ? 0 : 9 + high;
+    return high;
 }
 
-/* Section 3.11.3 and algorithm 18. Gives s2 modulo q, and adds its squared norm to `norm`. */
+/*
+ * Algorithm 18. A coefficient is a sign bit and the low seven bits of its magnitude, then the high
+ * part in unary. This gives that first byte plus 256 times the high part. Each coefficient ends
+ * in a one, so none can end in the zeros past the end of a signature.
+ */
+static bool split_coefficients(bit_reader *reader, uint16_t *parts, size_t n)
+{
+    for (size_t i = 0; i < n; i += 4) {
+        uint64_t window = peek(reader);
+        UNROLL
+        for (size_t j = 0; j < 4; j++) {
+            /* Four bits nearly always hold the unary part, whose length no branch can guess. */
+            unsigned high = (unsigned)(LEADING_ZEROS >> ((window >> 50) & 0x3C)) & 0xF;
+            const bool is_long = high == 4;
+            if (is_long) {
+                high = count_unary(peek(reader));
+                if (high > MAX_HIGH) {
+                    return false;
+                }
+            }
+            parts[i + j] = (uint16_t)(high << 8 | window >> 56);
+            reader->position += 9 + high;
+            /* Four short coefficients take at most 48 bits, which one window holds. */
+            window = is_long ? peek(reader) : window << (9 + high);
+        }
+    }
+    return true;
+}
+
+_Static_assert((uint64_t)FALCON_MAX_N * MAX_MAGNITUDE * MAX_MAGNITUDE <= UINT32_MAX, "s2's norm");
+
+/* Turns those parts into s2 modulo q, and gives its squared norm. All 16-bit, to vectorise. */
+static bool join_coefficients(uint16_t *s2, size_t n, uint32_t *norm)
+{
+    uint32_t sum = 0;
+    uint16_t minus_zeros = 0; /* each would be a second encoding of the same signature */
+    for (size_t i = 0; i < n; i++) {
+        const uint16_t parts = s2[i];
+        const int16_t magnitude = (int16_t)((parts >> 8U << 7U) | (parts & 0x7FU));
+        minus_zeros = (uint16_t)(minus_zeros + (parts == 0x80));
+        sum += (uint32_t)(magnitude * magnitude);
+        s2[i] = (uint16_t)((parts & 0x80U) != 0 ? FALCON_Q - magnitude : magnitude);
+    }
+    *norm = sum;
+    return minus_zeros == 0;
+}
+
+/* Section 3.11.3. */
 static bool decode_signature(const falcon_parameters *p, const uint8_t *signature, size_t length,
-                             uint16_t *s2, uint64_t *norm)
+                             uint16_t *s2, uint32_t *norm)
 {
     if (length <= PREFIX_BYTES || signature[0] != SIGNATURE_HEADER + p->log_n) {
         return false;
     }
     const size_t n = (size_t)1 << p->log_n;
     bit_reader reader = {.bytes = signature + PREFIX_BYTES, .length = length - PREFIX_BYTES};
-    for (size_t i = 0; i < n; i += 2) {
-        uint64_t window = peek(&reader);
-        for (size_t j = 0; j < 2; j++) {
-            int32_t value = 0;
-            const unsigned bits = read_coefficient(window, &value);
-            if (bits == 0) {
-                return false;
-            }
-            window <<= bits;
-            reader.position += bits;
-            *norm += (uint32_t)(value * value);
-            s2[i + j] = (uint16_t)(value + (value < 0 ? FALCON_Q : 0));
-        }
+    if (!split_coefficients(&reader, s2, n) || !join_coefficients(s2, n, norm)) {
+        return false;
     }
     /* A signature ends in s2's last byte, or is zero-padded to the one fixed length. */
     const bool exact = (reader.position + 7) / 8 == reader.length;
@@ -186,13 +214,12 @@ static pqota_status finish(pqota_stream *stream)
     pqota_status verdict = PQOTA_BAD_SIGNATURE;
 
     uint16_t s2[FALCON_MAX_N];
-    uint64_t norm = 0;
-    if (!decode_signature(p, stream->signature, stream->signature_length, s2, &norm)) {
+    uint32_t norm_of_s2 = 0;
+    if (!decode_signature(p, stream->signature, stream->signature_length, s2, &norm_of_s2)) {
         return verdict;
     }
     falcon_multiply(key->backend, s2, key->storage, n);
-    norm += norm_of_s1(&stream->hash, s2, n);
-    if (norm <= p->max_norm) {
+    if (norm_of_s1(&stream->hash, s2, n) + norm_of_s2 <= p->max_norm) {
         verdict = PQOTA_OK;
     }
     return verdict;

@@ -20,6 +20,13 @@
 #define ALWAYS_INLINE inline
 #endif
 
+/* Unrolls a loop of at most 16 turns in full. A checked build would only compile more slowly. */
+#if defined(__GNUC__) && !defined(PQOTA_CHECK_RANGES)
+#define UNROLL _Pragma("GCC unroll 16")
+#else
+#define UNROLL
+#endif
+
 /* A build for firmware that may not touch the vector registers gets neither. */
 #if defined(__GNUC__) && defined(__x86_64__) && defined(__SSE2__)
 #define PQOTA_AVX2

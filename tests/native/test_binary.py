@@ -56,6 +56,10 @@ def test_each_back_end_matches_the_portable_kernels(toolchain, build_sanitized, 
     assert toolchain.run(build_sanitized("kernels", "tests/kernels.c")).split() == back_ends
 
 
+def test_rounding_of_every_coefficient(toolchain, build_sanitized):
+    toolchain.run(build_sanitized("rounding", "tests/rounding.c"))
+
+
 def test_verdicts_come_from_each_back_end(verdict_commands, back_ends):
     assert [command[-1] for command in verdict_commands] == back_ends
 

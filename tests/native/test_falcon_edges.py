@@ -1,11 +1,13 @@
 """Falcon signatures that break exactly one rule, beside twins that just keep it.
 
 A random alteration fails the norm check whatever else is wrong, so it cannot show that the other
-checks exist. Here the key is fitted to the signature: with s2 a constant, h = (c - s1) / s2.
+checks exist. Here the key is fitted to the signature: h = (c - s1) / s2.
 """
 
+import contextlib
 import hashlib
 import math
+import random
 import struct
 from dataclasses import replace
 
@@ -28,10 +30,36 @@ class Falcon:
         s1 = [*s1, *[0] * (self.n - len(s1))]
         h = [(c - s) * pow(s2, -1, Q) % Q for c, s in zip(self.c, s1, strict=False)]
         h[0] += unreduced
+        return self.encoded(h, compress(s2) + compress(0) * (self.n - 2) + zero + trailer)
+
+    def case_for(self, s2):
+        """For any invertible polynomial s2, with s1 = 0."""
+        h = divide(self.c[: self.n], s2)
+        return self.encoded(h, "".join(map(compress, s2)))
+
+    def encoded(self, h, bits):
         key = bytes([self.log_n]) + pack("".join(f"{value:014b}" for value in h))
-        first = f"{s2 < 0:b}{abs(s2) % 128:07b}{'0' * (abs(s2) // 128)}1"
-        body = pack(first + "000000001" * (self.n - 2) + zero + trailer)
-        return Case(f"falcon-{self.n}", key, bytes([0x30 + self.log_n]) + NONCE + body, MESSAGE)
+        signature = bytes([0x30 + self.log_n]) + NONCE + pack(bits)
+        return Case(f"falcon-{self.n}", key, signature, MESSAGE)
+
+
+def compress(value):
+    return f"{value < 0:b}{abs(value) % 128:07b}{'0' * (abs(value) // 128)}1"
+
+
+def divide(a, b, power=1024):
+    """a / b modulo x^n - 7^power, by splitting that into x^(n/2) -+ root. 7 has order 2048."""
+    if len(a) == 1:
+        return [a[0] * pow(b[0], -1, Q) % Q]
+    half, root = len(a) // 2, pow(7, power // 2, Q)
+
+    def fold(f, x):
+        return [(low + x * high) % Q for low, high in zip(f[:half], f[half:], strict=True)]
+
+    plus = divide(fold(a, root), fold(b, root), power // 2)
+    minus = divide(fold(a, -root), fold(b, -root), power // 2 + 1024)
+    pairs, halve, unscale = list(zip(plus, minus, strict=True)), pow(2, -1, Q), pow(2 * root, -1, Q)
+    return [(p + m) * halve % Q for p, m in pairs] + [(p - m) * unscale % Q for p, m in pairs]
 
 
 def pack(bits):
@@ -69,6 +97,22 @@ def test_norm_does_not_wrap_at_32_bits(falcon, expect):
 def test_s2_stops_at_2047(falcon, expect):
     expect("valid", *(falcon.case(s2) for s2 in (127, 128, -128, 2047, -2047)))
     expect("bad-signature", falcon.case(2048), falcon.case(-2048))
+
+
+def test_long_coefficients_may_stand_anywhere(falcon, expect):
+    # A run of them, after enough others to start at every bit of a byte, and again at the very end.
+    rng, cases = random.Random(0), []
+    for start in range(8):
+        for longest, verdict in ((2047, "valid"), (2048, "bad-signature")):
+            while True:
+                s2 = [rng.randrange(-127, 128) for _ in range(falcon.n)]
+                run = rng.sample([-longest, 1920, -511, 511, 512, -640], 6)
+                s2[start : start + 6], s2[-3:] = run, [rng.choice([511, 1000]) for _ in range(3)]
+                with contextlib.suppress(ValueError):  # s2 has no inverse
+                    cases.append((verdict, falcon.case_for(s2)))
+                    break
+    for verdict in ("valid", "bad-signature"):
+        expect(verdict, *(case for wanted, case in cases if wanted == verdict))
 
 
 def test_minus_zero_is_refused(falcon, expect):

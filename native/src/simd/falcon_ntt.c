@@ -1,5 +1,5 @@
 /*
- * portable/falcon_ntt.c, a vector at a time. simd.h explains the zips.
+ * portable/falcon_ntt.c, a vector at a time.
  * Into and out of every butterfly and kernel: 0 <= every coefficient < q.
  */
 
@@ -7,11 +7,12 @@
 
 #ifdef PQOTA_SIMD
 
-/* `period` roots from `index` on, over and over. */
-SIMD_INLINE vector16 roots(size_t index, size_t period)
-{
-    return (vector16)repeat(&pqota_falcon_roots[index], period * sizeof(uint16_t));
-}
+typedef vector16 vector;
+#define LANES LANES16
+#define ROOTS pqota_falcon_roots
+#define zip zip16
+#define unzip unzip16
+#define reverse reverse16
 
 SIMD_INLINE void butterfly(vector16 *a, vector16 *b, vector16 root)
 {
@@ -27,37 +28,23 @@ SIMD_INLINE void inverse_butterfly(vector16 *a, vector16 *b, vector16 root)
     *b = lift16(multiply16(difference, root));
 }
 
+SIMD_INLINE vector16 scale(vector16 a, vector16 factor)
+{
+    return lift16(multiply16(a, factor));
+}
+
+#include "ntt.h"
+
+#define ROWS(n) ((n) / LANES / COLUMNS)
+
 SIMD_TARGET void pqota_simd_falcon_ntt(uint16_t *a, size_t n)
 {
-    vector16 *v = (vector16 *)a;
-    const size_t vectors = n / LANES16;
-    size_t next = 1;
-    for (size_t half = vectors / 2; half > 1; half /= 2) {
-        for (size_t start = 0; start < vectors; start += 2 * half) {
-            const vector16 root = roots(next++, 1);
-            /* Two at once, so that an in-order core has work while it waits for a product. */
-            for (size_t i = start; i < start + half; i += 2) {
-                vector16 x[] = {v[i], v[i + 1], v[i + half], v[i + half + 1]};
-                butterfly(&x[0], &x[2], root);
-                butterfly(&x[1], &x[3], root);
-                v[i] = x[0];
-                v[i + 1] = x[1];
-                v[i + half] = x[2];
-                v[i + half + 1] = x[3];
-            }
-        }
+    if (n == 512) {
+        transform_columns((vector *)a, ROWS(512));
+    } else {
+        transform_columns((vector *)a, ROWS(1024));
     }
-#pragma GCC unroll 5
-    for (size_t period = 1; period <= LANES16; period *= 2) {
-        for (size_t i = 0; i < vectors; i += 2) {
-            vector16 x[] = {v[i], v[i + 1]};
-            butterfly(&x[0], &x[1], roots(next, period));
-            next += period;
-            zip16(&x[0], &x[1]);
-            v[i] = x[0];
-            v[i + 1] = x[1];
-        }
-    }
+    transform_rows((vector *)a, ROWS(n));
 }
 
 SIMD_TARGET void pqota_simd_falcon_multiply(uint16_t *a_hat, const uint16_t *b_hat, size_t n)
@@ -65,44 +52,18 @@ SIMD_TARGET void pqota_simd_falcon_multiply(uint16_t *a_hat, const uint16_t *b_h
     vector16 *a = (vector16 *)a_hat;
     const vector16 *b = (const vector16 *)b_hat;
     for (size_t i = 0; i < n / LANES16; i++) {
-        a[i] = lift16(multiply16(a[i], b[i]));
+        a[i] = scale(a[i], b[i]);
     }
 }
 
 SIMD_TARGET void pqota_simd_falcon_inverse_ntt(uint16_t *a_hat, size_t n)
 {
-    vector16 *v = (vector16 *)a_hat;
-    const size_t vectors = n / LANES16;
-    size_t next = n;
-#pragma GCC unroll 5
-    for (size_t period = LANES16; period > 0; period /= 2) {
-        for (size_t i = 0; i < vectors; i += 2) {
-            vector16 x[] = {v[i], v[i + 1]};
-            unzip16(&x[0], &x[1]);
-            next -= period;
-            const vector16 root = roots(next, period);
-            inverse_butterfly(&x[0], &x[1], period > 1 ? reverse16(root) : root);
-            v[i] = x[0];
-            v[i + 1] = x[1];
-        }
-    }
-    for (size_t half = 2; half < vectors; half *= 2) {
-        for (size_t start = 0; start < vectors; start += 2 * half) {
-            const vector16 root = roots(--next, 1);
-            for (size_t i = start; i < start + half; i += 2) {
-                vector16 x[] = {v[i], v[i + 1], v[i + half], v[i + half + 1]};
-                inverse_butterfly(&x[0], &x[2], root);
-                inverse_butterfly(&x[1], &x[3], root);
-                v[i] = x[0];
-                v[i + 1] = x[1];
-                v[i + half] = x[2];
-                v[i + half + 1] = x[3];
-            }
-        }
-    }
-    const vector16 scale = (vector16){0} + falcon_inverse_scale(n);
-    for (size_t i = 0; i < vectors; i++) {
-        v[i] = lift16(multiply16(v[i], scale));
+    const vector factor = (vector){0} + falcon_inverse_scale(n);
+    restore_rows((vector *)a_hat, ROWS(n));
+    if (n == 512) {
+        restore_columns((vector *)a_hat, ROWS(512), factor);
+    } else {
+        restore_columns((vector *)a_hat, ROWS(1024), factor);
     }
 }
 

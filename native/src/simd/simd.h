@@ -2,11 +2,6 @@
  * The kernels of the AVX2 and NEON back ends. A target has at most one of the two, so their NTTs
  * are written once, over the operations in that back end's vector.h. They give the same bits as
  * the portable kernels, and so keep the ranges in kernels.h.
- *
- * A layer whose butterflies span two vectors or more needs no shuffling. Each other layer pairs a
- * vector with the next, then zips the two. That rotates the bits of every coefficient's index:
- * the next layer's partners face each other, its roots repeat across the lanes in the order of
- * the portable table, and the last zip leaves everything back in place.
  */
 #ifndef PQOTA_SIMD_H
 #define PQOTA_SIMD_H
