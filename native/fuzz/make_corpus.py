@@ -1,0 +1,81 @@
+"""Write valid first inputs for each fuzzer to corpus/. Each target describes its input's layout."""
+
+import base64
+from collections.abc import Iterator
+from pathlib import Path
+
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from ota_core.algorithms import ALGORITHMS, Family, algorithm_named
+from ota_core.keygen import simulation_key
+from ota_core.package.layout import DigestMode, Header, Preamble
+
+# In signature.c's order.
+SCHEMES = (
+    *("falcon-512", "falcon-1024", "dilithium2", "dilithium3", "dilithium5"),
+    *("ml-dsa-44", "ml-dsa-65", "ml-dsa-87"),
+)
+# For encoding.c: its choice, and the sizes of the hint and of one polynomial of z.
+HINT_AND_Z = {"dilithium2": (2, 84, 576), "dilithium3": (3, 61, 640), "dilithium5": (4, 83, 640)}
+PADDED_BYTES = {"falcon-512": 666, "falcon-1024": 1280}
+MESSAGE = bytes(range(150))
+
+Seeds = Iterator[tuple[str, bytes]]
+
+
+def framed(data: bytes) -> bytes:
+    return len(data).to_bytes(2) + data
+
+
+def keys() -> Seeds:
+    for algorithm in ALGORITHMS:
+        pem = simulation_key(algorithm, 0).public.to_pem()
+        body = base64.b64decode(pem.split("-----")[2])
+        yield f"key/{algorithm.name}", (b"\1" if "PQOTA" in pem else b"\2") + body
+        if algorithm.name in ("ecdsa-p256", "falcon-512"):
+            yield f"key/{algorithm.name}-file", b"\0" + pem.encode()
+    public = rsa.generate_private_key(65537, 3072).public_key()
+    der = public.public_bytes(serialization.Encoding.DER, serialization.PublicFormat.PKCS1)
+    yield "key/rsa-3072-pkcs1", b"\3" + der
+
+
+def signatures() -> Seeds:
+    for index, name in enumerate(SCHEMES):
+        key = simulation_key(algorithm_named(name), 0)
+        signature = key.sign(MESSAGE)
+        fields = framed(key.public.raw) + framed(MESSAGE) + signature
+        yield f"signature/{name}", bytes([index, 70]) + fields
+        if name in PADDED_BYTES:
+            while len(signature) >= PADDED_BYTES[name]:
+                signature = key.sign(MESSAGE)
+            yield f"encoding/{name}", bytes([index]) + signature
+            padded = signature.ljust(PADDED_BYTES[name], b"\0")
+            yield f"encoding/{name}-padded", bytes([index]) + padded
+        elif name in HINT_AND_Z:
+            choice, hint, z = HINT_AND_Z[name]
+            yield f"encoding/{name}", bytes([choice]) + signature[-hint:] + signature[32 : 32 + z]
+
+
+def packages() -> Seeds:
+    both = {Family.CLASSICAL: 64, Family.PQ: 100}
+    for digest, trust, lengths in (
+        (DigestMode.NONE, 3, both),
+        (DigestMode.SHA256, 1, {Family.CLASSICAL: 64}),
+        (DigestMode.SHA384, 2, {Family.PQ: 4627}),
+        (DigestMode.SHA512, 7, both),
+    ):
+        header = Header(dict.fromkeys(lengths, 1), digest, "brake-ecu", 7, "é 車 🚗", len(MESSAGE))
+        preamble = Preamble(header, {family: b"\1" * length for family, length in lengths.items()})
+        yield f"package/{digest}", bytes([trust, 40]) + preamble.pack() + MESSAGE
+
+
+def main() -> None:
+    for name, data in (*keys(), *signatures(), *packages()):
+        path = Path(__file__).parent / "corpus" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+
+
+if __name__ == "__main__":
+    main()
