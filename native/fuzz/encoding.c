@@ -26,6 +26,9 @@ static int32_t next_bit(bit_string *bits)
 /* Falcon's algorithm 18, with liboqs's limits on magnitude and padding. */
 static bool decompress(const falcon_parameters *p, buffer signature, int32_t *s2)
 {
+    if (signature.length == 0 || signature.data[0] != 0x30 + p->log_n) {
+        return false;
+    }
     bit_string bits = {signature, (size_t)8 * 41};
     for (size_t i = 0; i < (size_t)1 << p->log_n; i++) {
         const bool negative = next_bit(&bits) == 1;
@@ -48,7 +51,7 @@ static bool decompress(const falcon_parameters *p, buffer signature, int32_t *s2
             return false;
         }
     }
-    return fits && signature.data[0] == 0x30 + p->log_n;
+    return fits;
 }
 
 static void compare_s2(const pqota_algorithm *algorithm, buffer signature)

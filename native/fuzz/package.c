@@ -87,7 +87,7 @@ static bool trusts(size_t trust, size_t family)
 
 static outcome run(size_t trust, input rest, size_t piece_size)
 {
-    outcome result = {0};
+    outcome result = {.status = PQOTA_MISUSE};
     pqota_signer signers[PQOTA_FAMILIES];
     size_t count = 0;
     for (size_t family = 0; family < PQOTA_FAMILIES; family++) {

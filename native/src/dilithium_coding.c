@@ -215,14 +215,14 @@ size_t pqota_dilithium_encode_w1(const dilithium_level *level, uint8_t *restrict
     if (level->w1_levels == 44) {
         for (size_t i = 0; i < DILITHIUM_N / 4; i++) {
             const uint8_t *four = &w1[4 * i];
-            out[3 * i] = (uint8_t)(four[0] | four[1] << 6);
-            out[(3 * i) + 1] = (uint8_t)(four[1] >> 2 | four[2] << 4);
-            out[(3 * i) + 2] = (uint8_t)(four[2] >> 4 | four[3] << 2);
+            out[3 * i] = (uint8_t)(four[0] + (four[1] * 64));
+            out[(3 * i) + 1] = (uint8_t)((four[1] / 4) + (four[2] * 16));
+            out[(3 * i) + 2] = (uint8_t)((four[2] / 16) + (four[3] * 4));
         }
         return DILITHIUM_N * 6 / 8;
     }
     for (size_t i = 0; i < DILITHIUM_N / 2; i++) {
-        out[i] = (uint8_t)(w1[2 * i] | w1[(2 * i) + 1] << 4);
+        out[i] = (uint8_t)(w1[2 * i] + (w1[(2 * i) + 1] * 16));
     }
     return DILITHIUM_N * 4 / 8;
 }

@@ -70,7 +70,7 @@ static pqota_status prepare(pqota_key *key, const uint8_t *encoded, void *storag
         reader.position += (size_t)4 * KEY_BITS;
         UNROLL
         for (size_t j = 0; j < 4; j++) {
-            h[i + j] = (uint16_t)(window << (j * KEY_BITS) >> (64 - KEY_BITS));
+            h[i + j] = (uint16_t)(window << (j * KEY_BITS) >> (64U - KEY_BITS));
             if (h[i + j] >= FALCON_Q) {
                 return PQOTA_BAD_KEY;
             }
@@ -131,7 +131,7 @@ static bool join_coefficients(uint16_t *s2, size_t n, uint32_t *norm)
     uint16_t minus_zeros = 0; /* each would be a second encoding of the same signature */
     for (size_t i = 0; i < n; i++) {
         const uint16_t parts = s2[i];
-        const int16_t magnitude = (int16_t)((parts >> 8U << 7U) | (parts & 0x7FU));
+        const int16_t magnitude = (int16_t)((parts / 256 * 128) + (parts % 128));
         minus_zeros = (uint16_t)(minus_zeros + (parts == 0x80));
         sum += (uint32_t)(magnitude * magnitude);
         s2[i] = (uint16_t)((parts & 0x80U) != 0 ? FALCON_Q - magnitude : magnitude);

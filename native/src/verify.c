@@ -31,7 +31,7 @@ const pqota_algorithm *pqota_algorithm_find(const char *name, size_t name_length
 
 const pqota_backend *pqota_backend_at(size_t index)
 {
-#if defined(PQOTA_AVX2)
+#ifdef PQOTA_AVX2
     const pqota_backend *vector = pqota_avx2_backend();
 #elif defined(PQOTA_NEON)
     const pqota_backend *vector = &pqota_backend_neon;

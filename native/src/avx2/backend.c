@@ -36,6 +36,7 @@ const pqota_backend *pqota_avx2_backend(void)
     if (!__get_cpuid(1, &a, &b, &c, &d) || !has_all(c, bit_OSXSAVE | bit_AVX)) {
         return NULL;
     }
+    /* NOLINTNEXTLINE(portability-no-assembler): the intrinsic needs a compiler flag */
     __asm__ volatile("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
     if (!has_all(a, SAVES_XMM_AND_YMM) || !__get_cpuid_count(7, 0, &a, &b, &c, &d)) {
         return NULL;

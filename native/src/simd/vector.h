@@ -4,7 +4,7 @@
 
 #include "simd.h"
 
-#if defined(PQOTA_AVX2)
+#ifdef PQOTA_AVX2
 #include "../avx2/vector.h"
 #elif defined(PQOTA_NEON)
 #include "../neon/vector.h"
