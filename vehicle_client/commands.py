@@ -1,6 +1,5 @@
 """What each `pqota-vehicle` command does. Each returns its exit status."""
 
-import json
 import logging
 import random
 import sys
@@ -9,24 +8,23 @@ from argparse import Namespace
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
-from pydantic import ValidationError
 from pydantic_core import to_json
 
 from ota_core.clock import wall_clock
-from ota_core.errors import InvalidInput, Rejected, Unavailable
-from ota_core.fields import first_problem, printable
+from ota_core.errors import InvalidInput, Rejected, RejectionCode, Unavailable
+from ota_core.fields import printable
 from ota_core.files import make_folder, write_atomically
 from ota_core.inputs import read_small_file
-from ota_core.uptane.enrolment import ProvisioningFile
 from ota_core.uptane.layout import Role
 from ota_core.uptane.metadata import SIZE_CAPS
 from vehicle_client import plain_tuf
+from vehicle_client.board import joining
 from vehicle_client.board import status as telling
 from vehicle_client.board.agent import Agent, named_ecu
 from vehicle_client.board.files import FolderStorage
 from vehicle_client.board.link import LinkServer
-from vehicle_client.board.schedule import Schedule
-from vehicle_client.board.settings import TEMPLATE, Settings
+from vehicle_client.board.schedule import Alarm, Schedule
+from vehicle_client.board.settings import Settings, first_settings
 from vehicle_client.cycle import CycleResult
 from vehicle_client.http_transport import HttpTransport, new_connections
 from vehicle_client.secondary import Secondary
@@ -38,31 +36,22 @@ Environment = Mapping[str, str]
 Command = Callable[[Namespace, Environment], int]
 
 _log = logging.getLogger(__name__)
-_MAX_PROVISIONING_BYTES = 32 * 1024 * 1024
 
 
 def provision(arguments: Namespace, environment: Environment) -> int:
     """Join a vehicle. Do the Secondaries first, and run them: the Primary enrols them all."""
-    try:
-        data = read_small_file(arguments.file, _MAX_PROVISIONING_BYTES)
-        file = ProvisioningFile.model_validate_json(data)
-    except ValidationError as error:
-        problem = first_problem(error)
-        raise InvalidInput(f"{arguments.file} is not a provisioning file: {problem}") from None
-    if not arguments.config.exists():
-        ecu = f"ecu = {json.dumps(named_ecu(arguments.ecu, file.ecus).id)}\n"
-        make_folder(arguments.config.absolute().parent)
-        write_atomically(arguments.config, [TEMPLATE.format(ecu=ecu).encode()])
-        _log.info("wrote %s", printable(str(arguments.config)))
-    agent = Agent(Settings.load(arguments.config), environment)
-    if arguments.ecu and named_ecu(arguments.ecu, file.ecus) != named_ecu(
-        agent.settings.ecu, file.ecus
-    ):
-        raise InvalidInput(f"--ecu does not agree with `ecu` in {arguments.config}")
+    file, path = joining.read_provisioning_file(arguments.file), arguments.config
+    asked = named_ecu(arguments.ecu, file.ecus)
+    if not path.exists():
+        make_folder(path.absolute().parent)
+        write_atomically(path, [first_settings(path, asked, file.ecus).encode()])
+        _log.info("wrote %s", printable(str(path)))
+    agent = Agent(Settings.load(path), environment)
+    own = named_ecu(agent.settings.ecu, file.ecus)
+    if arguments.ecu and asked != own:
+        raise InvalidInput(f"--ecu names {asked.id}, but {path} is for {own.id}")
     with agent.locked():
-        own = agent.provision(file).own
-        if own.primary:
-            agent.enrol(file.token)
+        joining.join(agent, file, own)
     following = "the vehicle is enrolled" if own.primary else "now start `pqota-vehicle run`"
     _say([f"provisioned {own.id}; {following}"])
     return 0
@@ -71,6 +60,8 @@ def provision(arguments: Namespace, environment: Environment) -> int:
 def update(arguments: Namespace, environment: Environment) -> int:
     """Run one update cycle on the Primary."""
     agent = Agent(Settings.load(arguments.config), environment)
+    if not (own := agent.membership().own).primary:
+        raise InvalidInput(f"{own.id} is a Secondary: its Primary updates it, through `run`")
     with agent.locked():
         if arguments.retry_failed:
             journal = Journal(agent.storage, lambda: agent.ecu().state.time)
@@ -86,9 +77,10 @@ def update(arguments: Namespace, environment: Environment) -> int:
 
 def run(arguments: Namespace, environment: Environment) -> int:
     """Keep going: a Primary polls, and a Secondary waits for its Primary."""
+    alarm = Alarm()
     agent = Agent(Settings.load(arguments.config), environment)
+    membership = agent.membership()
     with agent.locked():
-        membership = agent.membership()
         _check_boot(agent)
         if not membership.own.primary:
             secondary = Secondary(agent.ecu())
@@ -103,8 +95,8 @@ def run(arguments: Namespace, environment: Environment) -> int:
                 unfinished=bool(result.failure or result.rejection or result.waiting)
             )
             lines = "; ".join(telling.describe_cycle(result))
-            _log.info("%s; next cycle in %.0f s", printable(lines), delay)
-            time.sleep(delay)
+            _log.info("%s; next cycle in %.1f s", printable(lines), delay)
+            alarm.sleep(delay)
 
 
 def status(arguments: Namespace, environment: Environment) -> int:
@@ -121,11 +113,17 @@ def status(arguments: Namespace, environment: Environment) -> int:
 def boot(arguments: Namespace, environment: Environment) -> int:
     """Check the image's reference proof, falling back if it fails, and print the slot's path."""
     agent = Agent(Settings.load(arguments.config), environment)
+    agent.membership()  # before the lock makes a folder
     with agent.locked():
-        _check_boot(agent)
-        slot = agent.ecu().slots.bootable
+        slots = agent.ecu().slots
+        try:
+            slots.boot()
+        except Rejected as altered:
+            _log.warning("at boot: %s", printable(str(altered)))
+            slots.boot()  # the slot that it fell back to must pass as well
+        slot = slots.bootable
     if slot is None:
-        raise Rejected("hash-mismatch", "neither slot holds a verified image")
+        raise Rejected(RejectionCode.HASH_MISMATCH, "neither slot holds a verified image")
     _say([str(agent.settings.slot_paths[slot])])
     return 0
 
@@ -150,25 +148,19 @@ def tuf(arguments: Namespace, _environment: Environment) -> int:
             return Server(HttpTransport(connections, url, redirects=5), time.monotonic)
 
         client = plain_tuf.TufClient(shelf, server(arguments.metadata_url), wall_clock())
-        for name in arguments.target_name if arguments.action == "download" else ():
-            _say(
-                [
-                    str(
-                        client.download(
-                            name, server(arguments.target_base_url), arguments.target_dir
-                        )
-                    )
-                ]
-            )
+        if arguments.action == "download":
+            targets = server(arguments.target_base_url)
+            for name in arguments.target_name:
+                _say([str(client.download(name, targets, arguments.target_dir))])
     return 0
 
 
 def _check_boot(agent: Agent) -> None:
-    """A failed proof or hook must not stop the agent: an update is the way to mend it."""
+    """A failed proof, slot or hook must not stop the agent: an update is the way to mend it."""
     ecu = agent.ecu()
     try:
         ecu.slots.boot()
-    except (Rejected, Unavailable) as trouble:
+    except (Rejected, Unavailable, OSError) as trouble:
         _log.warning("at boot: %s", printable(str(trouble)))
 
 

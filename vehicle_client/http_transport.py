@@ -7,7 +7,6 @@ import ssl
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Any
 
 import urllib3
@@ -18,20 +17,24 @@ from ota_core.streams import CHUNK_SIZE
 from vehicle_client.ports import Response
 
 _X509_V_FLAG_NO_CHECK_TIME = 0x200000
-_deadline: ContextVar[float] = ContextVar("deadline", default=float("inf"))
 
 
 class _DeadlineReader(io.RawIOBase):
     """A socket's timeout starts anew with each byte, so alone it lets headers trickle for ever."""
 
-    def __init__(self, raw: Any) -> None:
+    def __init__(self, raw: Any, seconds: float | None) -> None:
         self._raw = raw
+        self._seconds = float("inf") if seconds is None else seconds
+        self.restart()
+
+    def restart(self) -> None:
+        self._deadline = time.monotonic() + self._seconds
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        if time.monotonic() > _deadline.get():
+        if time.monotonic() > self._deadline:
             raise TimeoutError
         count: int = self._raw.readinto(buffer)
         return count
@@ -42,9 +45,16 @@ class _DeadlineReader(io.RawIOBase):
 
 
 class _Response(http.client.HTTPResponse):
+    """Only a piece of the body counts as progress: headers and chunk framing do not."""
+
     def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
         super().__init__(sock, *args, **kwargs)
-        self.fp = io.BufferedReader(_DeadlineReader(self.fp.detach()))
+        self._reader = _DeadlineReader(self.fp.detach(), sock.gettimeout())
+        self.fp = io.BufferedReader(self._reader)
+
+    def read1(self, n: int = -1) -> bytes:
+        self._reader.restart()
+        return super().read1(n)
 
 
 class _HttpPool(urllib3.HTTPConnectionPool):
@@ -59,7 +69,10 @@ class _HttpsPool(urllib3.HTTPSConnectionPool):
 
 def dateless_tls(ca_certificate: str | None) -> ssl.SSLContext:
     """Checks chain and name, but not dates: the board's clock may say 1970, or 2099."""
-    context = ssl.create_default_context(cadata=ca_certificate)
+    try:
+        context = ssl.create_default_context(cadata=ca_certificate)
+    except (ssl.SSLError, TypeError, ValueError):
+        raise InvalidInput("the CA certificate cannot be read") from None
     context.verify_flags = ssl.VerifyFlags(context.verify_flags | _X509_V_FLAG_NO_CHECK_TIME)
     return context
 
@@ -77,7 +90,22 @@ def check_url(url: str) -> str:
         parsed = urllib3.util.Url()
     if parsed.scheme not in ("http", "https") or not parsed.host:
         raise InvalidInput(f"{url!r} is not an http:// or https:// address")
+    if parsed.auth or parsed.query is not None or parsed.fragment is not None:
+        raise InvalidInput("an address cannot hold a user name, a query or a fragment")
     return url.rstrip("/")
+
+
+def explain(error: BaseException) -> str:
+    """What went wrong at the bottom of urllib3's wrappers, as the rest of a sentence."""
+    while inner := error.__cause__ or next(
+        (part for part in error.args if isinstance(part, BaseException)), None
+    ):
+        error = inner
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f"has a certificate that is not trusted ({error.verify_message})"
+    if isinstance(error, http.client.IncompleteRead):
+        return "broke off its reply"
+    return f"did not answer ({getattr(error, 'strerror', None) or error!s:.200})"
 
 
 class HttpTransport:
@@ -140,14 +168,10 @@ class HttpTransport:
 
     @contextmanager
     def _waiting(self, path: str) -> Iterator[None]:
-        token = _deadline.set(time.monotonic() + self._stall_seconds)
         try:
             yield
         except urllib3.exceptions.ReadTimeoutError as error:
             detail = f"{path}: no progress for {self._stall_seconds:g} s"
             raise Rejected(RejectionCode.TOO_SLOW, detail) from error
         except urllib3.exceptions.HTTPError as error:
-            reason = getattr(error, "reason", None) or error.__cause__ or error
-            raise Unavailable(f"{self._base_url} did not answer ({reason})") from error
-        finally:
-            _deadline.reset(token)
+            raise Unavailable(f"{self._base_url} {explain(error)}") from error

@@ -1,5 +1,6 @@
 """The agent's trust code as a client of any TUF 1.0 repository."""
 
+import hashlib
 from datetime import datetime
 from pathlib import Path
 from urllib.parse import quote
@@ -16,6 +17,7 @@ from vehicle_client.trust_store import Shelf, TrustStore
 from vehicle_client.uplink import Pace, Server
 
 _ROOT = MetadataName(Role.ROOT)
+_MAX_FILE_NAME = 255
 
 
 def initialise(shelf: Shelf, root: bytes) -> None:
@@ -38,12 +40,12 @@ class TufClient:
         self._listing = self._store.refresh(self._fetch, now)
 
     def download(self, name: str, targets: Server, folder: Path) -> Path:
+        if name.encode(errors="replace").decode() != name:
+            raise InvalidInput(f"the target name {name!r} is not UTF-8")
         entry = self._store.find(self._fetch, self._now, self._listing, name, hardware=None)
         if entry is None:
             raise Unavailable(f"the repository does not list the target {name!r}")
-        # One flat name, so that no target can be written outside the folder.
-        flat = quote(name, safe="")
-        path = folder / (flat.replace(".", "%2E") if flat in (".", "..") else flat)
+        path = folder / _file_name(name)
         if not _is_held(path, entry):
             hashed = self._store.trust.root.signed.consistent_snapshot
             location = "/" + quote(entry.get_prefixed_paths()[0] if hashed else name)
@@ -54,6 +56,14 @@ class TufClient:
 
     def _fetch(self, name: MetadataName, limit: int) -> bytes | None:
         return self._server.get(f"/{name}", limit)
+
+
+def _file_name(target: str) -> str:
+    """One flat name, so that no target can be written outside the folder, or over another."""
+    flat = quote(target, safe="")
+    if not 0 < len(flat) <= _MAX_FILE_NAME:
+        return f"sha256={hashlib.sha256(target.encode()).hexdigest()}"  # `quote` leaves no "="
+    return flat.replace(".", "%2E") if flat in (".", "..") else flat
 
 
 def _is_held(path: Path, entry: TargetFile) -> bool:

@@ -1,7 +1,7 @@
 """One ECU's agent, put together from its settings and its folder."""
 
 import fcntl
-import hashlib
+import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,10 +9,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from ota_core.algorithms import Suite
 from ota_core.errors import InvalidInput, Unavailable, suggest
-from ota_core.files import make_folder
-from ota_core.uptane.enrolment import EnrolmentRequest, ProvisionedEcu, ProvisioningFile
+from ota_core.files import PRIVATE, make_folder
+from ota_core.uptane.enrolment import ProvisionedEcu
 from ota_core.uptane.layout import VEHICLE_HEADER, Routes
 from vehicle_client.board.files import FileSlots, FolderDownloads, FolderStorage
 from vehicle_client.board.hooks import CommandHooks
@@ -20,12 +19,10 @@ from vehicle_client.board.link import HttpLink
 from vehicle_client.board.settings import Settings
 from vehicle_client.ecu import Ecu
 from vehicle_client.http_transport import HttpTransport, dateless_tls, new_connections
-from vehicle_client.members import LinkedSecondary
 from vehicle_client.ports import Hardware
 from vehicle_client.primary import Primary
-from vehicle_client.provisioning import identity_suite, provision
 from vehicle_client.records import read_record
-from vehicle_client.state import EcuConfig, StateRecord, Verification
+from vehicle_client.state import EcuConfig, Verification
 from vehicle_client.uplink import Server, Uplink
 
 _RECORD = "vehicle.json"
@@ -48,7 +45,7 @@ class Agent:
     def __init__(self, settings: Settings, environment: Mapping[str, str]) -> None:
         self.settings = settings
         self.storage = FolderStorage(settings.state_dir)
-        self._hardware = Hardware(
+        self.hardware = Hardware(
             self.storage,
             FolderStorage(settings.fuses_path),
             FileSlots(settings.slot_paths, settings.downloads_dir),
@@ -59,7 +56,9 @@ class Agent:
     def locked(self) -> Iterator[None]:
         """The kernel lets go of the lock however the agent ends."""
         make_folder(self.settings.state_dir)
-        with (self.settings.state_dir / "lock").open("w") as lock:
+        # Private, since whoever can open it can hold it.
+        descriptor = os.open(self.settings.state_dir / "lock", os.O_WRONLY | os.O_CREAT, PRIVATE)
+        with os.fdopen(descriptor, "w") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
@@ -69,35 +68,13 @@ class Agent:
                 draft.unlink()
             yield
 
-    def provision(self, file: ProvisioningFile) -> Membership:
-        """Safe to repeat. An ECU that has its identity keeps it, and its fuses."""
-        membership = Membership(
-            **file.model_dump(include={"program", "vehicle", "url", "ca_certificate", "ecus"}),
-            link_key=hashlib.sha256(f"pqota link\0{file.token}".encode()).hexdigest(),
-            own=named_ecu(self.settings.ecu, file.ecus),
-        )
-        is_new = not StateRecord.exists(self.storage)
-        if not is_new:
-            known = self.membership()
-            if (known.program, known.own) != (membership.program, membership.own):
-                raise InvalidInput(f"this ECU is already provisioned as {known.own.id}")
+    def keep(self, membership: Membership) -> None:
         self.storage.write(_RECORD, membership.model_dump_json().encode())
-        if is_new:
-            provision(
-                self._hardware, file.metadata, file.time, identity_suite(Suite.parse(file.suite))
-            )
-        return membership
-
-    def enrol(self, token: str) -> None:
-        """Spend the token on the public keys of every ECU in the vehicle."""
-        with self.primary() as primary:
-            keys = {primary.ecu.config.id: [key.public.to_pem() for key in primary.ecu.identity]}
-            for name, link in primary.secondaries.items():
-                keys[name] = LinkedSecondary(name, link, primary.ecu).public_keys()
-            request = EnrolmentRequest(token=token, public_keys=keys).model_dump_json()
-            primary.uplink.server.post(primary.uplink.routes.enrolment, request.encode())
 
     def membership(self) -> Membership:
+        if self.storage.read(_RECORD) is None:
+            folder = self.settings.state_dir
+            raise InvalidInput(f"{folder} holds no ECU: run `pqota-vehicle provision` first")
         return read_record(Membership, self.storage, _RECORD)
 
     def ecu(self) -> Ecu:
@@ -105,16 +82,12 @@ class Agent:
         own = membership.own
         if own.primary and verification is not Verification.FULL:
             raise InvalidInput("a Primary always does full verification")
-        return Ecu(
-            EcuConfig(membership.vehicle, own.id, own.hardware, verification), self._hardware
-        )
+        return Ecu(EcuConfig(membership.vehicle, own.id, own.hardware, verification), self.hardware)
 
     @contextmanager
-    def primary(self) -> Iterator[Primary]:
+    def primary(self, membership: Membership | None = None) -> Iterator[Primary]:
         """With connections of its own, since idle ones do not last from one poll to the next."""
-        membership, settings = self.membership(), self.settings.server
-        if not membership.own.primary:
-            raise InvalidInput(f"{membership.own.id} is a Secondary: its Primary updates it")
+        membership, settings = membership or self.membership(), self.settings.server
         with new_connections(dateless_tls(membership.ca_certificate)) as connections:
             headers = {VEHICLE_HEADER: membership.vehicle}
             server, *mirrors = (
@@ -138,9 +111,8 @@ class Agent:
             named_ecu(name, secondaries).id: url for name, url in self.settings.secondaries.items()
         }
         if missing := [ecu for ecu in secondaries if ecu.id not in urls]:
-            raise InvalidInput(
-                f'the settings need an address under [secondaries]: "{missing[0].id}" = "http://…"'
-            )
+            line = f'"{missing[0].id}" = "http://HOST:PORT"'
+            raise InvalidInput(f"the settings need an address under [secondaries]: {line}")
         return {name: HttpLink(url, membership.link_key) for name, url in urls.items()}
 
 
@@ -151,5 +123,5 @@ def named_ecu(name: str | None, ecus: list[ProvisionedEcu]) -> ProvisionedEcu:
     ]
     if len(found) != 1:
         hint = suggest(name or "", (ecu.id for ecu in ecus))
-        raise InvalidInput(f"{name!r} does not name one such ECU of this vehicle; {hint}")
+        raise InvalidInput(f"{name!r} does not name exactly one ECU that fits; {hint}")
     return found[0]

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from ota_core.errors import Unavailable
 from ota_core.files import PRIVATE, make_folder, sync_folder, write_atomically
 from ota_core.streams import ChunkReader, file_chunks
 from vehicle_client.ports import Sink, Slot
@@ -44,7 +45,7 @@ class FileSlots:
 
     @contextmanager
     def writing(self, slot: Slot) -> Iterator[Sink]:
-        path = self._paths[slot]
+        path = self._place(slot)
         # On a device, O_EXCL fails if it is mounted: a wrong setting must not wipe a live system.
         flags = os.O_EXCL if path.is_block_device() else os.O_CREAT | os.O_TRUNC
         make_folder(path.parent)
@@ -52,16 +53,18 @@ class FileSlots:
             yield file.write
             file.flush()
             os.fsync(file.fileno())
+            # So that the check before activation reads the flash, not the kernel's copy.
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         if not path.is_block_device():
             sync_folder(path.resolve().parent)
 
     def read(self, slot: Slot, length: int) -> Iterator[bytes]:
-        path = self._paths[slot]
+        path = self._place(slot)
         chunks = file_chunks(path)
         return ChunkReader(chunks).stream(length) if path.is_block_device() else chunks
 
     def shortfall(self, slot: Slot, length: int, downloading: int) -> int:
-        path = self._paths[slot]
+        path = self._place(slot)
         if path.is_block_device():
             with path.open("rb") as device:
                 return max(length - device.seek(0, os.SEEK_END), 0)
@@ -69,6 +72,13 @@ class FileSlots:
         reclaimed = path.stat().st_size if path.exists() else 0
         needed = max(length - reclaimed, 0) + (downloading if same_disk else 0)
         return max(needed - _free_bytes(path), 0) if needed else 0
+
+    def _place(self, slot: Slot) -> Path:
+        """A device that has yet to appear is neither an altered slot nor a file to create."""
+        path = self._paths[slot]
+        if path.is_relative_to("/dev") and not (path.exists() or path.is_relative_to("/dev/shm")):  # noqa: S108
+            raise Unavailable(f"slot {slot}: there is no device {path}")
+        return path
 
 
 class FolderDownloads:

@@ -7,18 +7,39 @@ import subprocess
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
 
 from ota_core.errors import Unavailable
 from ota_core.fields import printable
 from ota_core.files import make_folder, sync_folder
 from vehicle_client.board.settings import Settings
 from vehicle_client.ports import Slot, Storage
+from vehicle_client.records import read_record
 
 _log = logging.getLogger(__name__)
-_STARTED = "started"
+_STARTED = "started.json"
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 _SLOTS: dict[str, Slot] = {"a": "a", "b": "b"}
+
+
+class _Started(BaseModel):
+    """What runs, where there is no `running` hook to ask."""
+
+    format: Literal[1] = 1
+    slot: Slot | None
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    said: str = ""  # the last line that it printed
+    failure: str | None = None
+
+    def complaint(self, hook: str) -> str:
+        return f"the {hook} hook {self.failure}" + (f": {self.said}" if self.said else "")
 
 
 class CommandHooks:
@@ -31,29 +52,30 @@ class CommandHooks:
         self._environment = environment
 
     def objection(self) -> str | None:
-        status, last_line = self._run(self._commands.preconditions)
-        return None if status == 0 else last_line or f"the preconditions hook exited with {status}"
+        outcome = self._run(self._commands.preconditions)
+        return outcome.failure and (outcome.said or outcome.complaint("preconditions"))
 
     def activate(self, slot: Slot, *, trial: bool) -> None:
-        self._storage.write(_STARTED, b"")  # until the hook succeeds, nobody knows what runs
+        self._note_started(None)  # until the hook succeeds, nobody knows what runs
         self._point_current_at(slot)
         self._require("activate", self._commands.activate, slot, PQOTA_TRIAL=str(int(trial)))
-        self._storage.write(_STARTED, slot.encode())
+        self._note_started(slot)
 
     def running(self) -> Slot | None:
         if not self._commands.running:
-            started = self._storage.read(_STARTED)
-            return "a" if started is None else _SLOTS.get(started.decode())
+            if self._storage.read(_STARTED) is None:
+                return "a"
+            return read_record(_Started, self._storage, _STARTED).slot
         said = self._require("running", self._commands.running)
         if said.lower() not in _SLOTS:
             raise Unavailable(f"the running hook must print a or b, not {said!r}")
         return _SLOTS[said.lower()]
 
     def is_healthy(self) -> bool:
-        status, last_line = self._run(self._commands.health, self.running())
-        if status != 0:
-            _log.warning("the health hook exited with %d: %s", status, last_line)
-        return status == 0
+        outcome = self._run(self._commands.health, self.running())
+        if outcome.failure:
+            _log.warning("%s", outcome.complaint("health"))
+        return not outcome.failure
 
     def confirm(self, slot: Slot) -> None:
         self._point_current_at(slot)
@@ -62,6 +84,9 @@ class CommandHooks:
     def boot_id(self) -> str:
         # Without a `running` hook nothing waits for a reboot, so /proc need not be there.
         return _BOOT_ID.read_text().strip() if self._commands.running else ""
+
+    def _note_started(self, slot: Slot | None) -> None:
+        self._storage.write(_STARTED, _Started(slot=slot).model_dump_json().encode())
 
     def _point_current_at(self, slot: Slot) -> None:
         link = self._settings.current_link
@@ -75,15 +100,15 @@ class CommandHooks:
     def _require(
         self, name: str, command: list[str], slot: Slot | None = None, **extra: str
     ) -> str:
-        status, last_line = self._run(command, slot, **extra)
-        if status != 0:
-            raise Unavailable(f"the {name} hook exited with {status}: {last_line}")
-        return last_line
+        outcome = self._run(command, slot, **extra)
+        if outcome.failure:
+            raise Unavailable(outcome.complaint(name))
+        return outcome.said
 
-    def _run(self, command: list[str], slot: Slot | None = None, **extra: str) -> tuple[int, str]:
-        """Its exit status and the last line that it printed. No shell is involved."""
+    def _run(self, command: list[str], slot: Slot | None = None, **extra: str) -> _Outcome:
+        """No shell is involved."""
         if not command:
-            return 0, ""
+            return _Outcome()
         if slot:
             extra |= {"PQOTA_SLOT": slot, "PQOTA_SLOT_PATH": str(self._settings.slot_paths[slot])}
         # A file, not a pipe: a hook may start a daemon that keeps its output open.
@@ -104,7 +129,9 @@ class CommandHooks:
             except subprocess.TimeoutExpired:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
-                return process.wait(), f"it took more than {self._commands.timeout_seconds:g} s"
+                process.wait()
+                return _Outcome(failure=f"took more than {self._commands.timeout_seconds:g} s")
             output.seek(max(output.seek(0, os.SEEK_END) - 300, 0))
             lines = output.read().decode(errors="replace").strip().splitlines()
-        return status, printable(lines[-1]) if lines else ""
+        ending = f"exited with {status}" if status > 0 else f"was ended by signal {-status}"
+        return _Outcome(printable(lines[-1]) if lines else "", ending if status else None)

@@ -15,14 +15,23 @@ from typing import Any
 import urllib3
 
 from ota_core.errors import Unavailable
+from ota_core.fields import printable
 from ota_core.streams import CHUNK_SIZE
-from vehicle_client.link_protocol import Operation
+from vehicle_client.http_transport import explain, new_connections
+from vehicle_client.link_protocol import Answer, Operation
 from vehicle_client.ports import Link
 
 _log = logging.getLogger(__name__)
 _PREFIX = "/v1/link/"
 _MAX_ANSWER_BYTES = 1024 * 1024
 _PROMPT = {Operation.IDENTITY, Operation.HELLO, Operation.REPORT, Operation.REPORTED}
+_LOGGED = {
+    Operation.STAGE,
+    Operation.ACTIVATE,
+    Operation.VERIFY,
+    Operation.COMMIT,
+    Operation.REVERT,
+}
 _PROMPT_SECONDS = 20
 _PATIENT_SECONDS = 1800  # these write flash, or run several hooks
 
@@ -35,12 +44,14 @@ class HttpLink:
     def call(self, operation: str, body: Iterable[bytes]) -> bytes:
         seconds = _PROMPT_SECONDS if operation in _PROMPT else _PATIENT_SECONDS
         try:
-            with urllib3.PoolManager(retries=False) as connections:
+            with new_connections() as connections:
                 response = connections.urlopen(
                     "POST",
                     f"{self._url}{_PREFIX}{operation}",
                     body=iter(body),
                     chunked=True,
+                    retries=False,
+                    redirect=False,
                     headers=self._headers,
                     timeout=urllib3.Timeout(connect=_PROMPT_SECONDS, read=seconds),
                     preload_content=False,
@@ -49,7 +60,7 @@ class HttpLink:
                 with response:
                     answer = response.read(_MAX_ANSWER_BYTES)
         except urllib3.exceptions.HTTPError as error:
-            raise Unavailable(f"{self._url} did not answer ({error.__cause__ or error})") from error
+            raise Unavailable(f"{self._url} {explain(error)}") from error
         if response.status != 200:
             hint = ": it was provisioned from another file" if response.status == 401 else ""
             raise Unavailable(f"{self._url} answered with HTTP status {response.status}{hint}")
@@ -83,7 +94,9 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             if hmac.compare_digest(offered, self.server.expected):
                 status = 200
-                answer = self.server.secondary.call(self.path.removeprefix(_PREFIX), body)
+                operation = self.path.removeprefix(_PREFIX)
+                answer = self.server.secondary.call(operation, body)
+                _log_outcome(operation, Answer.model_validate_json(answer))
                 deque(body, maxlen=0)  # or the Primary, still sending, would miss an early refusal
             else:
                 next(body, None)
@@ -111,3 +124,15 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_: Any) -> None:
         pass
+
+
+def _log_outcome(operation: str, answer: Answer) -> None:
+    if answer.rejection:
+        outcome = f"rejected: {answer.rejection.as_error()}"
+    elif answer.failure:
+        outcome = f"failed: {answer.failure}"
+    elif operation in _LOGGED:
+        outcome = answer.progress if "progress" in answer.model_fields_set else "answered"
+    else:
+        return
+    _log.info("%s", printable(f"{operation:.40}: {outcome}"))

@@ -1,6 +1,9 @@
 """When to run the next cycle."""
 
+import os
 import random
+import select
+import signal
 
 from vehicle_client.board.settings import ServerSettings
 
@@ -19,3 +22,16 @@ class Schedule:
         else:
             base, self._retry_seconds = self._settings.poll_seconds, self._settings.retry_seconds
         return base * self._chance.uniform(0.75, 1.25)
+
+
+class Alarm:
+    """A sleep that SIGUSR1 ends, even if the signal came during the cycle before it."""
+
+    def __init__(self) -> None:
+        self._rung, self._bell = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        signal.set_wakeup_fd(self._bell, warn_on_full_buffer=False)
+        signal.signal(signal.SIGUSR1, lambda *_: None)
+
+    def sleep(self, seconds: float) -> None:
+        if select.select([self._rung], [], [], seconds)[0]:
+            os.read(self._rung, 65536)

@@ -1,9 +1,12 @@
 """The agent's TOML file. docs/vehicle.md describes each setting."""
 
+import json
+import os
 import shlex
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -18,25 +21,48 @@ from pydantic import (
 from ota_core.errors import InvalidInput, suggest
 from ota_core.fields import first_problem
 from ota_core.inputs import read_small_file
+from ota_core.uptane.enrolment import ProvisionedEcu
 from vehicle_client.http_transport import check_url
 from vehicle_client.ports import Slot
 from vehicle_client.state import Verification
 
 _MAX_BYTES = 256 * 1024
+_Text = TypeVar("_Text", str, Path)
 
-TEMPLATE = """\
-# Paths are relative to this file.
-state_dir = "state"
-{ecu}
-# [slots]                    # files or block devices
-# a = "state/slots/a"
-# b = "state/slots/b"
+DEFAULT_PATH = Path("/etc/pqota/vehicle.toml")
 
-# [hooks]                    # commands; exit status 0 means yes
-# preconditions = "/usr/bin/is-parked"
-# activate = "systemctl restart my-application"
-# health = "systemctl is-active my-application"
-"""
+
+def first_settings(path: Path, ecu: ProvisionedEcu, others: Iterable[ProvisionedEcu]) -> str:
+    """What `provision` writes where there is no file yet."""
+    lines = [
+        "# Paths are relative to this file.",
+        "format = 1",
+        f"ecu = {_quoted(ecu.id)}",
+        f"state_dir = {_quoted('/var/lib/pqota' if path == DEFAULT_PATH else 'state')}",
+    ]
+    if not ecu.primary:
+        lines += ['listen = "127.0.0.1:8410"  # where the Primary reaches this ECU']
+    elif secondaries := [other for other in others if not other.primary]:
+        lines += ["", "[secondaries]"]
+        lines += [f'# {_quoted(other.id)} = "http://HOST:8410"' for other in secondaries]
+    lines += [
+        "",
+        "[hooks]  # commands; exit status 0 means yes",
+        '# preconditions = "/usr/bin/is-parked"',
+        '# activate = "systemctl restart my-application"',
+        '# health = "systemctl is-active my-application"',
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _without_nul(value: _Text) -> _Text:
+    if "\0" in str(value):
+        raise InvalidInput("it cannot hold a NUL character")
+    return value
 
 
 def _split_address(address: str) -> tuple[str, int]:
@@ -47,9 +73,10 @@ def _split_address(address: str) -> tuple[str, int]:
 
 
 Url = Annotated[str, AfterValidator(check_url)]
-Seconds = Annotated[float, Field(gt=0, le=366 * 86400)]
+Seconds = Annotated[float, Field(gt=0, le=366 * 86400, strict=True)]
+Place = Annotated[Path, AfterValidator(_without_nul)]
 Command = Annotated[
-    list[str],
+    list[Annotated[str, AfterValidator(_without_nul)]],
     BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value),
 ]
 
@@ -67,8 +94,8 @@ class _Table(BaseModel):
 
 
 class SlotSettings(_Table):
-    a: Path
-    b: Path
+    a: Place
+    b: Place
 
 
 class HookSettings(_Table):
@@ -89,11 +116,12 @@ class ServerSettings(_Table):
 
 
 class _File(_Table):
+    format: Literal[1] = 1
     ecu: str | None = None
     verification: Verification = Verification.FULL
     listen: Annotated[tuple[str, int], BeforeValidator(_split_address)] = ("127.0.0.1", 8410)
-    state_dir: Path = Path("state")
-    fuses_dir: Path | None = None
+    state_dir: Place = Path("state")
+    fuses_dir: Place | None = None
     slots: SlotSettings | None = None
     hooks: HookSettings = HookSettings()
     server: ServerSettings = ServerSettings()
@@ -118,8 +146,11 @@ class Settings(_File):
             "state_dir": folder / file.state_dir,
         }
         settings = cls.model_construct(**fields)
-        if len({slot.resolve() for slot in settings.slot_paths.values()}) == 1:
+        if len({os.path.realpath(slot) for slot in settings.slot_paths.values()}) == 1:
             raise InvalidInput(f"{path}: slots: a and b are the same place")
+        for name, slot in settings.slot_paths.items():
+            if slot.exists() and not (slot.is_file() or slot.is_block_device()):
+                raise InvalidInput(f"{path}: slots.{name}: {slot} is not a file or a block device")
         return settings
 
     @property

@@ -1,0 +1,109 @@
+"""From a provisioning file to an enrolled ECU. Each step is safe to repeat."""
+
+import hashlib
+import json
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from ota_core.algorithms import Suite
+from ota_core.errors import InvalidInput, Rejected, Unavailable, concerning
+from ota_core.fields import first_problem
+from ota_core.inputs import read_small_file
+from ota_core.uptane.enrolment import EnrolmentRequest, ProvisionedEcu, ProvisioningFile
+from ota_core.uptane.layout import MetadataName, Repository, Role
+from ota_core.uptane.trust import Trust
+from vehicle_client.anchor import shelf_of
+from vehicle_client.board.agent import Agent, Membership
+from vehicle_client.http_transport import check_url, dateless_tls
+from vehicle_client.members import LinkedSecondary
+from vehicle_client.primary import Primary
+from vehicle_client.provisioning import identity_suite, provision
+from vehicle_client.state import StateRecord
+
+_MAX_FILE_BYTES = 32 * 1024 * 1024
+_REFUSALS = (400, 403, 404, 409, 422)
+
+
+def read_provisioning_file(path: Path) -> ProvisioningFile:
+    """Checked whole before anything is written, since fuses cannot be burnt twice."""
+    data = read_small_file(path, _MAX_FILE_BYTES)
+    try:
+        file = ProvisioningFile.model_validate_json(data)
+        EnrolmentRequest(token=file.token, public_keys={})
+        check_url(file.url)
+        dateless_tls(file.ca_certificate)
+        if sum(ecu.primary for ecu in file.ecus) != 1:
+            raise InvalidInput("it must list exactly one Primary")
+        _trust(file, Repository.DIRECTOR).authority(Role.TIME)
+        _trust(file, Repository.IMAGE).authority(Role.PACKAGE)
+    except ValidationError as error:
+        problem = first_problem(error)
+    except (InvalidInput, Rejected) as error:
+        problem = str(error)
+    else:
+        return file
+    raise InvalidInput(f"{path} is not a provisioning file: {problem}")
+
+
+def join(agent: Agent, file: ProvisioningFile, own: ProvisionedEcu) -> None:
+    """An ECU that has its identity keeps it, and its fuses."""
+    membership = Membership(
+        **file.model_dump(include={"program", "vehicle", "url", "ca_certificate", "ecus"}),
+        link_key=hashlib.sha256(f"pqota link\0{file.token}".encode()).hexdigest(),
+        own=own,
+    )
+    if StateRecord.exists(agent.storage):
+        _require_same_ecu(agent, file, own)
+    else:
+        agent.keep(membership)
+        provision(agent.hardware, file.metadata, file.time, identity_suite(Suite.parse(file.suite)))
+    if own.primary:
+        with agent.primary(membership) as primary:
+            try:
+                _enrol(primary, file.token)
+            except Unavailable as trouble:
+                raise Unavailable(f"not enrolled yet, so run this again: {trouble}") from None
+    agent.keep(membership)  # last, so that a refused file changes nothing on an enrolled ECU
+
+
+def _trust(file: ProvisioningFile, repository: Repository) -> Trust:
+    with concerning(f"{repository.title()} Root"):
+        if text := file.metadata.get(repository, {}).get(str(MetadataName(Role.ROOT))):
+            return Trust.first(text.encode())
+    raise InvalidInput(f"it has no {repository.title()} Root")
+
+
+def _require_same_ecu(agent: Agent, file: ProvisioningFile, own: ProvisionedEcu) -> None:
+    known = agent.membership()
+    root = _trust(file, Repository.DIRECTOR).root
+    held = shelf_of(agent.storage, Repository.DIRECTOR).read(MetadataName(Role.ROOT, root.version))
+    if (known.program, known.own) != (file.program, own):
+        clash = f"as {known.own.id} in program {known.program}"
+    elif held not in (None, root.data):
+        clash = "under other Roots"
+    else:
+        return
+    folders = dict.fromkeys(map(str, (agent.settings.state_dir, agent.settings.fuses_path)))
+    raise InvalidInput(
+        f"this ECU is already provisioned {clash}; "
+        f"to give up that identity for good, delete {' and '.join(folders)}"
+    )
+
+
+def _enrol(primary: Primary, token: str) -> None:
+    """Spend the token on the public keys of every ECU in the vehicle."""
+    keys = {primary.ecu.config.id: [key.public.to_pem() for key in primary.ecu.identity]}
+    for name, link in primary.secondaries.items():
+        keys[name] = LinkedSecondary(name, link, primary.ecu).public_keys()
+    request = EnrolmentRequest(token=token, public_keys=keys).model_dump_json().encode()
+    with primary.uplink.server.transport.request(primary.uplink.routes.enrolment, request) as reply:
+        if 200 <= reply.status < 300:
+            return
+        try:
+            reason = f"{json.loads(next(reply.chunks, b'')[:4096])['error']!s:.300}"
+        except (ValueError, TypeError, KeyError, RecursionError):
+            reason = f"HTTP status {reply.status}"
+    if reply.status in _REFUSALS:
+        raise InvalidInput(f"the Director refused the enrolment: {reason}")
+    raise Unavailable(reason)
