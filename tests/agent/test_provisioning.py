@@ -1,0 +1,149 @@
+"""The provisioning file, its single-use token, and the settings."""
+
+import json
+import socket
+import tomllib
+
+import pytest
+from agent.harness import Ecu, Line, in_process
+
+
+def test_token_works_for_one_ecu_and_is_not_kept(line, blank, tmp_path):
+    file = line.enrol("gateway")
+    blank.call("provision", file)
+    token = json.loads(file.read_text())["token"].encode()
+    assert not any(token in content for content in blank.files().values())
+
+    clone = Ecu(tmp_path / "clone")
+    assert "token has been used already" in clone.run("provision", file, status=2).stderr
+    line.publish(1)
+    assert "failed: " in clone.call("update", status=3).stdout
+    assert clone.status()["installed"] is None
+
+    before = blank.files()
+    blank.call("provision", file)  # its reply might have been lost
+    assert blank.files() == before
+    assert "installed" in blank.call("update").stdout
+
+
+def test_voided_file_is_refused_and_changes_nothing_later(line, blank):
+    voided, current = line.enrol("gateway"), line.enrol("gateway")
+    assert "not the current enrolment token" in blank.call("provision", voided, status=2).stderr
+    blank.call("provision", current)
+    before = blank.files()
+    blank.call("provision", voided, status=2)
+    assert blank.files() == before
+
+
+def test_provisioning_without_a_network_can_be_finished_later(operator, line, blank):
+    file = line.enrol("gateway")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"https://127.0.0.1:{closed.getsockname()[1]}"
+        blank.configure(server={"url": url})
+        said = blank.call("provision", file, status=3).stderr
+    assert said.endswith(f"run this again: {url} did not answer (Connection refused)\n")
+    blank.configure(server={"url": operator.url})
+    blank.call("provision", file)
+    assert blank.call("update").stdout == "up to date\n"
+
+
+def test_ecu_keeps_its_identity_against_another_vehicles_file(line, ecu):
+    before = ecu.files()
+    ecu.configure(ecu="gateway")
+    before[ecu.config] = ecu.config.read_bytes()
+    said = ecu.call("provision", line.enrol("gateway", vehicle="other"), status=2).stderr
+    assert "already provisioned as car/gateway" in said
+    assert ecu.files() == before
+
+
+def test_ecu_refuses_a_namesake_from_another_stack(line, ecu, tmp_path):
+    file = Line(line.desk, tmp_path).enrol("gateway")
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"program": line.name}))
+    assert "under other Roots" in ecu.call("provision", file, status=2).stderr
+
+
+def test_bad_provisioning_files_write_nothing(line, blank):
+    file = line.enrol("gateway")
+    text = file.read_text()
+    good = json.loads(text)
+    director, image = good["metadata"]["director"], good["metadata"]["image"]
+    forged = {"root.json": image["root.json"].replace('"version":1', '"version":2')}
+    changes = {
+        "format: Input should be 1": {"format": 2},
+        "vehicle: '../x' is not a valid name": {"vehicle": "../x"},
+        "suite: ": {"suite": "rot13"},
+        "not an http:// or https:// address": {"url": "ftp://127.0.0.1"},
+        "CA certificate cannot be read": {"ca_certificate": "née"},
+        "token: ": {"token": "x" * 1000},
+        "exactly one Primary": {"ecus": []},
+        "no Image Root": {"metadata": {"director": director}},
+        "untrusted-root: Image Root": {"metadata": {"director": director, "image": forged}},
+        "is missing": {"metadata": {"director": image, "image": director}},
+    }
+    cases = {said: json.dumps(good | change).encode() for said, change in changes.items()}
+    cases |= {"is empty": b"", "Invalid JSON": text[:500].encode(), "JSON": b"\xff\xfe\0"}
+    for said, content in cases.items():
+        file.write_bytes(content)
+        errors = blank.call("provision", file, status=2).stderr
+        assert said in errors
+        assert good["token"] not in errors
+    assert "not a regular file" in blank.call("provision", blank.folder, status=2).stderr
+    assert "No such file" in blank.run("provision", blank.folder / "none", status=2).stderr
+    assert list(blank.folder.iterdir()) == []
+
+
+def test_first_settings_name_the_ecu_whatever_its_name(line, blank):
+    hardware = 'br"ake\\ 🚗'
+    file = line.enrol("gateway", hardware)
+    assert "choose from" in blank.call("provision", file, "--ecu", "x", status=2).stderr
+    blank.call("provision", file, "--ecu", hardware)
+    assert tomllib.loads(blank.config.read_text())["ecu"] == f"car/{hardware}"
+    assert "--ecu names" in blank.call("provision", file, "--ecu", "gateway", status=2).stderr
+    assert "is a Secondary" in blank.call("update", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("state_dir = ", "not valid TOML"),
+        ("\udcff", "not valid TOML"),
+        ("format = 2", "format: Input should be 1"),
+        ('statedir = "x"', "did you mean 'state_dir'?"),
+        ('[hooks]\nhelth = "true"', "did you mean 'health'?"),
+        ('[hooks]\nhealth = "echo \'"', "hooks.health: No closing quotation"),
+        ('[hooks]\nhealth = ["a\\u0000"]', "NUL"),
+        ('state_dir = "a\\u0000"', "NUL"),
+        ("[server]\npoll_seconds = 0", "server.poll_seconds"),
+        ("[server]\npoll_seconds = nan", "server.poll_seconds"),
+        ("[server]\npoll_seconds = true", "server.poll_seconds"),
+        ('[server]\nurl = "localhost"', "not an http:// or https:// address"),
+        ('[server]\nmirrors = ["http://localhost/?a"]', "a query"),
+        ("listen = 8410", "write HOST:PORT"),
+        ('verification = "none"', "'full' or 'partial'"),
+        ('[slots]\na = "x"', "slots.b: Field required"),
+        ('[slots]\na = "x"\nb = "./y/../x"', "the same place"),
+        ('[slots]\na = "x"\nb = "."', "not a file or a block device"),
+    ],
+)
+def test_bad_settings_are_named(blank, text, said):
+    blank.config.write_bytes(text.encode(errors="surrogateescape"))
+    errors = blank.call("update", status=2).stderr
+    assert errors.startswith(f"pqota-vehicle: {blank.config}: ")
+    assert said in errors
+    assert list(blank.folder.iterdir()) == [blank.config]
+
+
+def test_commands_say_what_comes_first(blank):
+    assert "No such file" in blank.call("status", status=2).stderr
+    blank.configure(format=1)
+    for command in ("status", "update", "boot"):
+        assert "run `pqota-vehicle provision` first" in blank.call(command, status=2).stderr
+    assert list(blank.folder.iterdir()) == [blank.config]
+    assert "usage: " in in_process(status=2).stderr
+    assert "usage: pqota-vehicle update" in in_process("update", "--force", status=2).stderr
+
+
+def test_primary_cannot_be_set_to_verify_less(ecu):
+    ecu.configure(verification="partial")
+    assert "always does full verification" in ecu.call("update", status=2).stderr
