@@ -15,11 +15,11 @@ static bool hint_is_canonical(const dilithium_shape *shape, const uint8_t *hint)
 {
     size_t next = 0;
     for (size_t row = 0; row < shape->k; row++) {
-        const size_t end = hint[shape->omega + row];
-        if (end < next || end > shape->omega) {
+        const size_t row_end = hint[shape->omega + row];
+        if (row_end < next || row_end > shape->omega) {
             return false;
         }
-        for (size_t least = 0; next < end; least = hint[next++] + 1U) {
+        for (size_t least = 0; next < row_end; least = hint[next++] + 1U) {
             if (hint[next] < least) {
                 return false;
             }
@@ -101,6 +101,12 @@ static void begin(const pqota_compact_request *request, pqota_compact_sponge *ha
     pqota_compact_chain(hash, shape->tr_bytes / 8U);
 }
 
+/* Leaves mu absorbed, which is how the hash of w1 starts. */
+static void end(pqota_compact_sponge *hash)
+{
+    pqota_compact_chain(hash, PQOTA_MU_BYTES / 8);
+}
+
 /* Algorithm 8. */
 static bool accepts(const pqota_compact_request *request, pqota_compact_sponge *hash)
 {
@@ -114,7 +120,6 @@ static bool accepts(const pqota_compact_request *request, pqota_compact_sponge *
         return false;
     }
 
-    pqota_compact_chain(hash, PQOTA_MU_BYTES / 8);
     for (size_t row = 0; row < shape->k; row++) {
         pqota_compact_dilithium_w(poly, request, shape, row);
         absorb_w1(hash, shape, poly, hint, row);
@@ -136,6 +141,7 @@ static bool accepts(const pqota_compact_request *request, pqota_compact_sponge *
         .key_bytes = SEED_BYTES + ((rows) * T1_ROW_BYTES),                                         \
         .has_context = (is_ml_dsa),                                                                \
         .begin = begin,                                                                            \
+        .end = end,                                                                                \
         .accepts = accepts,                                                                        \
     }
 

@@ -107,7 +107,6 @@ static NEVER_INLINE bool decode_s2(const pqota_compact_request *request, uint16_
 /* The squared norm of s1 = c - s2 * h. Algorithm 3 yields c in order, so it is never stored. */
 static NEVER_INLINE uint64_t norm_of_s1(pqota_compact_sponge *hash, const uint16_t *s2_h, size_t n)
 {
-    pqota_compact_pad(hash);
     uint64_t norm = 0;
     while (n > 0) {
         uint64_t lane = pqota_compact_squeeze(hash);
@@ -132,37 +131,56 @@ static void begin(const pqota_compact_request *request, pqota_compact_sponge *ha
     }
 }
 
-/* Algorithm 16, with room for two polynomials. */
+static NEVER_INLINE void multiply_by_key(uint16_t *s2, const uint8_t *key, uint16_t *h, size_t n)
+{
+    for (size_t i = 0; i < n; i++) {
+        h[i] = (uint16_t)key_coefficient(key, i);
+    }
+    pqota_compact_falcon_multiply(s2, h, n);
+}
+
+/* Algorithm 16. */
 static NEVER_INLINE bool accepts(const pqota_compact_request *request, pqota_compact_sponge *hash,
-                                 uint16_t *s2, uint16_t *h)
+                                 uint16_t *s2, void (*multiply)(uint16_t *, const uint8_t *))
 {
     const falcon_shape *shape = request->algorithm->parameters;
-    const size_t n = (size_t)1 << shape->log_n;
     uint32_t norm_of_s2 = 0;
     if (request->signature_length <= S2_OFFSET ||
         request->signature[0] != SIGNATURE_HEADER + shape->log_n ||
         !decode_s2(request, s2, &norm_of_s2)) {
         return false;
     }
-    for (size_t i = 0; i < n; i++) {
-        h[i] = (uint16_t)key_coefficient(request->key, i);
-    }
-    pqota_compact_falcon_multiply(s2, h, n);
-    return norm_of_s1(hash, s2, n) + norm_of_s2 <= shape->max_norm;
+    multiply(s2, request->key);
+    return norm_of_s1(hash, s2, (size_t)1 << shape->log_n) + norm_of_s2 <= shape->max_norm;
 }
 
-/* A frame for each degree, so that Falcon-512 does not pay for Falcon-1024. */
+/*
+ * Frames for each degree, so that Falcon-512 does not pay for Falcon-1024. h has one to itself,
+ * which is gone before Keccak needs the stack.
+ */
+
+static NEVER_INLINE void multiply_512(uint16_t *s2, const uint8_t *key)
+{
+    uint16_t h[512];
+    multiply_by_key(s2, key, h, 512);
+}
+
+static NEVER_INLINE void multiply_1024(uint16_t *s2, const uint8_t *key)
+{
+    uint16_t h[1024];
+    multiply_by_key(s2, key, h, 1024);
+}
 
 static bool accepts_512(const pqota_compact_request *request, pqota_compact_sponge *hash)
 {
-    uint16_t room[2][512];
-    return accepts(request, hash, room[0], room[1]);
+    uint16_t s2[512];
+    return accepts(request, hash, s2, multiply_512);
 }
 
 static bool accepts_1024(const pqota_compact_request *request, pqota_compact_sponge *hash)
 {
-    uint16_t room[2][1024];
-    return accepts(request, hash, room[0], room[1]);
+    uint16_t s2[1024];
+    return accepts(request, hash, s2, multiply_1024);
 }
 
 const pqota_compact_algorithm pqota_compact_falcon_512 = {
@@ -171,6 +189,7 @@ const pqota_compact_algorithm pqota_compact_falcon_512 = {
     .key_bytes = 1 + (512 * KEY_BITS / 8),
     .key_is_valid = key_is_valid,
     .begin = begin,
+    .end = pqota_compact_pad,
     .accepts = accepts_512,
 };
 
@@ -180,5 +199,6 @@ const pqota_compact_algorithm pqota_compact_falcon_1024 = {
     .key_bytes = 1 + (1024 * KEY_BITS / 8),
     .key_is_valid = key_is_valid,
     .begin = begin,
+    .end = pqota_compact_pad,
     .accepts = accepts_1024,
 };

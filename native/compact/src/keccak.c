@@ -2,7 +2,7 @@
  * Keccak-f[1600] (FIPS 202, section 3).
  *
  * On a 32-bit core each lane is bit-interleaved: one word holds its even bits and one its odd bits,
- * so that a rotation is one instruction per word. That saves what a second pass costs. A 64-bit
+ * so that a rotation is one instruction per word. That pays for part of the second pass. A 64-bit
  * core gains nothing by it, and borrows the portable permutation.
  */
 
@@ -15,13 +15,6 @@
 #ifndef PQOTA_COMPACT_INTERLEAVED
 #define PQOTA_COMPACT_INTERLEAVED (SIZE_MAX <= UINT32_MAX)
 #endif
-
-void pqota_compact_keccak_clear_from(pqota_compact_sponge *sponge, size_t index)
-{
-    for (; index < LANES; index++) {
-        sponge->lanes.whole[index] = 0;
-    }
-}
 
 #if PQOTA_COMPACT_INTERLEAVED
 
@@ -57,6 +50,14 @@ static ALWAYS_INLINE uint32_t zip(uint32_t word)
 {
     word = exchange(exchange(word, 0x0000FF00, 8), 0x00F000F0, 4);
     return exchange(exchange(word, 0x0C0C0C0C, 2), 0x22222222, 1);
+}
+
+void pqota_compact_keccak_clear_from(pqota_compact_sponge *sponge, size_t index)
+{
+    for (; index < LANES; index++) {
+        sponge->lanes.halves[2 * index] = 0;
+        sponge->lanes.halves[(2 * index) + 1] = 0;
+    }
 }
 
 void pqota_compact_keccak_add(pqota_compact_sponge *sponge, size_t index, uint64_t lane)
@@ -157,6 +158,13 @@ void pqota_compact_keccak_permute(pqota_compact_sponge *sponge)
 #else
 
 #include "portable/portable.h"
+
+void pqota_compact_keccak_clear_from(pqota_compact_sponge *sponge, size_t index)
+{
+    for (; index < LANES; index++) {
+        sponge->lanes.whole[index] = 0;
+    }
+}
 
 void pqota_compact_keccak_add(pqota_compact_sponge *sponge, size_t index, uint64_t lane)
 {

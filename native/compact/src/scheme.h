@@ -18,7 +18,9 @@ struct pqota_compact_algorithm {
     bool (*key_is_valid)(const pqota_compact_algorithm *algorithm, const uint8_t *key);
     /* Absorbs whatever the scheme hashes ahead of the context and the message. */
     void (*begin)(const pqota_compact_request *request, pqota_compact_sponge *hash);
-    /* `hash` has absorbed the message, and is free for reuse. The key is valid. */
+    /* Closes the message's hash. */
+    void (*end)(pqota_compact_sponge *hash);
+    /* Takes `hash` as `end` left it, and spoils it. The key is valid. */
     bool (*accepts)(const pqota_compact_request *request, pqota_compact_sponge *hash);
 };
 

@@ -73,6 +73,7 @@ static NEVER_INLINE uint32_t finish_pass(pqota_compact_pass *pass, size_t messag
     if (!key_is_valid(request->algorithm, request->key, request->key_length)) {
         return PQOTA_BAD_KEY;
     }
+    request->algorithm->end(&pass->hash);
     return request->algorithm->accepts(request, &pass->hash) ? share : PQOTA_BAD_SIGNATURE;
 }
 
