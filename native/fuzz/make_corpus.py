@@ -1,6 +1,7 @@
 """Write valid first inputs for each fuzzer to corpus/. Each target describes its input's layout."""
 
 import base64
+import struct
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -24,10 +25,6 @@ MESSAGE = bytes(range(150))
 Seeds = Iterator[tuple[str, bytes]]
 
 
-def framed(data: bytes) -> bytes:
-    return len(data).to_bytes(2) + data
-
-
 def keys() -> Seeds:
     for algorithm in ALGORITHMS:
         pem = simulation_key(algorithm, 0).public.to_pem()
@@ -44,8 +41,9 @@ def signatures() -> Seeds:
     for index, name in enumerate(SCHEMES):
         key = simulation_key(algorithm_named(name), 0)
         signature = key.sign(MESSAGE)
-        fields = framed(key.public.raw) + framed(MESSAGE) + signature
-        yield f"signature/{name}", bytes([index, 70]) + fields
+        fields = (key.public.raw, MESSAGE, signature)
+        framing = struct.pack(">BB3H", index, 70, *map(len, fields))
+        yield f"signature/{name}", b"".join([framing, *fields, bytes(32)])
         if name in PADDED_BYTES:
             while len(signature) >= PADDED_BYTES[name]:
                 signature = key.sign(MESSAGE)

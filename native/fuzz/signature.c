@@ -1,13 +1,15 @@
 /*
  * Whole verifications. Every back end must give liboqs's verdict, wherever the message is split.
  *
- * Input: a byte for the algorithm and one for the split; the key and the message, each after its
- * two-byte length; then the signature.
+ * Input: a byte for the algorithm and one for the split; two-byte lengths of the key, the message
+ * and the signature; then those three. Spare bytes at the end let the signature grow.
  */
 
 #include <oqs/sig.h>
 
 #include "fuzz.h"
+
+#define FRAMING_BYTES 8
 
 static const struct {
     const pqota_algorithm *ours;
@@ -65,14 +67,27 @@ static pqota_status judge(const pqota_algorithm *algorithm, const pqota_backend 
     return verdict;
 }
 
+/* Among thousands of bytes, the few that frame them would hardly ever be picked. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed)
+{
+    if (seed % 4 == 0 && size > FRAMING_BYTES) {
+        LLVMFuzzerMutate(data, FRAMING_BYTES, FRAMING_BYTES);
+        return size;
+    }
+    return LLVMFuzzerMutate(data, size, capacity);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     input rest = {data, size};
     const size_t chosen = take_number(&rest, 1) % (sizeof algorithms / sizeof algorithms[0]);
     fields in = {.split = take_number(&rest, 1)};
-    in.key = take_bytes(&rest, take_number(&rest, 2));
-    in.message = take_bytes(&rest, take_number(&rest, 2));
-    in.signature = take_bytes(&rest, rest.length);
+    const size_t key_length = take_number(&rest, 2);
+    const size_t message_length = take_number(&rest, 2);
+    const size_t signature_length = take_number(&rest, 2);
+    in.key = take_bytes(&rest, key_length);
+    in.message = take_bytes(&rest, message_length);
+    in.signature = take_bytes(&rest, signature_length);
 
     const pqota_status verdict = judge(algorithms[chosen].ours, pqota_backend_best(), &in);
     MUST((verdict == PQOTA_OK) == liboqs_accepts(algorithms[chosen].reference, &in));

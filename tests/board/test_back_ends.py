@@ -66,7 +66,8 @@ def on_a53(qemu, release, tmp_path):
 def test_neon_matches_the_portable_kernels(on_a53, release):
     for library in ([release / "libpqota.a"], [*CHECKED, *NATIVE.glob("src/**/*.c")]):
         assert run(*on_a53("kernels", *library)).split() == ["neon", "portable"]
-    run(*on_a53("contract", release / "libpqota.a"))
+    for program in ("contract", "rounding"):
+        run(*on_a53(program, release / "libpqota.a"))
 
 
 def test_neon_passes_the_vectors_and_agrees_with_the_references(on_a53, release):
@@ -89,6 +90,15 @@ def test_a53_instructions_stay_within_budget(bench, qemu, release, algorithm, mo
     )
     assert 0 < neon <= most
     assert neon < portable
+
+
+def test_a53_keccak_beats_the_compilers(bench, qemu, release):
+    portable, neon = (
+        bench["profile"](qemu, release / "repeat", backend, "falcon-512", "prepared")
+        for backend in ("portable", "neon")
+    )
+    # The assembly is linked in, and earns its place.
+    assert 0 < neon["pqota_neon_keccak"] < 0.85 * portable["pqota_portable_keccak"]
 
 
 def test_instruction_count_matches_single_stepping(bench, qemu, release):

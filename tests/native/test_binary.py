@@ -83,7 +83,9 @@ def test_extension_is_clean_under_sanitizers(toolchain, build_sanitized):
     )
     here = Path(__file__).parent
     tests = [here / f"test_{name}.py" for name in ("extension", "vectors", "agreement")]
-    options = ["-q", "-k", "not sanitized", "-p", "no:cacheprovider", "--capture=sys"]
+    # These reach all of module.c. The library gets the other cases through tests/verdicts.c.
+    chosen = "not sanitized and (not test_agreement or chunking or openssl_signatures)"
+    options = ["-q", "-k", chosen, "-p", "no:cacheprovider", "--capture=sys"]
     # CPython does not free everything at exit; test_nothing_leaks covers our objects.
     asan = {"LD_PRELOAD": runtime, "ASAN_OPTIONS": "detect_leaks=0", "PYTHONMALLOC": "malloc"}
     toolchain.run(
