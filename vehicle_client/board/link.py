@@ -43,6 +43,8 @@ class HttpLink:
 
     def call(self, operation: str, body: Iterable[bytes]) -> bytes:
         seconds = _PROMPT_SECONDS if operation in _PROMPT else _PATIENT_SECONDS
+        # urllib3 also sends under its connect timeout, and slow flash can hold a package up.
+        sending = seconds if operation == Operation.STAGE else _PROMPT_SECONDS
         try:
             with new_connections() as connections:
                 response = connections.urlopen(
@@ -53,7 +55,7 @@ class HttpLink:
                     retries=False,
                     redirect=False,
                     headers=self._headers,
-                    timeout=urllib3.Timeout(connect=_PROMPT_SECONDS, read=seconds),
+                    timeout=urllib3.Timeout(connect=sending, read=seconds),
                     preload_content=False,
                     decode_content=False,
                 )
