@@ -7,6 +7,9 @@ import tomllib
 import pytest
 from agent.harness import Ecu, Line, in_process
 
+from ota_core.uptane.enrolment import ProvisionedEcu
+from vehicle_client.board.settings import DEFAULT_PATH, first_settings
+
 
 def test_token_works_for_one_ecu_and_is_not_kept(line, blank, tmp_path):
     file = line.enrol("gateway")
@@ -101,6 +104,11 @@ def test_first_settings_name_the_ecu_whatever_its_name(line, blank):
     assert tomllib.loads(blank.config.read_text())["ecu"] == f"car/{hardware}"
     assert "--ecu names" in blank.call("provision", file, "--ecu", "gateway", status=2).stderr
     assert "is a Secondary" in blank.call("update", status=2).stderr
+
+
+def test_first_settings_in_etc_keep_the_state_where_the_unit_expects_it():
+    ecu = ProvisionedEcu(id="car/gateway", hardware="gateway", primary=True)
+    assert tomllib.loads(first_settings(DEFAULT_PATH, ecu, []))["state_dir"] == "/var/lib/pqota"
 
 
 @pytest.mark.parametrize(
