@@ -4,14 +4,22 @@ from fastapi import FastAPI
 
 from edge_node.app import create_app
 from edge_node.cache import EdgeCache
-from ota_service.relay import Upstream
+from edge_node.store import Store
+from ota_service.relay import AsyncUpstream
 from ota_service.serve import run_service
 from ota_service.settings import Settings
 
+_MIB = 1024**2
+
 
 def build_app(settings: Settings) -> FastAPI:
-    origin = Upstream("repository", settings.require("UPSTREAM_URL"))
-    return create_app(EdgeCache(settings.data_dir() / "cache", origin))
+    origin = AsyncUpstream("repository", settings.require("UPSTREAM_URL"))
+    store = Store(
+        settings.data_dir() / "cache",
+        disk_limit=settings.whole_number("CACHE_DISK_MIB", 10 * 1024) * _MIB,
+        memory_limit=settings.whole_number("CACHE_MEMORY_MIB", 64) * _MIB,
+    )
+    return create_app(EdgeCache(store, origin))
 
 
 if __name__ == "__main__":

@@ -1,64 +1,117 @@
-"""A disk cache for what can never change: packages, and the Image repository's versioned files.
+"""A cache for what can never change: packages, and the Image repository's versioned files.
 
 Timestamp, all Director traffic and every "not found" pass straight through, so the edge cannot
 hide a new Timestamp or Root, and needs no clock.
 """
 
 import hashlib
-import threading
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from dataclasses import replace
-from pathlib import Path
-from weakref import WeakValueDictionary
 
+from edge_node.fetcher import Fetcher
+from edge_node.store import Damaged, Entry, Gone, Store
 from ota_core.errors import Unavailable
-from ota_core.files import draft_of, write_chunks
-from ota_core.streams import file_chunks, sha256_of
-from ota_service.ranges import Portion, chunks_from
-from ota_service.relay import Reply, Upstream, VehicleRequest
+from ota_service.ranges import Portion
+from ota_service.relay import AsyncReply, AsyncUpstream, VehicleRequest
 
 CACHE_HEADER = "Pqota-Cache"
 
 
 class EdgeCache:
-    def __init__(self, folder: Path, origin: Upstream) -> None:
-        self._folder = folder
+    def __init__(self, store: Store, origin: AsyncUpstream) -> None:
         self._origin = origin
-        self._guard = threading.Lock()
-        self._fetches: WeakValueDictionary[Path, threading.Lock] = WeakValueDictionary()
-        folder.mkdir(parents=True, exist_ok=True)
+        self.store = store
+        self.fetcher = Fetcher(store, origin)
+        self.outcomes = {"hit": 0, "miss": 0, "pass": 0}
 
-    def handle(self, request: VehicleRequest) -> Reply:
-        if not _is_immutable(request):
-            return self._origin.forward(request).with_header(CACHE_HEADER, "pass")
-        entry = self._folder / hashlib.sha256(request.path.encode()).hexdigest()
-        with self._lock_for(entry):
-            if entry.exists():
-                return _serve(request, entry, "hit")
-            reply = self._origin.forward(replace(request, range_start=None))  # it keeps all
-            if reply.status != 200:
-                return reply.with_header(CACHE_HEADER, "pass")
-            with draft_of(entry) as draft:
-                write_chunks(draft, reply.chunks)
-                if request.target and sha256_of(file_chunks(draft)) != request.target.sha256:
-                    raise Unavailable(f"the repository sent a damaged {request.target.name}")
-            return _serve(request, entry, "miss")
+    async def handle(self, request: VehicleRequest) -> AsyncReply:
+        outcome, reply = await self._answer(request)
+        self.outcomes[outcome] += 1
+        return reply.with_header(CACHE_HEADER, outcome)
 
-    def _lock_for(self, entry: Path) -> threading.Lock:
-        """Vehicles that miss together wait for one fetch."""
-        with self._guard:
-            return self._fetches.setdefault(entry, threading.Lock())
+    async def aclose(self) -> None:
+        await self.fetcher.aclose()
+        await self._origin.aclose()
+
+    async def _answer(self, request: VehicleRequest) -> tuple[str, AsyncReply]:
+        if _is_immutable(request):
+            key = hashlib.sha256(request.path.encode()).hexdigest()
+            for _ in range(2):  # a damaged entry is fetched anew, but a bad disk gets no third try
+                held = self.store.get(key)
+                outcome = "hit" if held and held.is_whole else "miss"
+                found = await self.fetcher.find(key, request)
+                if isinstance(found, AsyncReply):
+                    return "pass", found
+                try:
+                    return outcome, await self._serve(request, found)
+                except Damaged:
+                    continue
+                except Gone:
+                    break
+        return "pass", await self._origin.forward(request)
+
+    async def _serve(self, request: VehicleRequest, entry: Entry) -> AsyncReply:
+        start, stop = request.range_start, entry.length
+        if request.closed_range:
+            start, stop = request.closed_range.within(entry.length)
+        portion = Portion.of(entry.length, start, stop)
+        headers = portion.headers | {
+            "Content-Type": "application/octet-stream" if request.target else "application/json",
+            "Accept-Ranges": "bytes",
+        }
+        if portion.start is None:
+            return AsyncReply(portion.status, headers)
+        first = await self.store.read(entry, portion.start, stop)
+        reached = portion.start + len(first)
+        rest = self._rest(request, entry, reached, stop) if reached < stop else None
+        return AsyncReply(portion.status, headers, first, rest)
+
+    async def _rest(
+        self, request: VehicleRequest, entry: Entry, start: int, stop: int
+    ) -> AsyncGenerator[bytes, None]:
+        """If the entry is lost on the way, the reply carries on, and the vehicle sees nothing."""
+        refetched = False
+        while start < stop:
+            try:
+                piece = await self.store.read(entry, start, stop)
+            except Gone as loss:
+                remainder = replace(request, range_start=start, closed_range=None)
+                if isinstance(loss, Damaged) and not refetched:
+                    found = await self.fetcher.find(entry.file.key, remainder)
+                else:
+                    found = await self._origin.forward(remainder)
+                if isinstance(found, AsyncReply):
+                    break
+                if found.length != entry.length:
+                    raise Unavailable("the repository's copy has changed") from None
+                entry, refetched = found, True
+            else:
+                start += len(piece)
+                yield piece
+        else:
+            return
+        async with aclosing(found):
+            position = _starting_point(found, start, entry.length)
+            async for chunk in found.chunks():
+                if piece := chunk[max(start - position, 0) : stop - position]:
+                    yield piece
+                position += len(chunk)
+                if position >= stop:
+                    return
 
 
 def _is_immutable(request: VehicleRequest) -> bool:
-    versioned = request.image_metadata is not None and request.image_metadata.version is not None
-    return request.method == "GET" and (versioned or request.target is not None)
+    if request.method != "GET":
+        return False
+    metadata = request.image_metadata
+    return metadata.version is not None if metadata else request.target is not None
 
 
-def _serve(request: VehicleRequest, entry: Path, outcome: str) -> Reply:
-    portion = Portion.of(entry.stat().st_size, request.range_start if request.target else None)
-    headers = portion.headers | {
-        "Content-Type": "application/octet-stream" if request.target else "application/json",
-        CACHE_HEADER: outcome,
-    }
-    chunks = () if portion.start is None else chunks_from(entry, portion.start)
-    return Reply(portion.status, chunks, headers)
+def _starting_point(reply: AsyncReply, asked: int, length: int) -> int:
+    """Where in the file a reply to `bytes=ASKED-` begins. An origin is free to ignore a range."""
+    for start in (asked, None):
+        expected = Portion.of(length, start)
+        if reply.status == expected.status and expected.headers.items() <= reply.headers.items():
+            return start or 0
+    raise Unavailable(f"the repository no longer has the same file (HTTP status {reply.status})")

@@ -1,7 +1,7 @@
 """Calling another service's operator routes."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TypeVar
 from urllib.parse import urlencode
@@ -10,6 +10,7 @@ import urllib3
 from pydantic import BaseModel, ValidationError
 
 from ota_core.errors import InvalidInput, Rejected, Unavailable
+from ota_core.streams import CHUNK_SIZE
 from ota_service.errors import Conflict, ErrorReply, Forbidden, NotFound
 from ota_service.web import HEALTH_PATH
 
@@ -17,14 +18,19 @@ _Model = TypeVar("_Model", bound=BaseModel)
 _REFUSALS = {400: InvalidInput, 403: Forbidden, 404: NotFound, 409: Conflict, 413: InvalidInput}
 
 
-def pool_for(url: str, read_timeout: float) -> urllib3.HTTPConnectionPool:
-    """Connections to one host. The pool refuses any other, and follows no redirect."""
+def service_address(url: str) -> urllib3.util.Url:
     try:
         parsed = urllib3.util.parse_url(url)
     except ValueError:
         parsed = urllib3.util.Url()
     if parsed.scheme not in ("http", "https") or not parsed.host or parsed.path not in (None, "/"):
         raise InvalidInput(f"{url!r} is not an address of the form http://HOST:PORT")
+    return parsed
+
+
+def pool_for(url: str, read_timeout: float) -> urllib3.HTTPConnectionPool:
+    """Connections to one host. The pool refuses any other, and follows no redirect."""
+    service_address(url)
     timeout = urllib3.Timeout(connect=5, read=read_timeout)
     return urllib3.connection_from_url(url, maxsize=40, timeout=timeout, retries=False)
 
@@ -67,6 +73,19 @@ class ServiceClient:
             flat = {name: json.dumps(v) if isinstance(v, dict) else v for name, v in fields.items()}
             path += "?" + urlencode(flat, doseq=True)
         return self._request("PUT", path, chunks, {"Content-Type": "application/octet-stream"})
+
+    def download(self, path: str) -> Generator[bytes, None, None]:
+        """Yield a reply's body as it arrives. The request is made when iteration starts."""
+        with reaching(self.name):
+            response = self._pool.urlopen("GET", path, None, self._headers, preload_content=False)
+            try:
+                if response.status != 200:
+                    self._checked(response)
+                while chunk := response.read1(CHUNK_SIZE):
+                    yield chunk
+            finally:
+                response.close()  # a connection that was read to its end is already in the pool
+                response.release_conn()
 
     def _request(
         self,

@@ -1,24 +1,34 @@
-"""Passing vehicle traffic on to one upstream, as the edge and the attacker both do."""
+"""Serving vehicle traffic from a handler, as the edge, the attacker and the vehicle port do."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+import asyncio
+import logging
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
-import urllib3
-from fastapi import FastAPI, Request, Response
-from fastapi.responses import StreamingResponse
-from starlette.concurrency import run_in_threadpool
+from fastapi import FastAPI, Response
+from fastapi.routing import APIRoute
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
 
+from ota_core.errors import Unavailable
 from ota_core.streams import CHUNK_SIZE
-from ota_core.uptane.layout import PUBLIC_PREFIX, VEHICLE_HEADER, MetadataName, TargetName
-from ota_service.client import pool_for, reaching
-from ota_service.errors import NotFound
-from ota_service.ranges import range_start
+from ota_core.uptane.layout import PUBLIC_PREFIX, VEHICLE_HEADER
+from ota_service.front import ROUTE_LABEL, about
+from ota_service.traffic import AsyncReply, Reply, Stream, VehicleRequest
+from ota_service.upstream import AsyncUpstream, Upstream, UpstreamBody
 
-# No segment starts with a dot or holds an escape, so a path cannot leave the vehicles' routes.
-_SEGMENT = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,159}")
-_REPLY_HEADERS = ("Content-Type", "Content-Length", "Content-Range")
+__all__ = [
+    "TAMPERED_HEADER",
+    "AsyncReply",
+    "AsyncUpstream",
+    "Reply",
+    "Upstream",
+    "VehicleRequest",
+    "add_async_relay_route",
+    "add_relay_route",
+]
 
 TAMPERED_HEADER = "Pqota-Tampered"
 """`ATTACK-ID OFFSET`: where the attacker's reply first departs from the honest one.
@@ -28,107 +38,155 @@ An offset of -1 is the status.
 It lets a simulation tell whether a victim read altered bytes. No client acts on it.
 """
 
-
-@dataclass(frozen=True)
-class VehicleRequest:
-    method: str
-    segments: tuple[str, ...]  # the path below the public prefix; the first is the program
-    vehicle: str | None = None
-    body: bytes = b""
-    range_start: int | None = None  # the N of `Range: bytes=N-`
-
-    @classmethod
-    def parse(
-        cls,
-        method: str,
-        path: str,
-        vehicle: str | None = None,
-        body: bytes = b"",
-        range_header: str | None = None,
-    ) -> Self:
-        segments = tuple(path.removeprefix(f"{PUBLIC_PREFIX}/").split("/"))
-        if not all(_SEGMENT.fullmatch(segment) for segment in segments):
-            raise NotFound("no such route")
-        named = vehicle if vehicle and _SEGMENT.fullmatch(vehicle) else None
-        return cls(method, segments, named, body, range_start(range_header))
-
-    @property
-    def path(self) -> str:
-        return "/".join((PUBLIC_PREFIX, *self.segments))
-
-    @property
-    def program(self) -> str:
-        return self.segments[0]
-
-    @property
-    def image_metadata(self) -> MetadataName | None:
-        is_metadata = self.segments[1:-1] == ("image", "metadata")
-        return MetadataName.parse(self.segments[-1]) if is_metadata else None
-
-    @property
-    def target(self) -> TargetName | None:
-        is_target = self.segments[1:-1] == ("image", "targets")
-        return TargetName.parse(self.segments[-1]) if is_target else None
-
-
-@dataclass(frozen=True)
-class Reply:
-    status: int
-    chunks: Iterable[bytes]
-    headers: Mapping[str, str] = field(default_factory=dict)
-
-    def with_header(self, name: str, value: str) -> "Reply":
-        return Reply(self.status, self.chunks, {**self.headers, name: value})
-
-    def read(self) -> bytes:
-        return b"".join(self.chunks)
-
-    def to_response(self) -> Response:
-        length = self.headers.get("Content-Length")
-        if length is not None and int(length) <= CHUNK_SIZE:
-            return Response(self.read(), self.status, self.headers)
-        return StreamingResponse(self.chunks, self.status, self.headers)
-
-
-class Upstream:
-    """The only place that a relay can reach. It is fixed when the relay starts."""
-
-    def __init__(self, name: str, url: str) -> None:
-        self._name = name
-        self._pool = pool_for(url, read_timeout=60)
-
-    def close(self) -> None:
-        self._pool.close()
-
-    def forward(self, request: VehicleRequest) -> Reply:
-        headers = {VEHICLE_HEADER: request.vehicle} if request.vehicle else {}
-        if request.body:
-            headers["Content-Type"] = "application/json"
-        if request.range_start is not None:
-            headers["Range"] = f"bytes={request.range_start}-"
-        with reaching(self._name):
-            response = self._pool.urlopen(
-                request.method, request.path, request.body or None, headers, preload_content=False
-            )
-        kept = {name: response.headers[name] for name in _REPLY_HEADERS if name in response.headers}
-        return Reply(response.status, self._body(response), kept)
-
-    def _body(self, response: urllib3.BaseHTTPResponse) -> Iterator[bytes]:
-        try:
-            with reaching(self._name):
-                yield from response.stream(CHUNK_SIZE)
-        finally:
-            response.close()  # a connection that was read to its end is already back in the pool
+_MAX_THREADS = 1024  # started as needed; a reply holds one while it waits for its next piece
+_VEHICLE_HEADER = VEHICLE_HEADER.lower().encode()
+_log = logging.getLogger(__name__)
 
 
 def add_relay_route(app: FastAPI, handle: Callable[[VehicleRequest], Reply]) -> None:
-    @app.api_route(PUBLIC_PREFIX + "/{path:path}", methods=["GET", "POST"], include_in_schema=False)
-    async def relay(request: Request) -> Response:
-        asked = VehicleRequest.parse(
-            request.method,
-            request.scope["path"],
-            request.headers.get(VEHICLE_HEADER),
-            await request.body(),
-            request.headers.get("Range"),
+    """`handle` and its replies' iterators run on threads, and may block.
+
+    Each piece goes out as it is yielded. When the client leaves, the iterator is closed.
+    """
+    threads = ThreadPoolExecutor(_MAX_THREADS, thread_name_prefix="relay")
+
+    def begin(request: VehicleRequest) -> AsyncReply:
+        reply = handle(request)
+        chunks, first = iter(reply.chunks), b""
+        length = int(reply.headers.get("Content-Length", -1))
+        if 0 <= length <= CHUNK_SIZE or reply.status == 204:  # most replies: spare them more trips
+            first = next(chunks, b"")
+            if len(first) >= length:
+                return AsyncReply(reply.status, reply.headers, first + b"".join(chunks))
+        return AsyncReply(reply.status, reply.headers, first, _OnThreads(threads, chunks))
+
+    add_async_relay_route(
+        app, lambda request: asyncio.get_running_loop().run_in_executor(threads, begin, request)
+    )
+
+
+def add_async_relay_route(
+    app: FastAPI, handle: Callable[[VehicleRequest], Awaitable[AsyncReply]]
+) -> None:
+    """`handle` runs on the event loop, and must not block."""
+
+    async def relay(scope: Scope, receive: Receive, send: Send) -> None:
+        headers = dict(scope["headers"])
+        vehicle, wanted = headers.get(_VEHICLE_HEADER), headers.get(b"range")
+        request = VehicleRequest.parse(
+            scope["method"],
+            scope["path"],
+            vehicle and vehicle.decode("latin-1"),
+            await _body(receive),
+            wanted and wanted.decode("latin-1"),
         )
-        return await run_in_threadpool(lambda: handle(asked).to_response())
+        scope[ROUTE_LABEL] = _template(request)
+        await _send_reply(await handle(request), scope, receive, send)
+
+    def relayed(path: str) -> None:
+        """The repository's routes for vehicles, which its own document describes."""
+
+    for method in ("GET", "POST"):
+        # FastAPI describes and matches the route. Its argument handling would double the cost.
+        route = APIRoute(
+            PUBLIC_PREFIX + "/{path:path}",
+            relayed,
+            methods=[method],
+            status_code=200,
+            response_class=Response,
+        )
+        route.app = relay
+        app.router.routes.insert(0, route)
+
+
+def _template(request: VehicleRequest) -> str:
+    match request.segments[1:]:
+        case "image", "metadata" | "targets" as kind, _:
+            tail = f"image/{kind}/{{name}}"
+        case "director", "time":
+            tail = "director/time"
+        case "director", _, "metadata", _:
+            tail = "director/{vehicle}/metadata/{name}"
+        case "director", _, "manifest" | "enrolment" as kind:
+            tail = f"director/{{vehicle}}/{kind}"
+        case _:
+            return PUBLIC_PREFIX + "/{path}"
+    return f"{PUBLIC_PREFIX}/{{program}}/{tail}"
+
+
+async def _body(receive: Receive) -> bytes:
+    pieces = []
+    while (message := await receive())["type"] == "http.request":
+        pieces.append(message.get("body", b""))
+        if not message.get("more_body"):
+            return b"".join(pieces)
+    raise ClientDisconnect
+
+
+async def _send_reply(reply: AsyncReply, scope: Scope, receive: Receive, send: Send) -> None:
+    headers = [(k.lower().encode(), v.encode("latin-1")) for k, v in reply.headers.items()]
+    try:
+        await send({"type": "http.response.start", "status": reply.status, "headers": headers})
+        if reply.rest is None:
+            await send({"type": "http.response.body", "body": reply.first})
+        else:
+            await _until_disconnect(_send_pieces(reply.first, reply.rest, send), receive)
+    except (Unavailable, OSError) as error:
+        # Too late for a status. The server now closes the connection, so the client can tell.
+        _log.warning("reply cut short", extra=about(scope, reason=error))
+    finally:
+        await reply.aclose()
+
+
+async def _send_pieces(first: bytes, rest: Stream, send: Send) -> None:
+    if first:
+        await send({"type": "http.response.body", "body": first, "more_body": True})
+    async for chunk in rest:
+        await send({"type": "http.response.body", "body": chunk, "more_body": True})
+        await asyncio.sleep(0)  # `send` need not wait, and others must get their turn
+    await send({"type": "http.response.body"})
+
+
+async def _until_disconnect(work: Awaitable[None], receive: Receive) -> None:
+    working = asyncio.ensure_future(work)
+    leaving = asyncio.ensure_future(receive())  # after the body, only a disconnect can come
+    leaving.add_done_callback(lambda _: working.cancel())
+    try:
+        await working
+    except asyncio.CancelledError:
+        if not leaving.done():
+            raise
+    finally:
+        leaving.cancel()
+
+
+class _OnThreads:
+    """A blocking iterator as a `Stream`."""
+
+    def __init__(self, threads: ThreadPoolExecutor, chunks: Iterator[bytes]) -> None:
+        self._threads = threads
+        self._chunks = chunks
+        self._turn = threading.Lock()  # a generator cannot be closed while it runs
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> bytes:
+        chunk = await asyncio.get_running_loop().run_in_executor(self._threads, self._next)
+        if chunk is None:
+            raise StopAsyncIteration
+        return chunk
+
+    async def aclose(self) -> None:
+        if isinstance(self._chunks, UpstreamBody):
+            self._chunks.interrupt()
+        self._threads.submit(self._close)
+
+    def _next(self) -> bytes | None:
+        with self._turn:
+            return next(self._chunks, None)
+
+    def _close(self) -> None:
+        with self._turn:
+            if close := getattr(self._chunks, "close", None):
+                close()

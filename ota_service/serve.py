@@ -1,18 +1,28 @@
 """Running a service as a process."""
 
+import gc
 import logging
 import os
+import resource
 import socket
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from ota_core.errors import InvalidInput, Unavailable
+from ota_core.fields import printable
+from ota_service.limits import MAX_HEAD_BYTES
+from ota_service.logs import JsonFormatter, start_logging
 from ota_service.settings import Settings
+
+_log = logging.getLogger(__name__)
 
 
 def run_service(
@@ -25,23 +35,31 @@ def run_service(
 
     With `certify`, which returns a file of key and certificate, the service speaks HTTPS.
     """
-    logging.basicConfig(level=logging.INFO, format=f"%(asctime)s {name} %(levelname)s %(message)s")
-    logging.getLogger("alembic").setLevel(logging.WARNING)
-    logging.getLogger("urllib3").setLevel(logging.ERROR)
     settings = Settings(os.environ)
+    formatter = JsonFormatter(name, settings.secrets)
+
+    def stop(status: int, reason: str) -> NoReturn:
+        # The one line that is not JSON: `pqota` shows it to its user.
+        sys.stderr.write(f"{name}: {printable(' '.join(reason.split()))}\n")
+        sys.exit(status)
+
     try:
+        start_logging(formatter, settings.get("LOG_LEVEL") or "info")
         if lifeline := settings.get("LIFELINE_FD"):
             threading.Thread(target=_exit_with_parent, args=[int(lifeline)], daemon=True).start()
+        _allow_many_connections()
         listener = _listener(settings, default_port)
         server = new_server(build_app(settings), certify(settings) if certify else None)
-    except (InvalidInput, Unavailable, OSError) as error:
-        sys.stderr.write(f"{name}: {error}\n")
-        sys.exit(2 if isinstance(error, InvalidInput) else 3)
-    logging.info("listening on %s port %d", *listener.getsockname()[:2])
-    try:
+        _log.info("listening on %s port %d", *listener.getsockname()[:2])
+        gc.freeze()  # what is loaded by now stays, so no collection need walk it again
         server.run([listener])
+    except (InvalidInput, Unavailable, OSError) as error:
+        stop(2 if isinstance(error, InvalidInput) else 3, formatter.masked(str(error)))
     except KeyboardInterrupt:
-        sys.exit(130)
+        stop(130, "interrupted")
+    except Exception as error:  # noqa: BLE001
+        _log.exception("crashed")
+        stop(3, formatter.summary(error))
 
 
 def new_server(app: FastAPI, tls_identity: Path | None = None) -> uvicorn.Server:
@@ -51,13 +69,38 @@ def new_server(app: FastAPI, tls_identity: Path | None = None) -> uvicorn.Server
             log_config=None,
             log_level="warning",
             access_log=False,
+            loop="asyncio",
+            http=_HttpProtocol,
             ws="none",
+            proxy_headers=False,
+            server_header=False,
             ssl_certfile=tls_identity,
             # Closing an idle connection races with a peer that is about to reuse it.
             timeout_keep_alive=3600,
             timeout_graceful_shutdown=3,
         )
     )
+
+
+class _HttpProtocol(HttpToolsProtocol):
+    """uvicorn alone would collect a request's headers for as long as they keep coming."""
+
+    _head_bytes: int | None = None
+
+    def on_message_begin(self) -> None:
+        self._head_bytes = 0
+        super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = None
+        super().on_headers_complete()
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        if self._head_bytes is not None and not self.transport.is_closing():
+            self._head_bytes += len(data)
+            if self._head_bytes > MAX_HEAD_BYTES:
+                self.send_400_response(f"A request's head may be at most {MAX_HEAD_BYTES} bytes.")
 
 
 def listen(host: str, port: int, setting: str = "PQOTA_BIND") -> socket.socket:
@@ -82,6 +125,13 @@ def _listener(settings: Settings, default_port: int) -> socket.socket:
     if not host or not port.isdecimal() or int(port) > 65535:
         raise InvalidInput(f"PQOTA_BIND must be HOST:PORT, not {address!r}")
     return listen(host.strip("[]"), int(port))
+
+
+def _allow_many_connections() -> None:
+    """A relay holds two for each vehicle, and the usual soft limit is 1,024."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def _exit_with_parent(pipe: int) -> None:

@@ -1,28 +1,35 @@
-"""The application that every service starts from: access, error replies, limits and health."""
+"""The application that every service starts from: access, errors, limits and monitoring."""
 
-import hmac
 import logging
 from collections.abc import Iterator
 from importlib.metadata import version
+from typing import Any
 
 import anyio.from_thread
-from fastapi import FastAPI, Request
+import anyio.to_thread
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
-from starlette.datastructures import Headers
+from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp
 
 from ota_core.errors import InvalidInput, Rejected, Unavailable
-from ota_core.fields import first_problem, printable
-from ota_core.uptane.layout import PUBLIC_PREFIX
-from ota_service.errors import Conflict, ErrorReply, Forbidden, NotFound
+from ota_core.fields import first_problem
+from ota_service.access import Access
+from ota_service.api_docs import PAGE_POLICY, describe_guards, docs_page
+from ota_service.errors import Conflict, Forbidden, NotFound
+from ota_service.front import Front, about, error_response
+from ota_service.limits import MAX_IMAGE_BYTES as MAX_IMAGE_BYTES
+from ota_service.limits import MAX_JSON_BYTES as MAX_JSON_BYTES
+from ota_service.limits import MAX_PACKAGE_BYTES as MAX_PACKAGE_BYTES
+from ota_service.metrics import RequestMetrics
+from ota_service.readiness import Checks, Prober, Readiness
 
 HEALTH_PATH = "/healthz"
-MAX_JSON_BYTES = 16 * 1024 * 1024
-MAX_IMAGE_BYTES = 2 * 1024**3
-MAX_PACKAGE_BYTES = MAX_IMAGE_BYTES + 1024**2
+READY_PATH = "/readyz"
+_MONITORING_PATHS = (READY_PATH, "/metrics", "/docs", "/openapi.json")
 
 _log = logging.getLogger(__name__)
 # Most specific first.
@@ -37,24 +44,48 @@ _STATUSES: dict[type[Exception], int] = {
 }
 
 
-def new_app(title: str, token: str | None) -> FastAPI:
-    """Without a token, only the health check and the vehicles' routes can be reached."""
-    app = FastAPI(
-        title=title,
-        version=version("pqota"),
-        max_body_size=MAX_JSON_BYTES,
-        docs_url=None,  # these pages load scripts from the internet
-        redoc_url=None,
-        redirect_slashes=False,
-    )
-    app.add_middleware(_TokenGuard, token=token)
+class ServiceApp(FastAPI):
+    def __init__(self, title: str, access: Access) -> None:
+        super().__init__(
+            title=title,
+            version=version("pqota"),
+            max_body_size=MAX_JSON_BYTES,
+            openapi_url=None,  # with it come pages that load scripts from the internet
+            redirect_slashes=False,
+            telemetry={"tracing": False, "metrics": False, "logs": False},
+        )
+        self._access = access
+        self.registry = CollectorRegistry()
+        """What `/metrics` shows. A service registers its own metrics here."""
+        self._metrics = RequestMetrics(self.registry)
+
+    def build_middleware_stack(self) -> ASGIApp:
+        return Front(super().build_middleware_stack(), self._access, self._metrics)
+
+    def openapi(self) -> dict[str, Any]:
+        document = super().openapi()
+        describe_guards(document, self._access)
+        return document
+
+
+def new_app(
+    title: str,
+    token: str | None,
+    *,
+    readiness: Checks | None = None,
+    unguarded_monitoring: bool = False,
+) -> ServiceApp:
+    """Health and the vehicles' routes are open. So is readiness, if there is a token.
+
+    All else needs the token, and without one it cannot be reached. `unguarded_monitoring` opens
+    readiness, metrics and docs, for a service that has no token and faces no public network.
+    """
+    open_paths = _MONITORING_PATHS if unguarded_monitoring else (READY_PATH,) if token else ()
+    app = ServiceApp(title, Access(token, (HEALTH_PATH, *open_paths)))
     for kind in (*_STATUSES, Rejected, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _reply_to_error)
-
-    @app.get(HEALTH_PATH)
-    async def health() -> dict[str, str]:
-        return {"service": title}
-
+    app.add_exception_handler(Exception, _reply_to_crash)
+    _add_monitoring_routes(app, Prober(readiness or {}))
     return app
 
 
@@ -69,41 +100,52 @@ def body_chunks(request: Request) -> Iterator[bytes]:
         yield chunk
 
 
-class _TokenGuard:
-    """Refuses by default and before the body is read, so that a new route cannot be left open."""
+def _add_monitoring_routes(app: ServiceApp, prober: Prober) -> None:
+    @app.get(HEALTH_PATH)
+    async def health() -> dict[str, str]:
+        """Answers while the process runs."""
+        return {"service": app.title}
 
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app = app
-        self._expected = f"Bearer {token}".encode() if token else None
+    @app.get(READY_PATH, responses={503: {"model": Readiness}})
+    async def ready(response: Response) -> Readiness:
+        """Whether all that the service depends on is answering."""
+        readiness = await prober.probe()
+        response.status_code = 200 if readiness.ready else 503
+        return readiness
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or self._admits(scope):
-            await self._app(scope, receive, send)
-            return
-        refusal = _error(401, ErrorReply(error="this route needs the service's bearer token"))
-        refusal.headers["WWW-Authenticate"] = "Bearer"
-        await refusal(scope, receive, send)
+    @app.get("/metrics", response_class=PlainTextResponse)
+    async def metrics() -> Response:
+        """Metrics in Prometheus's text format."""
+        # On a thread, since a service's own collector may ask its database.
+        text = await anyio.to_thread.run_sync(generate_latest, app.registry)
+        return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
-    def _admits(self, scope: Scope) -> bool:
-        if scope["path"] == HEALTH_PATH or scope["path"].startswith(f"{PUBLIC_PREFIX}/"):
-            return True
-        offered = Headers(scope=scope).get("authorization", "").encode()
-        return self._expected is not None and hmac.compare_digest(offered, self._expected)
+    @app.get("/openapi.json", include_in_schema=False)
+    async def openapi() -> Response:
+        return JSONResponse(app.openapi())
+
+    @app.get("/docs", include_in_schema=False)
+    async def docs() -> Response:
+        headers = {"Content-Security-Policy": PAGE_POLICY}
+        return HTMLResponse(docs_page(app.openapi()), headers=headers)
 
 
-async def _reply_to_error(request: Request, error: Exception) -> JSONResponse:
+async def _reply_to_error(request: Request, error: Exception) -> Response:
     if isinstance(error, Rejected):
-        _log.warning("refused %s: %s", printable(request.url.path), printable(str(error)))
-        return _error(422, ErrorReply(error=printable(error.detail), rejection=error.code))
+        extra = about(request.scope, rejection=error.code, reason=error.detail)
+        _log.warning("request rejected", extra=extra)
+        return error_response(422, error.detail, error.code)
     if isinstance(error, RequestValidationError):
-        return _error(400, ErrorReply(error=printable(first_problem(error))))
+        return error_response(400, first_problem(error))
     if isinstance(error, HTTPException):
-        return _error(error.status_code, ErrorReply(error=error.detail))
+        response = error_response(error.status_code, error.detail)
+        response.headers.update(error.headers or {})
+        return response
     status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
     if status >= 500:
-        _log.error("failed %s: %s", printable(request.url.path), printable(str(error)))
-    return _error(status, ErrorReply(error=printable(str(error))))
+        _log.error("request failed", extra=about(request.scope, reason=error))
+    return error_response(status, str(error))
 
 
-def _error(status: int, reply: ErrorReply) -> JSONResponse:
-    return JSONResponse(reply.model_dump(mode="json"), status)
+async def _reply_to_crash(request: Request, error: Exception) -> Response:
+    return error_response(500, "an internal error; the service's log has the details")

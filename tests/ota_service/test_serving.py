@@ -19,7 +19,7 @@ from support.serving import http
 def test_every_route_but_the_vehicles_needs_the_token(stack, name):
     client = getattr(stack, name)
     paths = http("GET", f"{client.url}/openapi.json", headers=client._headers).json()["paths"]
-    guarded = [path for path in paths if path != "/healthz" and not path.startswith("/v1/ota/")]
+    guarded = [path for path in paths if not re.match("/healthz$|/readyz$|/v1/ota/", path)]
     assert len(guarded) >= 4
     for path in guarded:
         for method in paths[path]:
@@ -83,7 +83,12 @@ def test_a_port_in_use_gets_one_line_and_status_3(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"BIND": "8403"}, {"BIND": "127.0.0.1:0", "UPSTREAM_URL": "file:///etc"}]
+    "settings",
+    [
+        {"BIND": "8403"},
+        {"BIND": "127.0.0.1:0", "UPSTREAM_URL": "file:///etc"},
+        {"BIND": "127.0.0.1:0", "CACHE_DISK_MIB": "10 GB"},
+    ],
 )
 def test_a_bad_setting_gets_one_line_and_status_2(tmp_path, settings):
     status, message = start_edge(tmp_path, **settings)

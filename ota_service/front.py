@@ -1,0 +1,124 @@
+"""What every request passes first: the token check, the JSON limits, the metrics and the log.
+
+It is one layer, since each layer costs every request.
+"""
+
+import logging
+from time import perf_counter
+
+from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY
+from starlette.responses import JSONResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ota_core.errors import RejectionCode
+from ota_core.fields import printable
+from ota_core.uptane.layout import VEHICLE_HEADER
+from ota_service.access import VEHICLE_PATHS, Access
+from ota_service.errors import ErrorReply
+from ota_service.limits import JsonGauge
+from ota_service.metrics import RequestMetrics
+
+ROUTE_LABEL = "pqota.route"
+"""The scope key under which a catch-all route may give a finer template, from a fixed set."""
+
+_VEHICLE_HEADER = VEHICLE_HEADER.lower().encode()
+_log = logging.getLogger(__name__)
+
+
+def error_response(status: int, text: str, rejection: RejectionCode | None = None) -> Response:
+    reply = ErrorReply(error=printable(text), rejection=rejection)
+    return JSONResponse(reply.model_dump(mode="json"), status)
+
+
+def about(scope: Scope, **more: object) -> dict[str, object]:
+    """A log record's `extra` for a request."""
+    fields = {"method": scope["method"], "path": scope["path"], "route": _route(scope), **more}
+    if vehicle := dict(scope["headers"]).get(_VEHICLE_HEADER):
+        fields["vehicle"] = vehicle[:80].decode("latin-1")
+    return {"fields": fields}
+
+
+class Front:
+    def __init__(self, app: ASGIApp, access: Access, metrics: RequestMetrics) -> None:
+        self._app = app
+        self._access = access
+        self._metrics = metrics
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        began = perf_counter()
+        exchange = _Exchange(scope, receive, send)
+        app = self._app if self._access.admits(scope) else self._refusal(scope)
+        self._metrics.in_progress += 1
+        try:
+            await app(scope, exchange.receive, exchange.send)
+        except Exception:  # noqa: BLE001 - the application has answered 500, if it still could
+            _log.exception("request crashed", extra=about(scope))
+        finally:
+            self._metrics.in_progress -= 1
+            status, received, sent = exchange.status, exchange.received, exchange.sent
+            seconds = perf_counter() - began
+            self._metrics.record(scope["method"], _route(scope), status, seconds, received, sent)
+            if _log.isEnabledFor(logging.DEBUG):
+                sizes = {"received_bytes": received, "sent_bytes": sent}
+                extra = about(scope, status=status, seconds=round(seconds, 6), **sizes)
+                _log.debug("request", extra=extra)
+
+    def _refusal(self, scope: Scope) -> Response:
+        refusal = error_response(401, "this route needs the service's bearer token")
+        refusal.headers["WWW-Authenticate"] = self._access.challenge(scope)
+        return refusal
+
+
+class _Exchange:
+    """Watches one request and its reply go by."""
+
+    def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._scope = scope
+        self._receive = receive
+        self._send = send
+        self._gauge: JsonGauge | None = None
+        self._own_body: bytes | None = None
+        self.status = 500
+        self.received = self.sent = 0
+
+    async def receive(self) -> Message:
+        message = await self._receive()
+        if body := message.get("body"):
+            if not self.received and _carries_json(self._scope):
+                self._gauge = JsonGauge()
+            self.received += len(body)
+            if self._gauge:
+                self._gauge.feed(body)
+        return message
+
+    async def send(self, message: Message) -> None:
+        if message["type"] == "http.response.start":
+            self.status = message["status"]
+            if self.status == 413 and ROUTE_LABEL not in self._scope:
+                message = self._too_large()
+        else:
+            if self._own_body:
+                message = {**message, "body": self._own_body}
+            self.sent += len(message.get("body", b""))
+        await self._send(message)
+
+    def _too_large(self) -> Message:
+        """Starlette's own refusal is plain text, and does not state the limit."""
+        limit = self._scope[MAX_BODY_SIZE_SCOPE_KEY]
+        refusal = error_response(413, f"this route takes a body of at most {limit:,} bytes")
+        self._own_body = bytes(refusal.body)
+        return {"type": "http.response.start", "status": 413, "headers": refusal.raw_headers}
+
+
+def _carries_json(scope: Scope) -> bool:
+    """Vehicles send nothing else, whatever type they declare."""
+    return scope["path"].startswith(VEHICLE_PATHS) or any(
+        name == b"content-type" and b"json" in value.lower() for name, value in scope["headers"]
+    )
+
+
+def _route(scope: Scope) -> str:
+    return str(scope.get(ROUTE_LABEL) or getattr(scope.get("route"), "path_format", "none"))
