@@ -9,13 +9,20 @@
 static const char usage[] =
     "Usage: pqota-verify PKG --key PUB [--key PUB2] [OPTIONS]\n"
     "       pqota-verify selftest\n"
+    "       pqota-verify bench [--full | --repetitions N] [--name TEXT] [--emulated] >FILE\n"
     "\n"
-    "Check a package as an ECU would, or check every algorithm on this CPU.\n"
+    "Check a package as an ECU would, check every algorithm on this CPU, or time them.\n"
     "\n"
     "  --key PUB              A public key. Each one given must have signed.\n"
     "  --hardware-id H        Reject other hardware.\n"
     "  --installed-release N  Reject a lower release counter.\n"
     "  --json                 Print one JSON object.\n"
+    "\n"
+    "bench prints JSON for `pqota bench --import FILE`.\n"
+    "\n"
+    "  --full                 500 repetitions, in place of 30.\n"
+    "  --name TEXT            What the report calls this board.\n"
+    "  --emulated             Take no times, as when an emulator is detected.\n"
     "\n"
     "Exit status: 0 fine, 1 rejected, 2 bad usage or input, 3 could not run.\n";
 
@@ -42,8 +49,16 @@ static uint64_t parse_release(const char *text)
     return value;
 }
 
-/* Takes "--name VALUE" or "--name=VALUE" from the front of a list that ends with NULL. */
-static bool take_option(char ***words, const char *name, const char **value)
+void exit_on_other_option(const char *word)
+{
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+        (void)fputs(usage, stdout);
+        exit(STATUS_FINE);
+    }
+    fail(STATUS_BAD_INPUT, word, "no such option; try --help");
+}
+
+bool take_option(char ***words, const char *name, const char **value)
 {
     const char *word = **words;
     const size_t length = strlen(name);
@@ -78,14 +93,11 @@ void parse_arguments(arguments *parsed, int count, char **words)
             options_ended = true;
         } else if (strcmp(word, "--json") == 0) {
             parsed->json = true;
-        } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
-            (void)fputs(usage, stdout);
-            exit(STATUS_FINE);
         } else if (take_option(&words, "--key", &parsed->keys[parsed->key_count])) {
             parsed->key_count++;
         } else if (!take_option(&words, "--hardware-id", &parsed->hardware_id) &&
                    !take_option(&words, "--installed-release", &release)) {
-            fail(STATUS_BAD_INPUT, word, "no such option; try --help");
+            exit_on_other_option(word);
         }
     }
 

@@ -50,13 +50,20 @@ static void finish(void *self, uint8_t digest[PQOTA_MAX_DIGEST_BYTES])
     read_hash(hashes->longer != NULL ? hashes->longer : hashes->sha256, digest);
 }
 
+pqota_signer signer_of(trusted_key *key)
+{
+    if (!is_post_quantum(key->algorithm)) {
+        return signer_from_classical(&key->classical);
+    }
+    return key->compact != NULL ? signer_from_compact(key->compact) : pqota_signer_from(&key->pq);
+}
+
 verdict check_package(package_source next, void *source, trusted_key *keys, size_t key_count,
                       bool want_sha256)
 {
     pqota_signer *signers = allocate(key_count, sizeof *signers);
     for (size_t i = 0; i < key_count; i++) {
-        signers[i] = is_post_quantum(keys[i].algorithm) ? pqota_signer_from(&keys[i].pq)
-                                                        : signer_from_classical(&keys[i].classical);
+        signers[i] = signer_of(&keys[i]);
     }
     image_hashes hashes = {.want_sha256 = want_sha256};
     const pqota_hasher hasher = {&hashes, begin, update, finish};

@@ -11,16 +11,25 @@
 static const char damaged[] = "the key is damaged or cut short";
 static const char unsupported[] = "the key's algorithm or size is not supported";
 
-static const char *prepare_pq(trusted_key *key, const uint8_t *raw, size_t length,
-                              const pqota_backend *backend)
+bool key_prepare(trusted_key *key, const pqota_backend *backend)
 {
     const char *name = key->algorithm->name;
     const pqota_algorithm *scheme = pqota_algorithm_find(name, strlen(name));
     const size_t size = pqota_storage_size(scheme);
-    key->storage = allocate(size, 1);
-    const pqota_status status =
-        pqota_key_prepare(&key->pq.key, scheme, backend, raw, length, key->storage, size);
-    return status == PQOTA_OK ? NULL : damaged;
+    if (key->storage == NULL) {
+        key->storage = allocate(size, 1);
+    }
+    return pqota_key_prepare(&key->pq.key, scheme, backend, key->raw, key->raw_length, key->storage,
+                             size) == PQOTA_OK;
+}
+
+static const char *prepare_pq(trusted_key *key, const uint8_t *raw, size_t length,
+                              const pqota_backend *backend)
+{
+    key->raw = allocate(length + 1, 1);
+    key->raw_length = length;
+    memcpy(key->raw, raw, length);
+    return key_prepare(key, backend) ? NULL : damaged;
 }
 
 /* A format version, the algorithm's wire id, then the key. */
@@ -180,5 +189,7 @@ void key_free(trusted_key *key)
 {
     EVP_MD_CTX_free(key->classical.context);
     EVP_PKEY_free(key->classical.key);
+    free(key->compact);
+    free(key->raw);
     free(key->storage);
 }

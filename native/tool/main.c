@@ -95,14 +95,26 @@ static int verify(int count, char **words)
     return status;
 }
 
+/* A package may be named like a command, but it comes with a key. */
+static int run(int count, char **words)
+{
+    bool is_bench = count >= 2 && strcmp(words[1], "bench") == 0;
+    for (int i = 2; i < count; i++) {
+        is_bench = is_bench && strncmp(words[i], "--key", strlen("--key")) != 0;
+    }
+    if (is_bench) {
+        return bench(&words[2]);
+    }
+    return count == 2 && strcmp(words[1], "selftest") == 0 ? selftest() : verify(count, words);
+}
+
 int main(int count, char **words)
 {
     /* The board's openssl.cnf was written for another OpenSSL, and could load its modules. */
     require(OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, NULL) == 1);
 
-    const bool testing = count == 2 && strcmp(words[1], "selftest") == 0;
-    const int status = testing ? selftest() : verify(count, words);
-    if (fflush(stdout) != 0) {
+    const int status = run(count, words);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
         fail(STATUS_CANNOT_RUN, "standard output", strerror(errno));
     }
     return status;

@@ -19,7 +19,7 @@ const char *rejection_code(pqota_status status)
 }
 
 /* The text is printable UTF-8, so only two characters need escaping. */
-static void print_member(const char *name, const char *text)
+void print_member(const char *name, const char *text)
 {
     printf(", \"%s\": \"", name);
     for (; *text != '\0'; text++) {

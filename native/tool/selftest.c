@@ -1,10 +1,11 @@
-/* Checks each algorithm on each back end, by the same path as a package from a file. */
+/* Checks each algorithm on each back end and the compact profile, as a package from a file is. */
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "tool.h"
 
+#define COMPACT_PROFILE ((const pqota_backend *)NULL) /* in a back end's place */
 #define AT_RELEASE_LOW_BYTE 23
 
 typedef struct {
@@ -73,6 +74,18 @@ static const char *exercise(loaded_case *loaded)
     return NULL;
 }
 
+static const char *load_key(trusted_key *key, const char *text, const pqota_backend *backend)
+{
+    if (backend != COMPACT_PROFILE) {
+        return key_parse(key, text, backend);
+    }
+    const char *problem = key_parse(key, text, pqota_backend_best());
+    if (problem == NULL && is_post_quantum(key->algorithm) && !key_use_compact(key)) {
+        return "refused a valid key";
+    }
+    return problem;
+}
+
 /* Prints one line. `uses_backend` is cleared for a case that libcrypto alone decides. */
 static bool passes(const selftest_case *embedded, const pqota_backend *backend, bool *uses_backend)
 {
@@ -81,7 +94,7 @@ static bool passes(const selftest_case *embedded, const pqota_backend *backend, 
     *uses_backend = false;
     for (size_t i = 0; i < PQOTA_FAMILIES && embedded->key_files[i] != NULL && !problem; i++) {
         trusted_key *key = &loaded.keys[loaded.key_count++];
-        problem = key_parse(key, embedded->key_files[i], backend);
+        problem = load_key(key, embedded->key_files[i], backend);
         *uses_backend = *uses_backend || problem != NULL || is_post_quantum(key->algorithm);
     }
     loaded.package = decode_base64(embedded->package, strlen(embedded->package), &loaded.length);
@@ -89,9 +102,9 @@ static bool passes(const selftest_case *embedded, const pqota_backend *backend, 
         problem = loaded.package != NULL ? exercise(&loaded) : "the embedded package is damaged";
     }
 
-    printf("%-22s %-10s %s%s\n", embedded->suite,
-           *uses_backend ? pqota_backend_name(backend) : "libcrypto", problem ? "FAILED: " : "ok",
-           problem ? problem : "");
+    const char *name = backend == COMPACT_PROFILE ? "compact" : pqota_backend_name(backend);
+    printf("%-22s %-10s %s%s\n", embedded->suite, *uses_backend ? name : "libcrypto",
+           problem ? "FAILED: " : "ok", problem ? problem : "");
     for (size_t i = 0; i < loaded.key_count; i++) {
         key_free(&loaded.keys[i]);
     }
@@ -108,6 +121,10 @@ int selftest(void)
         for (size_t j = 0; uses_backend && pqota_backend_at(j) != NULL; j++) {
             total++;
             passed += passes(&selftest_cases[i], pqota_backend_at(j), &uses_backend) ? 1 : 0;
+        }
+        if (uses_backend) {
+            total++;
+            passed += passes(&selftest_cases[i], COMPACT_PROFILE, &uses_backend) ? 1 : 0;
         }
     }
     printf("%zu of %zu passed\n", passed, total);

@@ -66,14 +66,27 @@ typedef struct {
     const algorithm *algorithm;
     classical_signer classical;
     pqota_pq_signer pq;
+    struct compact_signer *compact; /* used in place of `pq`, if there is one */
+    uint8_t *raw;                   /* a post-quantum key's own encoding */
+    size_t raw_length;
     void *storage;
 } trusted_key;
 
 /* Returns NULL, or what is wrong with the file. Either way, free the key afterwards. */
 const char *key_parse(trusted_key *key, const char *text, const pqota_backend *backend);
+/* Prepares a post-quantum key from `raw`, as parsing already has. */
+bool key_prepare(trusted_key *key, const pqota_backend *backend);
 void key_free(trusted_key *key);
 
+/* compact.c */
+
+/* Makes a post-quantum key verify with the compact profile. False if that refuses the key. */
+bool key_use_compact(trusted_key *key);
+pqota_signer signer_from_compact(struct compact_signer *compact);
+
 /* check.c */
+
+pqota_signer signer_of(trusted_key *key);
 
 #define SHA256_BYTES 32
 
@@ -101,12 +114,18 @@ typedef struct {
     bool json;
 } arguments;
 
+/* Takes "--name VALUE" or "--name=VALUE" from the front of a list that ends with NULL. */
+bool take_option(char ***words, const char *name, const char **value);
+/* Answers --help, or else complains. */
+_Noreturn void exit_on_other_option(const char *word);
 /* Exits on --help or a mistake. */
 void parse_arguments(arguments *parsed, int count, char **words);
 
 /* report.c */
 
 const char *rejection_code(pqota_status status);
+/* Prints a comma, then a JSON member. The text must be printable UTF-8. */
+void print_member(const char *name, const char *text);
 /* Both return the exit status. */
 int report_rejection(const arguments *given, const char *code, const char *detail);
 int report_acceptance(const arguments *given, const verdict *accepted, const trusted_key *keys);
@@ -123,5 +142,10 @@ extern const selftest_case selftest_cases[];
 extern const size_t selftest_case_count;
 
 int selftest(void);
+
+/* bench.c */
+
+/* `words` are those after "bench", and end with NULL. */
+int bench(char **words);
 
 #endif

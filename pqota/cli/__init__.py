@@ -10,7 +10,7 @@ import typer
 
 from ota_core.errors import InvalidInput, Rejected, Unavailable
 from ota_core.fields import printable
-from pqota.cli import packages, programs, releases, runs, up, vehicles
+from pqota.cli import bench, packages, programs, releases, runs, up, vehicles
 
 app = typer.Typer(
     add_completion=False,
@@ -25,6 +25,7 @@ for command in (runs.demo, runs.run, runs.scenarios):
     app.command()(command)
 for package_command in (packages.keygen, packages.sign, packages.verify, packages.inspect):
     app.command()(package_command)
+app.command()(bench.bench)
 app.command()(up.up)
 for group in (programs, releases, vehicles):
     app.add_typer(group.commands)

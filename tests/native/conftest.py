@@ -19,6 +19,7 @@ from typer.testing import CliRunner
 
 from ota_core import InvalidInput, _native, liboqs
 from pqota.cli import app
+from support import newhope
 from support.requirements import lacking
 from support.vectors import ALGORITHMS, DILITHIUM, ML_DSA, Case
 
@@ -251,8 +252,16 @@ def build_tool(toolchain, build_sanitized):
     probe = [*toolchain.compiler, "-E", "-include", "openssl/core_names.h", "-xc", os.devnull]
     if subprocess.run(probe, capture_output=True, check=False).returncode != 0:
         lacking("OpenSSL 3's headers: install Debian's libssl-dev")
-    sources = sorted(NATIVE.glob("tool/*.c"))
-    flags = [*SANITIZE, "-O1", "-g", "-D_XOPEN_SOURCE=700"]
+    sources = [*NATIVE.glob("tool/*.c"), *NATIVE.glob("compact/src/*.c"), *newhope.SOURCES]
+    flags = [
+        *SANITIZE,
+        "-O1",
+        "-g",
+        "-D_XOPEN_SOURCE=700",
+        "-Icompact/include",
+        "-Inewhope",
+        "-Isrc",
+    ]
     tool = toolchain.build("tool.o", "-nostdlib", "-r", *flags, *sources)
     return lambda name, *arguments: build_sanitized(name, *arguments, tool, "-lcrypto")
 

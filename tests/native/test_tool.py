@@ -223,7 +223,7 @@ def test_selftest_covers_the_algorithm_table_on_each_back_end(run_tool, back_end
     assert {row[2] for row in selftest_rows(done)} == {"ok"}
     covered = {(row[0], row[1]) for row in selftest_rows(done)}
     for entry in ALGORITHMS:
-        for name in back_ends if entry.family is Family.PQ else ["libcrypto"]:
+        for name in [*back_ends, "compact"] if entry.family is Family.PQ else ["libcrypto"]:
             assert (entry.name, name) in covered
 
 

@@ -35,9 +35,8 @@ def test_clean_under_sanitizers(tmp_path):
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
-@pytest.mark.parametrize("level", ["-Os", "-O3"])
-def test_no_branch_or_address_depends_on_a_secret(tmp_path, compiler, level):
-    done = memcheck(tmp_path, compiler, level)
+def test_no_branch_or_address_depends_on_a_secret(tmp_path, compiler):
+    done = memcheck(tmp_path, compiler, "-O3")  # as shipped
     assert (done.returncode, done.stderr.decode()) == (0, "")
     assert len(done.stdout) == 20352 + 4 * 96  # all four exchanges ran to their end
 

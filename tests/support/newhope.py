@@ -12,10 +12,8 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from support.requirements import lacking
 
 NATIVE = Path(__file__).parents[2] / "native"
-LIBRARY = [
-    *(NATIVE / "newhope" / f"{name}.c" for name in ("coding", "hash", "kem", "ring", "sample")),
-    NATIVE / "src/portable/keccak.c",
-]
+SOURCES = [NATIVE / f"newhope/{name}.c" for name in ("coding", "hash", "kem", "ring", "sample")]
+LIBRARY = [*SOURCES, NATIVE / "src/portable/keccak.c"]
 PROGRAM = NATIVE / "newhope/exchanges.c"
 VARIANTS = ["newhope-512-cpa", "newhope-512-cca", "newhope-1024-cpa", "newhope-1024-cca"]
 

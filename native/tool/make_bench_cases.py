@@ -1,0 +1,74 @@
+"""Write bench_cases.c afresh: the signatures of `pqota bench`'s cases, since a board cannot sign.
+
+Run it with pqota installed, after a change to pqota/bench/cases.py or the package format.
+"""
+
+import base64
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+
+from make_selftest_cases import literal
+
+from ota_core.algorithms import Algorithm
+from ota_core.keygen import simulation_key
+from ota_core.package.layout import DigestMode
+from pqota.bench import cases
+from pqota.bench.cases import Section
+from pqota.bench.measure.signed import Image, sign
+
+SOURCE = """\
+/* Written by make_bench_cases.py. These keys are for the benchmark only: never trust them. */
+
+#include "bench.h"
+
+#pragma GCC diagnostic ignored "-Woverlength-strings"
+
+/* clang-format off */
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma) */
+const bench_key bench_keys[] = {{
+{keys}}};
+
+const bench_package bench_packages[] = {{
+{packages}}};
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
+
+const size_t bench_key_count = COUNT(bench_keys);
+const size_t bench_package_count = COUNT(bench_packages);
+"""
+
+
+def encoded(data: bytes) -> str:
+    return literal(base64.b64encode(data).decode())
+
+
+def packages() -> Iterator[tuple[Section, Algorithm, str, int, DigestMode]]:
+    for mode, (size, length), each in product(
+        cases.MODES, cases.IMAGE_BYTES.items(), cases.EXPERIMENTS
+    ):
+        name = cases.experiment(size, mode)
+        yield Section.EXPERIMENTS, each, name, length, cases.digest_for(each, mode)
+    for each, digest in cases.PACKAGES:
+        yield Section.PACKAGES, each, digest, cases.IMAGE_BYTES["L"], digest
+    for each, (name, length) in product(cases.BOOT, cases.BOOT_IMAGE_BYTES.items()):
+        yield Section.BOOT, each, name, length, DigestMode.SHA256
+
+
+def main() -> None:
+    algorithms = list(dict.fromkeys((*cases.PEERS, *cases.EXPERIMENTS, *cases.BOOT)))
+    keys = {algorithm: simulation_key(algorithm, 0) for algorithm in algorithms}
+    key_lines = package_lines = ""
+    for algorithm, key in keys.items():
+        signature = encoded(key.sign(cases.image_of(64))) if algorithm in cases.PEERS else "NULL"
+        key_file = literal(key.public.to_pem())
+        key_lines += f'    {{"{algorithm}",\n      {key_file},\n      {signature}}},\n'
+    for section, algorithm, name, length, digest in packages():
+        preamble = encoded(sign([keys[algorithm]], Image(length), digest).preamble.pack())
+        place = f'"{section}", &bench_keys[{algorithms.index(algorithm)}], "{name}"'
+        package_lines += f"    {{{place},\n      {preamble}}},\n"
+    source = SOURCE.format(keys=key_lines, packages=package_lines)
+    Path(__file__).with_name("bench_cases.c").write_text(source)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,53 @@
+"""Taking the measurements on this machine."""
+
+import gc
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+
+from pqota.bench.cases import Section
+from pqota.bench.measure import boot, exchange, experiments, host, packages, peers, sizes
+from pqota.bench.measure.samples import Samples, choose_timer
+from pqota.bench.results import FORMAT, Run
+
+# Each prepares its inputs and returns a function that makes one repetition.
+_SECTIONS: Mapping[Section, Callable[[Samples], Callable[[int], None]]] = {
+    Section.EXPERIMENTS: experiments.prepare,
+    Section.SIZES: sizes.prepare,
+    Section.PEERS: peers.prepare,
+    Section.PACKAGES: packages.prepare,
+    Section.BOOT: boot.prepare,
+    Section.EXCHANGE: exchange.prepare,
+}
+
+Progress = Callable[[Section, range], Iterable[int]]
+
+
+def measure(sections: Collection[Section], repetitions: int, progress: Progress) -> Run:
+    machine = host.describe()
+    timer_name, timer = choose_timer()
+    samples = Samples(timer)
+    for section, prepare in _SECTIONS.items():
+        if section in sections:
+            repeat = None
+            for index in _without_collection(progress(section, range(repetitions))):
+                repeat = repeat or prepare(samples)
+                repeat(index)
+    return Run(
+        format=FORMAT,
+        tool="pqota bench",
+        machine=machine,
+        timer=timer_name,
+        backend=host.backend(),
+        versions=host.versions(),
+        peak_memory_bytes=None,  # Python's and the signer's would hide the verifier's
+        measurements=samples.summary(),
+    )
+
+
+def _without_collection(steps: Iterable[int]) -> Iterator[int]:
+    """A collection would be charged to whichever case it fell in."""
+    for step in steps:
+        gc.disable()
+        try:
+            yield step
+        finally:
+            gc.enable()

@@ -1,0 +1,109 @@
+"""Installing against booting, in the agent's own `Slots`. The flash is memory."""
+
+import functools
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+from ota_core.image import Image as InstalledImage
+from ota_core.keygen import generate_key
+from ota_core.keys import PublicKey
+from ota_core.package.layout import DigestMode
+from ota_core.package.verification import verify_package
+from ota_core.quorum import all_of
+from pqota.bench import cases
+from pqota.bench.cases import Section
+from pqota.bench.measure.samples import Samples, shuffled
+from pqota.bench.measure.signed import Image, Package, sign
+from vehicle_client.fuses import Fuses
+from vehicle_client.ports import Hardware, Sink, Slot
+from vehicle_client.simulation.hardware import Conditions, MemoryStorage
+from vehicle_client.slots import Slots
+from vehicle_client.state import EcuState, StateRecord
+
+
+class Flash:
+    def __init__(self) -> None:
+        self.chunks: dict[Slot, list[bytes]] = {}
+
+    @contextmanager
+    def writing(self, slot: Slot) -> Iterator[Sink]:
+        self.chunks[slot] = []
+        yield self.chunks[slot].append
+
+    def read(self, slot: Slot, length: int) -> Iterator[bytes]:
+        return iter(self.chunks[slot])
+
+    def shortfall(self, slot: Slot, length: int, downloading: int) -> int:
+        return 0
+
+
+class _Platform:
+    """`Hooks` that take no time, so that only the agent's work is counted."""
+
+    def __init__(self) -> None:
+        self._running: Slot = "a"
+
+    def objection(self) -> None:
+        return None
+
+    def activate(self, slot: Slot, *, trial: bool) -> None:
+        self._running = slot
+
+    def running(self) -> Slot:
+        return self._running
+
+    def is_healthy(self) -> bool:
+        return True
+
+    def confirm(self, slot: Slot) -> None:
+        self._running = slot
+
+    def boot_id(self) -> str:
+        return "only"
+
+
+def empty_slots(flash: Flash) -> Slots:
+    storage = MemoryStorage(Conditions())
+    fuses = Fuses(device_key=secrets.token_hex(32), first_roots={})
+    state = EcuState(
+        time=datetime.fromtimestamp(0, UTC), time_keys=[], root_versions={}, active="a"
+    )
+    StateRecord.store(storage, fuses, state)
+    hardware = Hardware(storage=storage, fuses=storage, slots=flash, hooks=_Platform())
+    return Slots(StateRecord(storage, fuses), fuses, hardware)
+
+
+def install(slots: Slots, key: PublicKey, package: Package) -> InstalledImage:
+    quorums = all_of([key])
+    return slots.stage(lambda sink: verify_package(package.chunks, quorums, sink).named("image"))
+
+
+def confirm(slots: Slots, image: InstalledImage) -> None:
+    slots.verify(image)
+    if slots.commit() != image:
+        raise RuntimeError("the image was not confirmed, so a boot would check nothing")
+
+
+def prepare(samples: Samples) -> Callable[[int], None]:
+    # SHA-256 for all three, so that only the signatures differ.
+    trials = [
+        (key.public, case, sign([key], Image(size), DigestMode.SHA256))
+        for key in map(generate_key, cases.BOOT)
+        for case, size in cases.BOOT_IMAGE_BYTES.items()
+    ]
+
+    def repeat(into: Samples, _index: int) -> None:
+        for key, case, package in shuffled(trials):
+            slots = empty_slots(Flash())
+            start = into.now()
+            image = install(slots, key, package)
+            into.add_time((Section.BOOT, key.algorithm.name, case, "install"), into.now() - start)
+            confirm(slots, image)
+            start = into.now()
+            slots.boot()
+            into.add_time((Section.BOOT, key.algorithm.name, case, "boot"), into.now() - start)
+
+    repeat(Samples(samples.now), 0)  # prepares the keys, as an ECU has before a package comes
+    return functools.partial(repeat, samples)

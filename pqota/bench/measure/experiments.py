@@ -1,0 +1,64 @@
+"""La Manna et al.'s nine experiments, in the paper's mode and pre-hashed."""
+
+import functools
+from collections.abc import Callable
+from itertools import product
+
+from ota_core.algorithms import Algorithm
+from ota_core.crypto import prepare as prepare_key
+from ota_core.keygen import is_slow_to_generate, simulation_key
+from ota_core.keys import PublicKey
+from pqota.bench import cases
+from pqota.bench.cases import Section
+from pqota.bench.measure.samples import Samples, Timer, shuffled
+from pqota.bench.measure.signed import Check, Image, Package, sign
+
+REUSED_KEYS = 3
+
+_Signed = tuple[PublicKey, dict[tuple[str, str], Package]]
+
+
+def prepare(samples: Samples) -> Callable[[int], None]:
+    images = {size: Image(length) for size, length in cases.IMAGE_BYTES.items()}
+    experiments = list(product(images, cases.MODES))
+
+    def signed_afresh(algorithm: Algorithm, holder: int) -> _Signed:
+        key = simulation_key(algorithm, holder)
+        return key.public, {
+            (size, mode): sign([key], images[size], cases.digest_for(algorithm, mode))
+            for size, mode in experiments
+        }
+
+    def rehearsal(algorithm: Algorithm) -> tuple[PublicKey, Package]:
+        key = simulation_key(algorithm, REUSED_KEYS)
+        return key.public, sign([key], Image(1), cases.digest_for(algorithm, cases.PREHASHED))
+
+    signed_once = functools.cache(signed_afresh)
+    rehearsals = {algorithm: rehearsal(algorithm) for algorithm in cases.EXPERIMENTS}
+
+    def repeat(index: int) -> None:
+        batch = [
+            (signed_once if is_slow_to_generate(each) else signed_afresh)(each, index % REUSED_KEYS)
+            for each in cases.EXPERIMENTS
+        ]
+        for size, mode in shuffled(experiments):
+            for key, packages in shuffled(batch):
+                # Under another key. Otherwise the time goes on fetching Python into the caches.
+                _time(samples.now, *rehearsals[key.algorithm])
+                for part, spent in _time(samples.now, key, packages[size, mode]).items():
+                    place = (Section.EXPERIMENTS, key.algorithm.name, cases.experiment(size, mode))
+                    samples.add_time((*place, part), spent)
+
+    return repeat
+
+
+def _time(now: Timer, key: PublicKey, package: Package) -> dict[str, int]:
+    """The key starts cold, as it does in the code that the paper timed."""
+    start = now()
+    check = Check(prepare_key(key.algorithm, key.raw), package)
+    opened = now()
+    check.hash_image()
+    hashed = now()
+    check.finish()
+    total, hashing = now() - start, hashed - opened
+    return {"total": total, "hashing": hashing, "signature": total - hashing}

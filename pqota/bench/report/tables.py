@@ -1,0 +1,324 @@
+"""Every table of the report. Each machine gets its own columns."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import product
+from typing import TypeVar
+
+from ota_core.algorithms import ALGORITHMS, DEFAULT_SUITE, Algorithm
+from pqota.bench import cases, published
+from pqota.bench.cases import Section
+from pqota.bench.findings import findings
+from pqota.bench.report.table import (
+    PUBLISHED,
+    Column,
+    Table,
+    count,
+    figure,
+    interval,
+    label,
+    mean,
+    tabulate,
+)
+from pqota.bench.results import Measurement, Run
+from pqota.bench.targets import Target
+from pqota.bench.targets import targets as targets_of
+
+Runs = Mapping[str, Run]
+"""By the name that heads their columns."""
+
+_Row = TypeVar("_Row")
+_MS = 1000
+MODE_TITLES = {cases.PAPER: "the paper's mode", cases.PREHASHED: "pre-hashed"}
+
+
+def named(runs: Sequence[Run]) -> Runs:
+    """No two share a name, and no file can pass its figures off as published."""
+    by_name: dict[str, Run] = {}
+    for number, run in enumerate(runs):
+        name = run.machine.name[:28].strip()
+        name = f"Board {number}: {name}" if number else name
+        by_name[f"{name} (emulated)" if run.is_emulated else name] = run
+    return by_name
+
+
+def _each(runs: Runs, cells: Mapping[str, Callable[[Run, _Row], str]]) -> Iterator[Column[_Row]]:
+    for (name, run), (heading, cell) in product(runs.items(), cells.items()):
+        yield Column(heading, partial(cell, run), name)
+
+
+def machines(runs: Runs) -> list[Table]:
+    def basis(run: Run) -> str:
+        return f"emulated, so no times: {run.machine.emulator}" if run.is_emulated else run.basis
+
+    facts: dict[str, Callable[[Run], str]] = {
+        "Figures": basis,
+        "CPU": lambda run: run.machine.cpu,
+        "Clock, MHz": lambda run: count(run.machine.clock_mhz),
+        "System": lambda run: run.machine.system,
+        "Back end": lambda run: run.backend,
+        "Timer": lambda run: "" if run.is_emulated else run.timer,
+        "Repetitions": lambda run: count(run.repetitions),
+        "Peak memory, KiB": lambda run: count(
+            run.peak_memory_bytes and run.peak_memory_bytes / 1024
+        ),
+    }
+    rows = [(name, [fact(run) for run in runs.values()]) for name, fact in facts.items()]
+    for part in dict.fromkeys(part for run in runs.values() for part in run.versions):
+        rows.append((part, [run.versions.get(part, "") for run in runs.values()]))
+
+    def value(index: int, row: tuple[str, list[str]]) -> str:
+        return row[1][index]
+
+    columns: list[Column[tuple[str, list[str]]]] = [
+        label("", lambda row: row[0]),
+        *(Column("", partial(value, i), name, is_number=False) for i, name in enumerate(runs)),
+    ]
+    return tabulate("Machines", "", [row for row in rows if any(row[1])], columns)
+
+
+def verdicts(runs: Runs, *, with_rules: bool = False) -> list[Table]:
+    found = {name: {each.claim: each for each in findings(run)} for name, run in runs.items()}
+    claims = {claim: each for by_claim in found.values() for claim, each in by_claim.items()}
+
+    def field(name: str, attribute: str, claim: str) -> str:
+        return str(getattr(found[name].get(claim), attribute, ""))
+
+    columns: list[Column[str]] = [
+        label("Paper", lambda claim: claims[claim].paper),
+        label("Finding", lambda claim: f"{claim}\n{claims[claim].rule}" if with_rules else claim),
+        *(
+            Column(part.capitalize(), partial(field, name, part), name, is_number=False)
+            for name, part in product(runs, ("verdict", "evidence"))
+        ),
+    ]
+    note = "A finding is too close to call where the 95% intervals allow either answer."
+    return tabulate("The papers' findings", note, claims, columns)
+
+
+def targets(runs: Runs) -> list[Table]:
+    def goal(target: Target) -> str:
+        return f"{'≥' if target.meaning == 'speed' else '≤'} {target.goal}"
+
+    def columns(name: str) -> list[Column[Target]]:
+        return [
+            label("Case", lambda target: target.case),
+            label("Algorithm", lambda target: target.algorithm),
+            label("Against", lambda target: target.against),
+            Column("Ours, µs", lambda target: figure(target.ours_us), name),
+            Column("Theirs, µs", lambda target: figure(target.theirs_us), name),
+            Column("Ratio", lambda target: f"{target.ratio:.2f}", name),
+            Column("Target", goal, name),
+            Column("Result", lambda t: "met" if t.met else "missed", name, is_number=False),
+        ]
+
+    note = (
+        "Medians, taken in turn in one run; a ratio is the median of each repetition's own. Keys: "
+        "the faster peer's time over ours, on a 64-byte message. Packages: our time over the bare "
+        'hash\'s, on 5.9 MiB. "Package" is the signature check alone, as in pqota-verify. The '
+        "Python agent also takes the image's SHA-256 as its id: a second pass, except in mode "
+        "sha256."
+    )
+    return [
+        table
+        for name, run in runs.items()
+        for table in tabulate("Speed targets", note, targets_of(run), columns(name))
+    ]
+
+
+def _experiment(run: Run, name: str, size: str, mode: str, part: str) -> Measurement | None:
+    return run.time(Section.EXPERIMENTS, name, cases.experiment(size, mode), part)
+
+
+def experiments(runs: Runs, mode: str) -> list[Table]:
+    def total(size: str, run: Run, algorithm: Algorithm) -> str:
+        return interval(_experiment(run, algorithm.name, size, mode, "total"), _MS)
+
+    def of_largest(part: str, run: Run, algorithm: Algorithm) -> str:
+        return mean(_experiment(run, algorithm.name, "L", mode, part), _MS)
+
+    def stated(size: str, algorithm: Algorithm) -> str:
+        return count(published.EXPERIMENT_MS.get(algorithm.name, {}).get(size))
+
+    cells: dict[str, Callable[[Run, Algorithm], str]] = {
+        **{size: partial(total, size) for size in cases.IMAGE_BYTES},
+        **{f"L: {part}": partial(of_largest, part) for part in ("hashing", "signature")},
+    }
+    columns: list[Column[Algorithm]] = [
+        label("Level", lambda algorithm: str(algorithm.security_bits)),
+        label("Algorithm", str),
+        *_each(runs, cells),
+    ]
+    if mode == cases.PAPER:
+        columns += [Column(size, partial(stated, size), PUBLISHED) for size in "SL"]
+        note = (
+            "S, M and L are 1.1, 2.7 and 5.9 MiB, hashed with SHAKE-256 or, for RSA and ECDSA, "
+            "SHA-256. Each repetition has a fresh key pair, except that RSA-7680 and RSA-15360 "
+            "take turns among three public test keys, and a board has one key for each algorithm. "
+            "Published: La Manna et al., on a Cortex-A53; one figure serves for RSA and ECDSA."
+        )
+    else:
+        note = "Each key signs a digest of the image: SHA-256, SHA-384 or SHA-512, by level."
+    title = f"The nine experiments, {MODE_TITLES[mode]}: mean ms, with 95% intervals"
+    return tabulate(title, note, cases.EXPERIMENTS, columns)
+
+
+def experiment_parts(runs: Runs, mode: str) -> list[Table]:
+    def time(part: str, run: Run, row: tuple[str, Algorithm]) -> str:
+        return interval(_experiment(run, row[1].name, row[0], mode, part), _MS)
+
+    parts = ("total", "hashing", "signature")
+    columns: list[Column[tuple[str, Algorithm]]] = [
+        label("Experiment", lambda row: f"{row[0]}-{row[1].security_bits}"),
+        label("Algorithm", lambda row: row[1].name),
+        *_each(runs, {part.capitalize(): partial(time, part) for part in parts}),
+    ]
+    title = f"Hashing and signature in every experiment, {MODE_TITLES[mode]}: ms"
+    return tabulate(title, "", product(cases.IMAGE_BYTES, cases.EXPERIMENTS), columns)
+
+
+def sizes(runs: Runs) -> list[Table]:
+    def size(quantity: str, run: Run, name: str) -> str:
+        return count(run.size(Section.SIZES, name, "S", quantity))
+
+    quantities = {"Public key": "public-key", "Signature": "signature", "Package S": "package"}
+    columns: list[Column[str]] = [
+        label("Suite", str),
+        *_each(runs, {heading: partial(size, name) for heading, name in quantities.items()}),
+        Column("Public key", lambda name: count(published.KEY_BYTES.get(name)), PUBLISHED),
+        Column("Signature", lambda name: count(published.SIGNATURE_BYTES.get(name)), PUBLISHED),
+    ]
+    note = (
+        f"Package S holds an image of {cases.IMAGE_BYTES['S']:,} bytes; any other has the same "
+        "overhead. Falcon's and ECDSA's signatures vary, so theirs are means. Published keys: La "
+        "Manna et al., who count only a modulus or one coordinate. Signatures: the S32G paper."
+    )
+    return tabulate("Sizes: bytes", note, [*map(str, ALGORITHMS), DEFAULT_SUITE], columns)
+
+
+def _message(case: str, run: Run, name: str) -> str:
+    return interval(run.time(Section.PEERS, name, case, "time"))
+
+
+def peers(runs: Runs) -> list[Table]:
+    headings = ("Prepared", "Cold", "Portable", "Compact", "liboqs", "OpenSSL")
+    cells: dict[str, Callable[[Run, str], str]] = {
+        heading: partial(_message, heading.lower()) for heading in headings
+    }
+    note = (
+        "Prepared and Cold are the fast profile with its key ready and from the key's bytes. "
+        "Portable is a prepared key without SIMD. Compact and liboqs always start from the key's "
+        "bytes; OpenSSL's key is loaded beforehand."
+    )
+    title = "One verification of a 64-byte message: mean µs"
+    return tabulate(
+        title, note, map(str, cases.PEERS), [label("Algorithm", str), *_each(runs, cells)]
+    )
+
+
+def s32g(runs: Runs) -> list[Table]:
+    profiles = {
+        "prepared": ("native, prepared key", ""),
+        "cold": ("native, cold key", f"{published.HOST_MS * _MS:,.0f} on the Cortex-A53"),
+        "compact": ("compact", f"{published.SECURITY_ENGINE_MS * _MS:,.0f} on the Cortex-M7"),
+    }
+    columns: list[Column[str]] = [
+        label("Profile", lambda case: profiles[case][0]),
+        *_each(runs, {"Time": lambda run, case: _message(case, run, "dilithium2")}),
+        Column("Time", lambda case: profiles[case][1], PUBLISHED),
+    ]
+    note = (
+        "Both profiles ran on the machine's own CPU, not on a security engine. "
+        f"Published: {published.S32G.hardware}."
+    )
+    return tabulate("Dilithium2 over a SHA-512 digest: mean µs", note, profiles, columns)
+
+
+def boot(runs: Runs) -> list[Table]:
+    def time(step: str, run: Run, row: tuple[str, str]) -> str:
+        return interval(run.time(Section.BOOT, *row, step), _MS)
+
+    columns: list[Column[tuple[str, str]]] = [
+        label("Algorithm", lambda row: row[0]),
+        label("Image", lambda row: row[1].replace("KB", " KB")),
+        *_each(runs, {step.capitalize(): partial(time, step) for step in ("install", "boot")}),
+        Column("Install", lambda row: str(published.BOOT_MS[row][0]), PUBLISHED),
+        Column("Boot", lambda row: str(published.BOOT_MS[row][1]), PUBLISHED),
+    ]
+    note = (
+        "An install checks the signature and makes a keyed proof; a boot checks only that proof. "
+        "This machine runs the agent's own Python, with slots in memory. A board does the same "
+        "cryptography in C. Published: Bos, on an S32G2."
+    )
+    rows = product(map(str, cases.BOOT), cases.BOOT_IMAGE_BYTES)
+    return tabulate("Install against boot: mean ms", note, rows, columns)
+
+
+def exchange_times(runs: Runs) -> list[Table]:
+    def time(step: str, run: Run, name: str) -> str:
+        show = interval if step == "total" else mean
+        return show(run.time(Section.EXCHANGE, name, "kem", step))
+
+    def on_phone(name: str) -> str:
+        return count(_MS * published.EXCHANGE_MS[name]) if name in published.EXCHANGE_MS else ""
+
+    def cycles(name: str) -> str:
+        return " + ".join(map(count, published.EXCHANGE_CYCLES.get(name, ())))
+
+    steps = (*cases.STEPS, "total")
+    columns: list[Column[str]] = [
+        label("Scheme", str),
+        *_each(runs, {step.capitalize(): partial(time, step) for step in steps}),
+        Column("Pixel", on_phone, PUBLISHED),
+        Column("AURIX, cycles", cycles, PUBLISHED),
+    ]
+    note = (
+        "NewHope is our portable C, and the others are OpenSSL's. NewHope was not standardised, "
+        "and is here only to compare. ML-KEM's key pair includes the binding's work to derive a "
+        "public key object. Published: Switzler (Pixel) and Fritzmann et al. (AURIX)."
+    )
+    return tabulate("Key establishment: mean µs", note, cases.EXCHANGES, columns)
+
+
+def exchange_sizes(runs: Runs) -> list[Table]:
+    def size(quantity: str, run: Run, name: str) -> str:
+        return count(run.size(Section.EXCHANGE, name, "kem", quantity))
+
+    def both_ways(run: Run, name: str) -> str:
+        ways = (run.size(Section.EXCHANGE, name, "kem", way) for way in ("public-key", "reply"))
+        return count(sum(filter(None, ways)) or None)
+
+    cells: dict[str, Callable[[Run, str], str]] = {
+        "Public key": partial(size, "public-key"),
+        "Reply": partial(size, "reply"),
+        "Both ways": both_ways,
+        "Private key": partial(size, "private-key"),
+        "Stack": partial(size, "stack"),
+    }
+    columns: list[Column[str]] = [
+        label("Scheme", str),
+        *_each(runs, cells),
+        Column("Both ways", lambda name: count(published.EXCHANGE_BYTES.get(name)), PUBLISHED),
+    ]
+    note = (
+        "The public key and the reply cross the wire. Private key is the heap that holding one "
+        "takes, and Stack is the deepest of the three steps. NewHope needs nothing more; the heap "
+        "that OpenSSL borrows within a step is not counted."
+    )
+    return tabulate("Key establishment: bytes sent and held", note, cases.EXCHANGES, columns)
+
+
+def summary(runs: Runs) -> list[Table]:
+    """For the terminal and Markdown. The conclusions come last, where a terminal leaves them."""
+    return [
+        *machines(runs),
+        *(table for mode in cases.MODES for table in experiments(runs, mode)),
+        *sizes(runs),
+        *peers(runs),
+        *s32g(runs),
+        *boot(runs),
+        *exchange_times(runs),
+        *exchange_sizes(runs),
+        *targets(runs),
+        *verdicts(runs),
+    ]

@@ -1,0 +1,80 @@
+"""`pqota bench`. It imports its work only when called, since other commands would wait for it."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ota_core.errors import InvalidInput
+from pqota.bench.cases import FULL_REPETITIONS, MAX_REPETITIONS, REPETITIONS, Section
+from pqota.cli.common import note, say
+
+_DEFAULT_OUT = Path("pqota-out")
+_DOING = {
+    Section.EXPERIMENTS: "The nine experiments",
+    Section.SIZES: "Sizes",
+    Section.PEERS: "Ours, liboqs and OpenSSL",
+    Section.PACKAGES: "Packages and bare hashes",
+    Section.BOOT: "Install and boot",
+    Section.EXCHANGE: "Key establishment",
+}
+
+
+def bench(
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="Where the page and the figures go.")
+    ] = _DEFAULT_OUT,
+    full: Annotated[
+        bool, typer.Option("--full", help=f"{FULL_REPETITIONS} repetitions, as in the paper.")
+    ] = False,
+    repetitions: Annotated[
+        int | None,
+        typer.Option(min=2, max=MAX_REPETITIONS, metavar="N", help=f"Default: {REPETITIONS}."),
+    ] = None,
+    only: Annotated[
+        list[Section] | None, typer.Option(help="Measure only this; may be repeated.")
+    ] = None,
+    imports: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--import", metavar="FILE", help="Add a board's `pqota-verify bench`; may be repeated."
+        ),
+    ] = None,
+) -> None:
+    """Repeat the papers' experiments here, and time our verifiers against their peers.
+
+    Example: pqota bench --import zcu102.json
+    """
+    from pqota.bench.measure import measure
+    from pqota.bench.report import files, tables, text
+    from pqota.bench.results import read_board_run
+
+    if full and repetitions is not None:
+        raise InvalidInput("give --full or --repetitions, not both")
+    boards = [read_board_run(path) for path in imports or []]
+    files.check_outputs(out, imports or [])
+    for path, board in zip(imports or [], boards, strict=True):
+        if board.is_emulated:
+            note(f"{path} comes from an emulator ({board.machine.emulator}), so it has no times")
+
+    count = FULL_REPETITIONS if full else repetitions or REPETITIONS
+    runs = tables.named([measure(only or list(Section), count, _progress), *boards])
+    files.write_outputs(runs, out)
+    for table in tables.summary(runs):
+        for line in (*text.plain(table), ""):
+            say(line)
+    note(f"Wrote {out / files.PAGE}, and bench.json, bench.csv and bench.md beside it")
+
+
+def _progress(section: Section, steps: range) -> Iterable[int]:
+    """Drawn between repetitions, with no thread that could disturb one."""
+    if not sys.stderr.isatty():
+        for step in steps:
+            if step % max(10, len(steps) // 10) == 0:
+                note(f"{_DOING[section]}: repetition {step + 1} of {len(steps)}")
+            yield step
+        return
+    with typer.progressbar(steps, label=f"{_DOING[section]:<25}", file=sys.stderr) as bar:
+        yield from bar
