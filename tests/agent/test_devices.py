@@ -41,7 +41,7 @@ def test_block_devices_as_slots(line, ecu, devices):
     a, b = devices
     ecu.configure(slots={"a": str(a), "b": str(b)})
     first = line.publish(1, size=300_001)
-    ecu.run("update")
+    ecu.call("update")
     assert (a.read_bytes(), b.read_bytes()) == (b"\xff" * SIZE, first.ljust(SIZE, b"\xff"))
     assert ecu.call("boot").stdout == f"{b}\n"
 

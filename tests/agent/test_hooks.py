@@ -16,7 +16,7 @@ def test_hooks_run_in_order_and_are_told_the_slot(line, ecu):
         health=f"echo health {told} >>calls",
         confirm=f"echo confirm {told} >>calls",
     )
-    ecu.run("update")
+    ecu.call("update")
     asked = ["preconditions"] * 3  # before and after the slot is written, and at the switch
     assert lines_of(ecu.folder / "calls") == [*asked, "activate b 1", "health b", "confirm b"]
     assert (ecu.folder / "activated").read_bytes() == image
@@ -117,7 +117,7 @@ def test_activation_by_a_reboot_that_ends_the_agent_is_finished_with_no_network(
     assert (ecu.status()["floor"], line.seen().state) == (1, "pending")
 
     tap.is_down = True
-    assert "installed gateway-2" in ecu.run("update", status=3).stdout
+    assert "installed gateway-2" in ecu.call("update", status=3).stdout
     assert (ecu.current(), ecu.status()["floor"]) == (new, 2)
 
     tap.is_down = False

@@ -92,7 +92,7 @@ def test_bad_provisioning_files_write_nothing(line, blank):
         assert said in errors
         assert good["token"] not in errors
     assert "not a regular file" in blank.call("provision", blank.folder, status=2).stderr
-    assert "No such file" in blank.run("provision", blank.folder / "none", status=2).stderr
+    assert "No such file" in blank.call("provision", blank.folder / "none", status=2).stderr
     assert list(blank.folder.iterdir()) == []
 
 
