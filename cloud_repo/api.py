@@ -10,7 +10,7 @@ from ota_core.fields import EcuId, HardwareId, Name, SuiteName
 from ota_core.image import Image
 from ota_core.uptane.enrolment import ProvisionedEcu
 from ota_core.uptane.layout import Repository
-from ota_core.uptane.messages import MAX_ECUS, Rejection
+from ota_core.uptane.messages import MAX_ECUS, Capabilities, Rejection
 from ota_core.uptane.targets import Target
 from ota_service.programs import Message
 
@@ -49,6 +49,19 @@ class Registration(Message):
     ecus: Annotated[
         list[ProvisionedEcu], Field(max_length=MAX_ECUS), AfterValidator(_with_one_primary)
     ]
+
+
+class Readmission(Message):
+    ecus: Annotated[list[EcuId], Field(min_length=1, max_length=MAX_ECUS)]
+
+
+class Revocation(Message):
+    dry_run: bool = False
+    strand: bool = False  # go ahead even if some ECU has no other identity
+
+
+class VehicleIds(Message):
+    vehicles: Annotated[list[Name], Field(max_length=MAX_BATCH)]
 
 
 class Provisions(Message):
@@ -93,6 +106,9 @@ class EcuStatus(Message):
     fell_back_from: Image | None
     silent: bool  # by the Primary's word, in its latest manifest
     last_report: datetime | None
+    identity: SuiteName | None
+    capabilities: Capabilities
+    root_versions: dict[Repository, int]
     rejections: list[Rejection]
 
 
@@ -100,6 +116,8 @@ class VehicleStatus(Message):
     id: Name
     activated: bool  # the Director has its keys
     last_seen: datetime | None
+    overdue: bool  # not seen for longer than a Timestamp lasts
+    refused: Rejection | None  # why the Director did not take its latest manifest
     waiting: str | None  # why the vehicle says that it holds an update up
     ecus: list[EcuStatus]
 

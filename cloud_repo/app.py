@@ -10,7 +10,10 @@ from cloud_repo.api import (
     ImageList,
     ProgramList,
     Provisions,
+    Readmission,
     Registration,
+    Revocation,
+    VehicleIds,
     VehiclePage,
     VehicleStatus,
 )
@@ -23,10 +26,15 @@ from ota_core.uptane.metadata import SIZE_CAPS
 from ota_service.errors import NotFound
 from ota_service.programs import (
     ClockOffset,
+    EcuKinds,
+    ImportedKeys,
     NewProgram,
     NewSimulatedProgram,
+    NextKeys,
     OnlineKeys,
     Publication,
+    PublicKeys,
+    RotationReport,
 )
 from ota_service.ranges import range_start
 from ota_service.web import MAX_PACKAGE_BYTES, body_chunks, new_app
@@ -92,6 +100,18 @@ def _operator_routes(service: CloudRepository) -> APIRouter:
     def online_keys(program: Name) -> OnlineKeys:
         return service.programs.online_keys(program)
 
+    @routes.post("/{program}/next-keys")
+    def next_keys(program: Name, wanted: NextKeys) -> PublicKeys:
+        return service.key_maker.next_keys(program, wanted)
+
+    @routes.get("/{program}/ecu-kinds")
+    def ecu_kinds(program: Name) -> EcuKinds:
+        return service.inventory.kinds(program)
+
+    @routes.post("/{program}/identity-revocation")
+    def revoke_classical_identities(program: Name, order: Revocation) -> RotationReport:
+        return service.registrar.revoke_classical_identities(program, order)
+
     @routes.put("/{program}/packages/{sha256}", status_code=204, max_body_size=MAX_PACKAGE_BYTES)
     def store_package(program: Name, sha256: Sha256, request: Request) -> None:
         service.images.store_package(program, sha256, body_chunks(request))
@@ -115,6 +135,10 @@ def _operator_routes(service: CloudRepository) -> APIRouter:
     @routes.post("/{program}/vehicles/{vehicle}/registration")
     def register(program: Name, vehicle: Name, registration: Registration) -> Provisions:
         return service.registrar.register(program, vehicle, registration)
+
+    @routes.post("/{program}/vehicles/{vehicle}/readmission")
+    def readmit(program: Name, vehicle: Name, readmission: Readmission) -> Provisions:
+        return service.registrar.readmit(program, vehicle, readmission)
 
     @routes.get("/{program}/vehicles")
     def list_vehicles(program: Name, after: Name | None = None) -> VehiclePage:
@@ -141,6 +165,22 @@ def _simulation_routes(service: CloudRepository) -> APIRouter:
     @routes.put("/{program}/clock", status_code=204)
     def set_clock(program: Name, offset: ClockOffset) -> None:
         service.programs.set_clock_offset(program, offset.seconds)
+
+    @routes.put("/{program}/next-keys", status_code=204)
+    def import_next_keys(program: Name, imported: ImportedKeys) -> None:
+        service.key_maker.import_next_keys(program, imported)
+
+    @routes.post("/{program}/laxity", status_code=204)
+    def be_lax(program: Name, chosen: VehicleIds) -> None:
+        service.laboratory.be_lax(program, chosen)
+
+    @routes.put("/{program}/copies/{twin}", status_code=204)
+    def copy_program(program: Name, twin: Name) -> None:
+        service.laboratory.copy(program, twin)
+
+    @routes.delete("/{program}", status_code=204)
+    def delete_program(program: Name) -> None:
+        service.laboratory.delete(program)
 
     return routes
 

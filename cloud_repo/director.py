@@ -1,15 +1,25 @@
 """The Director: signed manifests in, metadata for that one vehicle out; and signed time."""
 
-from sqlalchemy import delete, select
+from collections.abc import Mapping, Sequence
 
-from cloud_repo.manifests import verified_manifest
-from cloud_repo.programs import Program, Programs
+from sqlalchemy import delete, func, select
+
+from cloud_repo.identities import set_keys
+from cloud_repo.manifests import Standards, Testimony, verified_manifest
+from cloud_repo.programs import Program, Programs, unique
 from cloud_repo.shelf import Shelf
-from cloud_repo.tables import EcuRow, RejectionRow
+from cloud_repo.tables import EcuRow, RejectionRow, VehicleRow
 from cloud_repo.vehicles import direct, is_activated, load_vehicle
+from ota_core.errors import Rejected
 from ota_core.fields import printable
 from ota_core.uptane.layout import KeyRole, MetadataName, Repository
-from ota_core.uptane.messages import MAX_DETAIL, EcuReport, TimeAttestation, TimeRequest
+from ota_core.uptane.messages import (
+    MAX_DETAIL,
+    Rejection,
+    TimeAttestation,
+    TimeRequest,
+    VehicleManifest,
+)
 from ota_service.errors import Conflict
 
 _REJECTIONS_KEPT = 500  # for each ECU: an attacker on the path can cause one at every poll
@@ -30,42 +40,65 @@ class Director:
             vehicle, ecus = load_vehicle(program, vehicle_id, lock=True)
             if not is_activated(ecus):
                 raise Conflict(f"the vehicle {vehicle_id!r} has not enrolled its keys yet")
-            manifest, reports = verified_manifest(data, vehicle_id, ecus, program.now)
-            vehicle.last_seen = int(program.now.timestamp())
-            vehicle.waiting = printable(manifest.waiting) if manifest.waiting else None
-            for ecu in ecus:
-                ecu.silent = ecu.id not in reports
-                if not ecu.silent:
-                    _record(program, ecu, reports[ecu.id])
-            direct(program, vehicle_id, ecus)
+            standards = Standards(program.now, program.row.revoked_identities, vehicle.lax)
+            try:
+                manifest, heard = verified_manifest(data, vehicle_id, ecus, standards)
+            except Rejected as rejected:
+                refusal = Rejection.of(rejected)
+                vehicle.refusal = refusal.model_dump(mode="json")
+            else:
+                return _accept(program, vehicle, ecus, manifest, heard)
+        raise refusal.as_error()  # only now, so that the operator gets to see it
 
     def metadata(self, program_id: str, vehicle_id: str, name: MetadataName) -> bytes:
         with self._programs.reading(program_id) as program:
             return Shelf(program, Repository.DIRECTOR, vehicle_id).read(name)
 
 
-def _record(program: Program, ecu: EcuRow, report: EcuReport) -> None:
+def _accept(
+    program: Program,
+    vehicle: VehicleRow,
+    ecus: Sequence[EcuRow],
+    manifest: VehicleManifest,
+    heard: Mapping[str, Testimony],
+) -> None:
+    vehicle.last_seen = int(program.now.timestamp())
+    vehicle.waiting = printable(manifest.waiting) if manifest.waiting else None
+    if not manifest.silent:  # otherwise it may be why
+        vehicle.refusal = None
+    for ecu in ecus:
+        ecu.silent = ecu.id not in heard
+        if not ecu.silent:
+            _record(program, ecu, heard[ecu.id])
+    direct(program, vehicle.id, ecus)
+
+
+def _record(program: Program, ecu: EcuRow, testimony: Testimony) -> None:
+    report = testimony.report
+    if report.successions:
+        with unique(program, "an identity key is already in use"):
+            set_keys(ecu, testimony.keys)
     ecu.report_counter = report.counter
     ecu.installed = report.installed.model_dump() if report.installed else None
     ecu.fell_back_from = report.fell_back_from.model_dump() if report.fell_back_from else None
+    ecu.capabilities = report.capabilities.model_dump()
+    ecu.root_versions = {name.value: version for name, version in report.root_versions.items()}
     ecu.last_report = int(program.now.timestamp())
     if report.rejection:
-        program.session.add(
-            RejectionRow(
-                program=program.id,
-                ecu=ecu.id,
-                report_counter=report.counter,
-                received=int(program.now.timestamp()),
-                code=report.rejection.code,
-                detail=printable(report.rejection.detail)[:MAX_DETAIL],
-            )
+        _keep_rejection(program, ecu, report.rejection)
+
+
+def _keep_rejection(program: Program, ecu: EcuRow, rejection: Rejection) -> None:
+    session, own = program.session, {"program": program.id, "ecu": ecu.id}
+    number = 1 + (session.scalar(select(func.max(RejectionRow.number)).filter_by(**own)) or 0)
+    session.add(
+        RejectionRow(
+            **own,
+            number=number,
+            received=int(program.now.timestamp()),
+            code=rejection.code,
+            detail=printable(rejection.detail)[:MAX_DETAIL],
         )
-        _forget_old_rejections(program, ecu)
-
-
-def _forget_old_rejections(program: Program, ecu: EcuRow) -> None:
-    own = {"program": program.id, "ecu": ecu.id}
-    counter = RejectionRow.report_counter
-    newest_first = select(counter).filter_by(**own).order_by(counter.desc())
-    if surplus := program.session.scalar(newest_first.offset(_REJECTIONS_KEPT).limit(1)):
-        program.session.execute(delete(RejectionRow).filter_by(**own).where(counter <= surplus))
+    )
+    too_old = RejectionRow.number <= number - _REJECTIONS_KEPT
+    session.execute(delete(RejectionRow).filter_by(**own).where(too_old))

@@ -3,25 +3,25 @@
 import hashlib
 import hmac
 import secrets
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from sqlalchemy import select
-from sqlalchemy.exc import IntegrityError
 
-from cloud_repo.api import Enrolment, NewEcu, Provisions, Registration
+from cloud_repo.api import Enrolment, NewEcu, Provisions, Readmission, Registration, Revocation
 from cloud_repo.catalogue import Catalogue
-from cloud_repo.programs import Program, Programs
+from cloud_repo.identities import is_revoked, read_keys, set_keys
+from cloud_repo.programs import Program, Programs, unique
 from cloud_repo.shelf import Shelf
 from cloud_repo.tables import EcuRow, FleetReleaseRow, VehicleRow
 from cloud_repo.vehicles import direct, is_activated, load_vehicle
-from ota_core.algorithms import Suite
+from ota_core.algorithms import Family, Suite
 from ota_core.errors import InvalidInput
 from ota_core.keys import PublicKey
 from ota_core.uptane.enrolment import EnrolmentRequest, ProvisionedEcu
+from ota_core.uptane.identity import fingerprint
 from ota_core.uptane.layout import MetadataName, Repository, Role
-from ota_core.uptane.tuf_keys import key_id
 from ota_service.errors import Conflict, Forbidden, NotFound
+from ota_service.programs import RotationReport, Stranding
 
 _SHIPPED = (Role.ROOT, Role.TIMESTAMP, Role.SNAPSHOT, Role.TARGETS)
 
@@ -43,17 +43,16 @@ class Registrar:
                     _check_flashed(ecu, catalogue)
                     row = _ecu_row(program, vehicle.id, ecu, releases.get(ecu.hardware))
                     row.assigned = row.assigned or ecu.runs
-                    _set_identity(row, _identity(ecu.id, ecu.public_keys))
+                    set_keys(row, _admissible(program, ecu.id, ecu.public_keys))
                     ecus.append(row)
             for rows in (vehicles, ecus):
-                with _unique(program, "a vehicle id, ECU id or identity key is already in use"):
+                with unique(program, "a vehicle id, ECU id or identity key is already in use"):
                     program.session.add_all(rows)
 
     def register(self, program_id: str, vehicle_id: str, registration: Registration) -> Provisions:
         """List a vehicle's ECUs without keys. Until it sends them, this can be done again."""
         with self._programs.writing(program_id, exclusive=True) as program:
-            image = Shelf(program, Repository.IMAGE)
-            if image.find(Role.ROOT) is None:
+            if Shelf(program, Repository.IMAGE).find(Role.ROOT) is None:
                 raise Conflict(f"the program {program.id!r} has no Roots yet; create it again")
             if program.session.get(VehicleRow, (program.id, vehicle_id)) is None:
                 program.session.add(VehicleRow(program=program.id, id=vehicle_id))
@@ -61,19 +60,16 @@ class Registrar:
             vehicle, earlier = load_vehicle(program, vehicle_id, lock=True)
             if earlier and is_activated(earlier):
                 raise Conflict(f"the vehicle {vehicle_id!r} is enrolled, and has sent its keys")
-            token = secrets.token_urlsafe(32)
-            vehicle.token_hash = _hash(token)
-            direct(program, vehicle_id, _relist(program, vehicle_id, earlier, registration.ecus))
-            image.seal()
-            return Provisions(
-                suite=program.row.suite,
-                token=token,
-                time=program.now,
-                metadata={
-                    Repository.IMAGE: _latest(image),
-                    Repository.DIRECTOR: _latest(Shelf(program, Repository.DIRECTOR, vehicle_id)),
-                },
-            )
+            ecus = _relist(program, vehicle_id, earlier, registration.ecus)
+            return _provisions(program, vehicle, ecus)
+
+    def readmit(self, program_id: str, vehicle_id: str, readmission: Readmission) -> Provisions:
+        """A token for new keys: those of a replaced ECU, or of one whose identity is revoked."""
+        with self._programs.writing(program_id, exclusive=True) as program:
+            vehicle, ecus = load_vehicle(program, vehicle_id, lock=True)
+            if unknown := set(readmission.ecus) - {ecu.id for ecu in ecus}:
+                raise NotFound(f"{vehicle_id} has no ECU {min(unknown)!r}")
+            return _provisions(program, vehicle, ecus, readmission.ecus)
 
     def activate(self, program_id: str, vehicle_id: str, request: EnrolmentRequest) -> None:
         """Take the ECUs' keys, once. A request that is refused does not use the token up."""
@@ -84,14 +80,61 @@ class Registrar:
             if request.public_keys.keys() != {ecu.id for ecu in ecus}:
                 listed = ", ".join(ecu.id for ecu in ecus)
                 raise InvalidInput(f"give keys for exactly these ECUs: {listed}")
-            keys = {ecu.id: _identity(ecu.id, request.public_keys[ecu.id]) for ecu in ecus}
-            if is_activated(ecus):
-                if any(ecu.key_ids != _key_ids(keys[ecu.id]) for ecu in ecus):
+            due = [e for e in ecus if not e.public_keys or e.id in (vehicle.readmitted or ())]
+            if not due:
+                offered = {
+                    name: read_keys(name, pems) for name, pems in request.public_keys.items()
+                }
+                if any(ecu.fingerprint != fingerprint(offered[ecu.id]) for ecu in ecus):
                     raise Conflict("this enrolment token has been used already, for other keys")
-                return
-            with _unique(program, "an identity key is already in use"):
-                for ecu in ecus:
-                    _set_identity(ecu, keys[ecu.id])
+            with unique(program, "an identity key is already in use"):
+                for ecu in due:
+                    keys = _admissible(program, ecu.id, request.public_keys[ecu.id])
+                    if ecu.fingerprint != fingerprint(keys):
+                        ecu.report_counter = 0  # a new part counts from the start
+                    set_keys(ecu, keys)
+            vehicle.readmitted = None
+
+    def revoke_classical_identities(self, program_id: str, order: Revocation) -> RotationReport:
+        with self._programs.writing(program_id, exclusive=True) as program:
+            query = select(EcuRow.vehicle, EcuRow.id, EcuRow.identity_suite)
+            rows = program.session.execute(query.filter_by(program=program.id).order_by(EcuRow.id))
+            stranded = [
+                Stranding(vehicle=vehicle, ecu=ecu, reason=f"its identity is {suite} alone")
+                for vehicle, ecu, suite in rows
+                if suite and is_revoked(Suite.parse(suite).algorithms, Family.CLASSICAL)
+            ]
+            if published := not order.dry_run and (order.strand or not stranded):
+                program.row.revoked_identities = Family.CLASSICAL
+            return RotationReport(published=published, would_strand=stranded)
+
+
+def _provisions(
+    program: Program,
+    vehicle: VehicleRow,
+    ecus: Sequence[EcuRow],
+    readmitted: list[str] | None = None,
+) -> Provisions:
+    token = secrets.token_urlsafe(32)
+    vehicle.token_hash, vehicle.readmitted = _hash(token), readmitted
+    direct(program, vehicle.id, ecus)
+    (image := Shelf(program, Repository.IMAGE)).seal()
+    return Provisions(
+        suite=program.row.suite,
+        token=token,
+        time=program.now,
+        metadata={
+            Repository.IMAGE: _latest(image),
+            Repository.DIRECTOR: _latest(Shelf(program, Repository.DIRECTOR, vehicle.id)),
+        },
+    )
+
+
+def _admissible(program: Program, ecu: str, pems: Sequence[str]) -> list[PublicKey]:
+    keys = read_keys(ecu, pems)
+    if is_revoked((key.algorithm for key in keys), program.row.revoked_identities):
+        raise InvalidInput(f"the identity of {ecu} is classical alone, and those are revoked")
+    return keys
 
 
 def _relist(
@@ -104,7 +147,7 @@ def _relist(
         program.session.delete(row)
     program.session.flush()
     rows = [_ecu_row(program, vehicle_id, ecu, releases.get(ecu.hardware)) for ecu in ecus]
-    with _unique(program, "an ECU id is already in use"):
+    with unique(program, "an ECU id is already in use"):
         program.session.add_all(rows)
     return rows
 
@@ -138,35 +181,6 @@ def _check_flashed(ecu: NewEcu, catalogue: Catalogue) -> None:
     if catalogue.named(ecu.runs):
         raise InvalidInput(f"{ecu.runs!r} is not an image for {ecu.hardware!r}")
     raise NotFound(f"no image is published as {ecu.runs!r}")
-
-
-def _identity(ecu: str, pems: Sequence[str]) -> list[PublicKey]:
-    try:
-        if not 1 <= len(pems) <= 2:
-            raise InvalidInput("give one key, or two for a hybrid")
-        keys = [PublicKey.from_pem(pem) for pem in pems]
-        Suite.of(key.algorithm for key in keys)
-    except InvalidInput as error:
-        raise InvalidInput(f"the identity of {ecu}: {error}") from None
-    return keys
-
-
-def _set_identity(ecu: EcuRow, keys: Sequence[PublicKey]) -> None:
-    ecu.key_ids = _key_ids(keys)
-    ecu.public_keys = [key.to_pem() for key in keys]
-
-
-def _key_ids(keys: Sequence[PublicKey]) -> str:
-    return " ".join(sorted(key_id(key) for key in keys))
-
-
-@contextmanager
-def _unique(program: Program, complaint: str) -> Iterator[None]:
-    try:
-        yield
-        program.session.flush()
-    except IntegrityError:
-        raise Conflict(complaint) from None
 
 
 def _latest(shelf: Shelf) -> dict[str, str]:

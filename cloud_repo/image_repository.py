@@ -9,12 +9,15 @@ from tuf.api.metadata import Targets
 from cloud_repo.api import ImageList
 from cloud_repo.blobs import BlobStore
 from cloud_repo.catalogue import Catalogue
+from cloud_repo.online_keys import follow_root
 from cloud_repo.programs import Program, Programs
 from cloud_repo.shelf import Shelf
 from cloud_repo.suppliers import authorised_targets, check_delegations
+from ota_core.algorithms import Suite
 from ota_core.errors import InvalidInput, Unavailable, concerning
 from ota_core.files import write_chunks
 from ota_core.streams import file_chunks, sha256_of
+from ota_core.uptane.identity import IdentityPolicy
 from ota_core.uptane.layout import MetadataName, Repository, Role, TargetName
 from ota_core.uptane.metadata import parse
 from ota_core.uptane.targets import entries
@@ -48,6 +51,9 @@ class ImageRepository:
                 )
                 for repository in Repository
             }
+            for repository, latest in trust.items():
+                follow_root(program, repository, latest)
+            program.row.suite = str(_suite_for_new_ecus(trust[Repository.DIRECTOR]))
             shelf = Shelf(program, Repository.IMAGE)
             self._accept_targets(shelf, trust[Repository.IMAGE], publication.image_targets.encode())
             shelf.seal()
@@ -132,5 +138,11 @@ def _accept_roots(shelf: Shelf, chain: Sequence[str]) -> Trust:
     return trust
 
 
+def _suite_for_new_ecus(director: Trust) -> Suite:
+    if policy := IdentityPolicy.of(director.root.signed):
+        return Suite.parse(policy.suite)
+    return Suite.of({key.algorithm for key in director.authority(Role.ROOT).keys.values()})
+
+
 def _blob_key(program: Program, sha256: str) -> str:
-    return f"{program.id}/{sha256}"
+    return f"{program.row.blob_folder}/{sha256}"

@@ -1,6 +1,6 @@
 """The inventory (5.3.2.2): what each vehicle's ECUs should run, and what they say they do."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 from sqlalchemy import select, update
@@ -22,8 +22,11 @@ from cloud_repo.tables import EcuRow, FleetReleaseRow, RejectionRow, VehicleRow
 from cloud_repo.vehicles import is_activated, load_vehicle, position_of
 from ota_core.errors import InvalidInput
 from ota_core.image import Image
-from ota_core.uptane.messages import Rejection
+from ota_core.uptane.issuing import LIFETIMES
+from ota_core.uptane.layout import Repository, Role
+from ota_core.uptane.messages import Capabilities, Rejection
 from ota_service.errors import NotFound
+from ota_service.programs import EcuKind, EcuKinds
 
 
 class Inventory:
@@ -65,6 +68,21 @@ class Inventory:
             catalogue = Catalogue(program)
             return VehiclePage(vehicles=[_vehicle_status(program, catalogue, each) for each in ids])
 
+    def kinds(self, program_id: str) -> EcuKinds:
+        kinds: dict[str, EcuKind] = {}
+        with self._programs.reading(program_id) as program:
+            query = select(EcuRow.vehicle, EcuRow.id, EcuRow.capabilities, EcuRow.root_versions)
+            rows = program.session.execute(query.filter_by(program=program.id).order_by(EcuRow.id))
+            for vehicle, ecu, capabilities, roots in rows:
+                if (alike := repr((capabilities, roots))) not in kinds:
+                    kinds[alike] = EcuKind(
+                        capabilities=Capabilities.model_validate(capabilities or {}),
+                        root_versions=_root_versions(roots),
+                        ecus=[],
+                    )
+                kinds[alike].ecus.append((vehicle, ecu))
+        return EcuKinds(kinds=list(kinds.values()))
+
 
 def _by_hardware(catalogue: Catalogue, names: Sequence[str]) -> dict[str, str]:
     images: dict[str, str] = {}
@@ -93,6 +111,8 @@ def _vehicle_status(program: Program, catalogue: Catalogue, vehicle_id: str) -> 
         id=vehicle.id,
         activated=is_activated(ecus),
         last_seen=_time(vehicle.last_seen),
+        overdue=_is_overdue(vehicle, program.now),
+        refused=Rejection.model_validate(vehicle.refusal) if vehicle.refusal else None,
         waiting=vehicle.waiting,
         ecus=[
             _ecu_status(program, ecu, position, held_back.get(ecu.id))
@@ -105,9 +125,7 @@ def _ecu_status(
     program: Program, ecu: EcuRow, position: EcuPosition, held_back: str | None
 ) -> EcuStatus:
     rejections = program.session.scalars(
-        select(RejectionRow)
-        .filter_by(program=program.id, ecu=ecu.id)
-        .order_by(RejectionRow.report_counter)
+        select(RejectionRow).filter_by(program=program.id, ecu=ecu.id).order_by(RejectionRow.number)
     )
     fell_back_from = Image(**ecu.fell_back_from) if ecu.fell_back_from else None
     return EcuStatus(
@@ -121,6 +139,9 @@ def _ecu_status(
         fell_back_from=fell_back_from,
         silent=ecu.silent,
         last_report=_time(ecu.last_report),
+        identity=ecu.identity_suite,
+        capabilities=Capabilities.model_validate(ecu.capabilities or {}),
+        root_versions=_root_versions(ecu.root_versions),
         rejections=[Rejection.model_validate(row, from_attributes=True) for row in rejections],
     )
 
@@ -133,6 +154,15 @@ def _state(ecu: EcuPosition, fell_back_from: Image | None, held_back: str | None
     if ecu.wanted and ecu.wanted.image.is_same_software(fell_back_from):
         return EcuState.FELL_BACK
     return EcuState.HELD_BACK if held_back else EcuState.PENDING
+
+
+def _is_overdue(vehicle: VehicleRow, now: datetime) -> bool:
+    seen = _time(vehicle.last_seen)
+    return seen is not None and now - seen > LIFETIMES[Role.TIMESTAMP] and not vehicle.lax
+
+
+def _root_versions(stored: Mapping[str, int] | None) -> dict[Repository, int]:
+    return {Repository(name): version for name, version in (stored or {}).items()}
 
 
 def _time(seconds: int | None) -> datetime | None:

@@ -1,7 +1,7 @@
 """Programs: each is one vehicle line, with its own online keys and clock."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -42,13 +42,38 @@ class Program:
     def id(self) -> str:
         return self.row.id
 
-    def keys(self, role: KeyRole) -> list[PrivateKey]:
+    def keys(self, role: KeyRole, *, waiting: bool = False) -> list[PrivateKey]:
         pems = self.session.scalars(
             select(OnlineKeyRow.private_pem)
-            .filter_by(program=self.id, role=role)
+            .filter_by(program=self.id, role=role, waiting=waiting)
             .order_by(OnlineKeyRow.key_id)
         )
         return [_load_key(pem) for pem in pems]
+
+
+@contextmanager
+def unique(program: Program, complaint: str) -> Iterator[None]:
+    try:
+        yield
+        program.session.flush()
+    except IntegrityError:
+        raise Conflict(complaint) from None
+
+
+def key_rows(
+    program: str, keys: Mapping[KeyRole, Sequence[PrivateKey]], *, waiting: bool
+) -> list[OnlineKeyRow]:
+    return [
+        OnlineKeyRow(
+            program=program,
+            role=role,
+            key_id=key_id(key.public),
+            private_pem=key.to_pem(),
+            waiting=waiting,
+        )
+        for role, listed in keys.items()
+        for key in listed
+    ]
 
 
 class Programs:
@@ -75,6 +100,8 @@ class Programs:
             simulated=isinstance(program, NewSimulatedProgram),
             clock_offset_seconds=0,
             release_groups=0,
+            key_changes=0,
+            blob_folder=program.id,
         )
         with self._database.writing() as session:
             session.add(row)
@@ -82,13 +109,7 @@ class Programs:
                 session.flush()
             except IntegrityError:
                 raise Conflict(f"there is already a program {program.id!r}") from None
-            session.add_all(
-                OnlineKeyRow(
-                    program=row.id, role=role, key_id=key_id(key.public), private_pem=key.to_pem()
-                )
-                for role, listed in keys.items()
-                for key in listed
-            )
+            session.add_all(key_rows(row.id, keys, waiting=False))
         return self.online_keys(program.id)
 
     def listed(self) -> ProgramList:

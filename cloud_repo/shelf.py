@@ -10,7 +10,7 @@ from cloud_repo.programs import Program
 from cloud_repo.tables import MetadataRow
 from ota_core.uptane import issuing
 from ota_core.uptane.envelope import Signers
-from ota_core.uptane.layout import KeyRole, MetadataName, Repository, Role
+from ota_core.uptane.layout import EXTENSION, KeyRole, MetadataName, Repository, Role
 from ota_core.uptane.metadata import parse
 from ota_core.uptane.targets import Target, entries
 from ota_core.uptane.tuf_keys import signers
@@ -35,11 +35,6 @@ class Shelf:
             return row.content
         raise NotFound(f"there is no {name}")
 
-    def listed_targets(self) -> dict[str, Target]:
-        row = self.find(Role.TARGETS)
-        listed = entries(parse(Targets, row.content).signed) if row else []
-        return {target.image.name: target for target in listed}
-
     def add(
         self,
         role: str,
@@ -54,6 +49,7 @@ class Shelf:
                 version=version,
                 expires=int(expires.timestamp()),
                 listed_version=listed_version,
+                key_changes=self.program.row.key_changes,
                 content=content,
             )
         )
@@ -61,13 +57,13 @@ class Shelf:
     def is_due(self, role: Role) -> bool:
         return self._is_due(self.find(role))
 
-    def direct(self, wanted: dict[str, Target]) -> None:
+    def direct(self, wanted: dict[str, Target], identities: dict[str, str]) -> None:
         """Issue the Director's Targets, unless the current one still says this."""
         current = self.find(Role.TARGETS)
-        if self._is_due(current) or self.listed_targets() != wanted:
-            version = _after(current)
+        if current is None or self._is_due(current) or _said(current) != (wanted, identities):
+            version, now, keys = _after(current), self.program.now, self._keys(Role.TARGETS)
             content = issuing.issue_targets(
-                version, self.program.now, wanted.values(), self._keys(Role.TARGETS), self.vehicle
+                version, now, wanted.values(), keys, self.vehicle, identities=identities
             )
             self.add(Role.TARGETS, version, content, self._expiry(Role.TARGETS))
 
@@ -110,9 +106,10 @@ class Shelf:
         return {row.role: issuing.pin(row.version, row.content) for row in rows}
 
     def _is_due(self, row: MetadataRow | None) -> bool:
-        return row is None or issuing.is_due(
-            Role(row.role), datetime.fromtimestamp(row.expires, UTC), self.program.now
-        )
+        if row is None or row.key_changes != self.program.row.key_changes:
+            return True
+        expires = datetime.fromtimestamp(row.expires, UTC)
+        return issuing.is_due(Role(row.role), expires, self.program.now)
 
     def _expiry(self, role: Role) -> datetime:
         return self.program.now + issuing.LIFETIMES[role]
@@ -130,6 +127,12 @@ class Shelf:
             "vehicle": "" if role is Role.ROOT else self.vehicle or "",  # one Root serves all
             "role": role,
         }
+
+
+def _said(row: MetadataRow) -> tuple[dict[str, Target], dict[str, str]]:
+    targets = parse(Targets, row.content).signed
+    identities = targets.unrecognized_fields[EXTENSION].get("identities", {})
+    return {target.image.name: target for target in entries(targets)}, identities
 
 
 def _after(row: MetadataRow | None) -> int:

@@ -20,7 +20,7 @@ class Base(DeclarativeBase):
     type_annotation_map = {  # noqa: RUF012
         int: BigInteger,
         str: Text,
-        list[str]: JSON,
+        list[str]: JSON(none_as_null=True),
         dict[str, Any]: JSON(none_as_null=True),
     }
 
@@ -33,6 +33,9 @@ class ProgramRow(Base):
     simulated: Mapped[bool]
     clock_offset_seconds: Mapped[int]
     release_groups: Mapped[int]  # how many assignments there have been
+    key_changes: Mapped[int]  # of online keys; metadata from before the latest is signed again
+    revoked_identities: Mapped[str | None]  # a family
+    blob_folder: Mapped[str]  # a copy uses that of its original
 
 
 class OnlineKeyRow(Base):
@@ -42,6 +45,7 @@ class OnlineKeyRow(Base):
     role: Mapped[str] = mapped_column(primary_key=True)
     key_id: Mapped[str] = mapped_column(primary_key=True)
     private_pem: Mapped[str]
+    waiting: Mapped[bool]  # for a Root that lists it
 
 
 class MetadataRow(Base):
@@ -54,6 +58,7 @@ class MetadataRow(Base):
     version: Mapped[int] = mapped_column(primary_key=True)
     expires: Mapped[int]
     listed_version: Mapped[int | None]  # of the file that a Snapshot or Timestamp lists
+    key_changes: Mapped[int]  # the program's, when it was issued
     content: Mapped[bytes]
 
 
@@ -65,6 +70,9 @@ class VehicleRow(Base):
     token_hash: Mapped[str | None]  # of its enrolment token
     last_seen: Mapped[int | None]
     waiting: Mapped[str | None]
+    readmitted: Mapped[list[str] | None]  # the ECUs whose keys that token may still replace
+    refusal: Mapped[dict[str, Any] | None]  # of its latest manifest
+    lax: Mapped[bool] = mapped_column(default=False)  # a simulation's control
 
 
 class EcuRow(Base):
@@ -72,7 +80,7 @@ class EcuRow(Base):
     __table_args__ = (
         ForeignKeyConstraint(["program", "vehicle"], ["vehicles.program", "vehicles.id"]),
         Index("ix_ecus_vehicle", "program", "vehicle"),
-        Index("ix_ecus_key_ids", "program", "key_ids", unique=True),
+        Index("ix_ecus_fingerprint", "program", "fingerprint", unique=True),
     )
 
     program: Mapped[str] = mapped_column(primary_key=True)
@@ -80,7 +88,8 @@ class EcuRow(Base):
     vehicle: Mapped[str]
     hardware: Mapped[str]
     is_primary: Mapped[bool]
-    key_ids: Mapped[str | None]  # sorted and joined, so that no two ECUs can share an identity
+    fingerprint: Mapped[str | None]  # of its keys, so that no two ECUs can share an identity
+    identity_suite: Mapped[str | None]
     public_keys: Mapped[list[str]]  # none until the vehicle uses its token
     assigned: Mapped[str | None]  # a name in the Image repository
     release_group: Mapped[int]
@@ -89,6 +98,8 @@ class EcuRow(Base):
     silent: Mapped[bool]  # in the latest manifest
     installed: Mapped[dict[str, Any] | None]
     fell_back_from: Mapped[dict[str, Any] | None]
+    capabilities: Mapped[dict[str, Any] | None]
+    root_versions: Mapped[dict[str, Any] | None]
 
 
 class FleetReleaseRow(Base):
@@ -110,7 +121,7 @@ class RejectionRow(Base):
 
     program: Mapped[str] = mapped_column(primary_key=True)
     ecu: Mapped[str] = mapped_column(primary_key=True)
-    report_counter: Mapped[int] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
     received: Mapped[int]
     code: Mapped[str]
     detail: Mapped[str]

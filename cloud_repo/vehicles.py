@@ -55,5 +55,6 @@ def direct(program: Program, vehicle_id: str, ecus: Sequence[EcuRow]) -> None:
     """Bring a vehicle's Targets, Snapshot and Timestamp up to date. Its row must be locked."""
     catalogue = Catalogue(program)
     shelf = Shelf(program, Repository.DIRECTOR, vehicle_id)
-    shelf.direct(selection.select([position_of(ecu, catalogue) for ecu in ecus]).targets)
+    chosen = selection.select([position_of(ecu, catalogue) for ecu in ecus])
+    shelf.direct(chosen.targets, {ecu.id: ecu.fingerprint for ecu in ecus if ecu.fingerprint})
     shelf.seal()

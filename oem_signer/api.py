@@ -5,12 +5,12 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from ota_core.fields import Counter, HardwareId, Label, Name
+from ota_core.fields import Counter, HardwareId, Label, Name, SuiteName
 from ota_core.keys import PublicKey
 from ota_core.package.layout import DigestMode
 from ota_core.uptane.delegations import Delegation
-from ota_core.uptane.layout import Repository, Role, is_reserved_role
-from ota_service.programs import Message
+from ota_core.uptane.layout import OFFLINE_ROLES, KeyRole, Repository, Role, is_reserved_role
+from ota_service.programs import Message, PemsByRole
 
 _PathPattern = Annotated[str, Field(pattern=r"^[A-Za-z0-9._*?\[\]!-]{1,80}$")]
 _Pems = Annotated[list[str], Field(min_length=1, max_length=8)]
@@ -39,14 +39,35 @@ class ImageDetails(Message):
         return self
 
 
-class RootRotation(Message):
-    repository: Repository
-    new_epoch: bool = False  # resets every ECU's release floor
+class Rotation(Message):
+    roles: list[KeyRole] = []  # noqa: RUF012
+    suite: SuiteName | None = None  # None for the one that each role has
+    identities: bool = False  # ask every ECU for new keys
+    reset_floors: bool = False
+    dry_run: bool = False
+    strand: bool = False  # go ahead even if some vehicle could not follow
 
     @model_validator(mode="after")
-    def _epoch_is_the_image_roots(self) -> Self:
-        if self.new_epoch and self.repository is not Repository.IMAGE:
-            raise ValueError("only the Image Root has an epoch")
+    def _changes_something(self) -> Self:
+        if not self.repositories:
+            raise ValueError("name some keys to replace, or reset the floors")
+        return self
+
+    @property
+    def repositories(self) -> list[Repository]:
+        """Those that need a new Root."""
+        besides = {Repository.DIRECTOR: self.identities, Repository.IMAGE: self.reset_floors}
+        keyed = {role.repository for role in self.roles}
+        return [name for name in Repository if name in keyed or besides[name]]
+
+
+class SimulatedRotation(Rotation):
+    private_keys: PemsByRole = Field(repr=False)
+
+    @model_validator(mode="after")
+    def _brings_the_offline_keys(self) -> Self:
+        if self.private_keys.keys() != OFFLINE_ROLES.intersection(self.roles):
+            raise ValueError("give keys for exactly the offline roles that are rotated")
         return self
 
 

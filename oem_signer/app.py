@@ -4,11 +4,17 @@ from typing import Annotated
 
 from fastapi import APIRouter, FastAPI, Query, Request
 
-from oem_signer.api import ImageDetails, RootRotation, SupplierDelegations
+from oem_signer.api import ImageDetails, Rotation, SimulatedRotation, SupplierDelegations
 from oem_signer.signer import Signer
 from ota_core.fields import Name
 from ota_core.uptane.targets import Target
-from ota_service.programs import ClockOffset, NewProgram, NewSimulatedProgram, Publication
+from ota_service.programs import (
+    ClockOffset,
+    NewProgram,
+    NewSimulatedProgram,
+    Publication,
+    RotationReport,
+)
 from ota_service.web import MAX_IMAGE_BYTES, body_chunks, new_app
 
 
@@ -43,9 +49,9 @@ def _operator_routes(signer: Signer) -> APIRouter:
     def delegate(program: Name, listed: SupplierDelegations) -> None:
         signer.delegate(program, listed.delegations)
 
-    @routes.post("/{program}/root-rotation", status_code=204)
-    def rotate_root(program: Name, rotation: RootRotation) -> None:
-        signer.rotate_root(program, rotation.repository, new_epoch=rotation.new_epoch)
+    @routes.post("/{program}/rotation")
+    def rotate(program: Name, rotation: Rotation) -> RotationReport:
+        return signer.rotate(program, rotation)
 
     @routes.post("/{program}/renewal", status_code=204)
     def renew(program: Name) -> None:
@@ -64,5 +70,17 @@ def _simulation_routes(signer: Signer) -> APIRouter:
     @routes.put("/{program}/clock", status_code=204)
     def set_clock(program: Name, offset: ClockOffset) -> None:
         signer.set_clock_offset(program, offset.seconds)
+
+    @routes.post("/{program}/rotation")
+    def rotate_to_imported_keys(program: Name, rotation: SimulatedRotation) -> RotationReport:
+        return signer.rotate(program, rotation)
+
+    @routes.put("/{program}/copies/{twin}", status_code=204)
+    def copy_program(program: Name, twin: Name) -> None:
+        signer.copy_program(program, twin)
+
+    @routes.delete("/{program}", status_code=204)
+    def delete_program(program: Name) -> None:
+        signer.delete_program(program)
 
     return routes

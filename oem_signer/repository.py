@@ -1,9 +1,11 @@
-"""The signer's link to the repository. It only pushes: the repository holds no token for it."""
+"""The signer's link to the repository, which holds no token with which to call back."""
 
 from collections.abc import Iterable
 
+from ota_core.uptane.layout import Routes
+from ota_core.uptane.targets import Target
 from ota_service.client import ServiceClient
-from ota_service.programs import OnlineKeys, Publication
+from ota_service.programs import EcuKind, EcuKinds, NextKeys, OnlineKeys, Publication, PublicKeys
 
 
 class RepositoryLink:
@@ -12,6 +14,15 @@ class RepositoryLink:
 
     def online_keys(self, program: str) -> OnlineKeys:
         return self._client.ask(OnlineKeys, "GET", f"/v1/programs/{program}/keys")
+
+    def next_keys(self, program: str, wanted: NextKeys) -> PublicKeys:
+        return self._client.ask(PublicKeys, "POST", f"/v1/programs/{program}/next-keys", wanted)
+
+    def ecu_kinds(self, program: str) -> list[EcuKind]:
+        return self._client.ask(EcuKinds, "GET", f"/v1/programs/{program}/ecu-kinds").kinds
+
+    def download_package(self, program: str, target: Target) -> Iterable[bytes]:
+        return [self._client.send("GET", Routes(program, "").target(target.file_name))]
 
     def upload_package(self, program: str, sha256: str, chunks: Iterable[bytes]) -> None:
         self._client.upload(f"/v1/programs/{program}/packages/{sha256}", chunks)

@@ -9,6 +9,7 @@ from oem_signer.api import SupplierDelegation
 from ota_core.errors import Unavailable
 from ota_core.fields import check_name, first_problem
 from ota_core.files import PRIVATE, write_atomically
+from ota_core.uptane.identity import IdentityPolicy
 from ota_service.errors import NotFound
 from ota_service.programs import PemsByRole, Publication
 
@@ -21,6 +22,8 @@ class ProgramRecord(BaseModel):
     private_keys: PemsByRole = Field(repr=False)
     online_public_keys: PemsByRole
     delegations: list[SupplierDelegation] = []
+    epoch: int = 0
+    identity: IdentityPolicy | None = None
     publication: Publication
 
 
@@ -43,6 +46,9 @@ class Vault:
 
     def save(self, record: ProgramRecord) -> None:
         write_atomically(self._path(record.id), [record.model_dump_json().encode()], mode=PRIVATE)
+
+    def delete(self, program: str) -> None:
+        self._path(program).unlink()
 
     def _path(self, program: str) -> Path:
         return self._folder / f"{check_name(program)}.json"

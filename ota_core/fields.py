@@ -7,7 +7,7 @@ from typing import Annotated, Any, Protocol
 
 from pydantic import AfterValidator, Field
 
-from ota_core.algorithms import Suite
+from ota_core.algorithms import Suite, algorithm_named
 from ota_core.errors import InvalidInput
 
 MAX_COUNTER = 2**53 - 1  # the largest integer that every JSON reader keeps exact
@@ -68,4 +68,5 @@ HardwareId = Annotated[str, AfterValidator(check_hardware_id)]
 EcuId = Annotated[str, Field(min_length=1, max_length=160), AfterValidator(check_text)]
 Counter = Annotated[int, Field(ge=0, le=MAX_COUNTER)]
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+AlgorithmName = Annotated[str, AfterValidator(lambda text: algorithm_named(text).name)]
 SuiteName = Annotated[str, AfterValidator(lambda text: str(Suite.parse(text)))]

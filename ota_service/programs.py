@@ -11,6 +11,7 @@ from ota_core.fields import Name, SuiteName
 from ota_core.keygen import generate_keys, load_private_key
 from ota_core.keys import PrivateKey
 from ota_core.uptane.layout import KeyRole, Repository
+from ota_core.uptane.messages import Capabilities
 from ota_service.errors import Conflict
 
 PemsByRole = dict[KeyRole, list[str]]
@@ -33,6 +34,41 @@ class NewSimulatedProgram(NewProgram):
 class OnlineKeys(Message):
     suite: SuiteName
     public_keys: PemsByRole
+
+
+class NextKeys(Message):
+    suites: dict[KeyRole, SuiteName]
+
+
+class PublicKeys(Message):
+    public_keys: PemsByRole
+
+
+class ImportedKeys(Message):
+    private_keys: PemsByRole = Field(repr=False)
+
+
+class EcuKind(Message):
+    """ECUs that would all take a rotation alike."""
+
+    capabilities: Capabilities
+    root_versions: dict[Repository, int]
+    ecus: list[tuple[str, str]]  # each with its vehicle first
+
+
+class EcuKinds(Message):
+    kinds: list[EcuKind]
+
+
+class Stranding(Message):
+    vehicle: str
+    ecu: str
+    reason: str
+
+
+class RotationReport(Message):
+    published: bool
+    would_strand: list[Stranding]
 
 
 class Publication(Message):
@@ -68,6 +104,11 @@ def load_keys(pems: PemsByRole) -> dict[KeyRole, list[PrivateKey]]:
 
 def private_pems(keys: Mapping[KeyRole, Collection[PrivateKey]]) -> PemsByRole:
     return {role: [key.to_pem() for key in listed] for role, listed in keys.items()}
+
+
+def require_simulated(simulated: bool, deed: str) -> None:
+    if not simulated:
+        raise Conflict(f"only a simulated program can {deed}")
 
 
 def check_clock_change(simulated: bool, current_offset: int, new_offset: int) -> None:

@@ -1,11 +1,13 @@
 """An ECU's chain of Roots for one repository, held to the first Root that its fuses pin."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
 
 from tuf.api.metadata import Root
 
 from ota_core.errors import Rejected, RejectionCode
+from ota_core.streams import sha256_of
 from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.metadata import Document
 from ota_core.uptane.trust import Trust
@@ -19,6 +21,10 @@ _MAX_CHAIN = 4096
 
 def shelf_of(storage: Storage, repository: Repository) -> Shelf:
     return Shelf(storage, f"{repository}/")
+
+
+def chain_digest(chain: Sequence[bytes]) -> str:
+    return sha256_of(hashlib.sha256(root).digest() for root in chain)
 
 
 class Anchor:
@@ -59,11 +65,13 @@ class Anchor:
             raise  # repaired or not, the Director must hear of it
         store.follow_roots(fetch, self._keep)
         # Also after a cut between storing a Root and recording that.
-        versions = {
-            **self._record.current.root_versions,
-            self._repository: store.trust.root.version,
-        }
-        self._record.change(root_versions=versions)
+        state, version = self._record.current, store.trust.root.version
+        if version != state.root_versions[self._repository]:
+            digest = chain_digest(self._chain(self.shelf.read, last=version))
+            self._record.change(
+                root_versions={**state.root_versions, self._repository: version},
+                root_digests={**state.root_digests, self._repository: digest},
+            )
 
     def _keep(self, root: Document[Root]) -> None:
         self.shelf.write(MetadataName(Role.ROOT, root.version), root.data)
@@ -90,15 +98,20 @@ class Anchor:
     def _walk(self, chain: list[bytes]) -> Trust:
         if not chain or hashlib.sha256(chain[0]).hexdigest() != self._pin.sha256:
             raise self._swapped("its first Root is not the one that the fuses pin")
+        state = self._record.current
+        accepted, last = state.root_versions[self._repository], self._pin.version + len(chain) - 1
+        if last < accepted:
+            raise self._swapped(f"it ends at Root {last}, not {accepted}")
+        # By hash, since retired keys could sign another chain that is just as valid.
+        count = accepted - self._pin.version + 1
+        if chain_digest(chain[:count]) != state.root_digests[self._repository]:
+            raise self._swapped("its Roots are not the ones that this ECU accepted")
         try:
-            trust = Trust.first(chain[0], self._config.algorithms)
-            for data in chain[1:]:
+            trust = Trust.accepted(chain[count - 1], self._config.algorithms)
+            for data in chain[count:]:
                 trust = trust.after_root(data)
         except Rejected as broken:
             raise self._swapped(broken.detail) from broken
-        accepted = self._record.current.root_versions[self._repository]
-        if trust.root.version < accepted:
-            raise self._swapped(f"it ends at Root {trust.root.version}, not {accepted}")
         is_director = self._repository is Repository.DIRECTOR
         return replace(trust, vehicle=self._config.vehicle if is_director else None)
 

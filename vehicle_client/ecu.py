@@ -1,6 +1,5 @@
 """One ECU's own checks (5.4.3). The Primary and every Secondary run the same ones."""
 
-import functools
 import secrets
 from collections.abc import Callable, Iterable, Sequence
 
@@ -8,8 +7,10 @@ from pydantic import BaseModel
 
 from ota_core.errors import Rejected, RejectionCode, concerning
 from ota_core.image import Image
+from ota_core.keys import PrivateKey
 from ota_core.package.verification import check_hardware, check_release, verify_package
 from ota_core.quorum import Quorum
+from ota_core.uptane.identity import IdentityPolicy, confirmed_identity
 from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.messages import EcuReport, Rejection, attested_time
 from ota_core.uptane.metadata import epoch_of
@@ -17,10 +18,11 @@ from ota_core.uptane.targets import Target, checked_against, entries
 from ota_core.uptane.trust import check_repositories_agree
 from vehicle_client.anchor import Anchor
 from vehicle_client.fuses import Fuses
+from vehicle_client.identity import Identity
 from vehicle_client.ports import Hardware, Sink
-from vehicle_client.provisioning import load_identity
 from vehicle_client.slots import Slots
 from vehicle_client.state import EcuConfig, EcuState, StateRecord, Verification
+from vehicle_client.trust_store import Fetch
 
 Source = Callable[[Repository, MetadataName, int], bytes | None]
 """A `Fetch` for both repositories."""
@@ -37,7 +39,7 @@ class Ecu:
         self.config = config
         self.hooks = hardware.hooks
         self._record = StateRecord(hardware.storage, fuses)
-        self.identity = load_identity(hardware.storage)
+        self._identity = Identity(hardware.storage)
         self.slots = Slots(self._record, fuses, hardware)
         self.anchors = {
             name: Anchor(name, hardware.storage, fuses.first_roots[name], self._record, config)
@@ -50,10 +52,23 @@ class Ecu:
     def state(self) -> EcuState:
         return self._record.current
 
+    @property
+    def identity(self) -> Sequence[PrivateKey]:
+        return self._identity.keys
+
     def follow_roots(self, source: Source) -> None:
+        rejections = []
         for repository, anchor in self.anchors.items():
-            anchor.follow(functools.partial(source, repository))
-        self.slots.enter_epoch(epoch_of(self.anchors[Repository.IMAGE].open().trust.root.signed))
+            try:
+                anchor.follow(self._fetcher(source, repository))
+            except Rejected as rejected:  # the other chain can still be followed, or repaired
+                rejections.append(rejected)
+        if rejections:
+            raise rejections[0]
+        roots = {name: anchor.open().trust.root.signed for name, anchor in self.anchors.items()}
+        self.slots.enter_epoch(epoch_of(roots[Repository.IMAGE]))
+        if policy := IdentityPolicy.of(roots[Repository.DIRECTOR]):
+            self._identity.follow(policy, self.config.id, self.config.algorithms)
 
     def new_nonce(self) -> str:
         self._nonce = secrets.token_hex(16)
@@ -65,6 +80,7 @@ class Ecu:
         with concerning("time attestation"):
             if nonce is None:
                 raise Rejected(RejectionCode.UNTRUSTED_TIME, "this ECU did not ask for one")
+            self.config.capabilities.check_size(len(attestation))
             authority = trust.authority(Role.TIME)
             keys = sorted(authority.keys)
             floor = self.state.time if keys == self.state.time_keys else None
@@ -75,11 +91,13 @@ class Ecu:
         """What the Director wants on this vehicle, at this ECU's level of verification."""
         self._directed = None
         director = self.anchors[Repository.DIRECTOR].open()
-        fetch = functools.partial(source, Repository.DIRECTOR)
+        fetch = self._fetcher(source, Repository.DIRECTOR)
         if self.config.verification is Verification.FULL:
-            directed = entries(director.refresh(fetch, self.state.time).targets)
+            targets = director.refresh(fetch, self.state.time).targets
         else:
-            directed = entries(director.refresh_targets_alone(fetch, self.state.time))
+            targets = director.refresh_targets_alone(fetch, self.state.time)
+        self._identity.note_confirmation(confirmed_identity(targets, self.config.id))
+        directed = entries(targets)
         own = [target.image for target in directed if self.config.id in target.ecus]
         if self.slots.staged not in (None, *own) and not self.slots.is_on_trial:
             self.slots.revert()  # withdrawn, so no Primary may start it later
@@ -90,7 +108,7 @@ class Ecu:
         if self.config.verification is Verification.PARTIAL:
             image.check_root(now)  # it lists the package keys
             return
-        fetch = functools.partial(source, Repository.IMAGE)
+        fetch = self._fetcher(source, Repository.IMAGE)
         listing = image.refresh(fetch, now)
         for target in directed:
             for hardware in sorted(set(target.ecus.values())):
@@ -156,7 +174,21 @@ class Ecu:
             rejection=self.state.rejection,
             time=self.state.time,
             counter=self.state.report_counter,
+            capabilities=self.config.capabilities,
+            root_versions=self.state.root_versions,
+            successions=self._identity.successions,
         ).seal(self.identity)
+
+    def _fetcher(self, source: Source, repository: Repository) -> Fetch:
+        """No more is read than this ECU can hold."""
+        room, capabilities = self.config.metadata_limit, self.config.capabilities
+
+        def fetch(name: MetadataName, limit: int) -> bytes | None:
+            data = source(repository, name, limit if room is None else min(limit, room + 1))
+            capabilities.check_size(len(data or b""))
+            return data
+
+        return fetch
 
 
 def _at_most(target: Target, sink: Sink) -> Sink:

@@ -11,7 +11,7 @@ from vehicle_client.ecu import Ecu
 from vehicle_client.members import Reporter
 from vehicle_client.uplink import Uplink
 
-_MAX_NESTED_VALUES = 64  # a report has about ten objects and lists
+_MAX_NESTED_VALUES = 96  # a report has about 15 objects and lists, and each succession 12
 
 
 def send_manifest(

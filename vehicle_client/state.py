@@ -13,7 +13,7 @@ from ota_core.algorithms import ALGORITHMS, Algorithm
 from ota_core.errors import Rejected, RejectionCode
 from ota_core.image import Image
 from ota_core.uptane.layout import Repository
-from ota_core.uptane.messages import Rejection
+from ota_core.uptane.messages import Capabilities, Rejection
 from vehicle_client.fuses import Fuses
 from vehicle_client.ports import Slot, Storage
 from vehicle_client.records import read_record
@@ -33,6 +33,16 @@ class EcuConfig:
     hardware: str
     verification: Verification = Verification.FULL
     algorithms: Collection[Algorithm] = ALGORITHMS
+    metadata_limit: int | None = None
+
+    @property
+    def capabilities(self) -> Capabilities:
+        knows_all = set(self.algorithms) == set(ALGORITHMS)
+        return Capabilities(
+            algorithms=None if knows_all else sorted(each.name for each in self.algorithms),
+            metadata_limit=self.metadata_limit,
+            is_partial=self.verification is Verification.PARTIAL,
+        )
 
 
 class Occupant(BaseModel):
@@ -57,6 +67,7 @@ class EcuState(BaseModel):
     time: AwareDatetime
     time_keys: list[str]  # attested time may fall only once Root has replaced these
     root_versions: dict[Repository, int]
+    root_digests: dict[Repository, str]  # of each chain up to that version
     floor: int = 0
     epoch: int = 0  # of the Image Root under which the floor was raised
     report_counter: int = 0

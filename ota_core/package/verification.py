@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from ota_core.crypto import Verification
 from ota_core.errors import Rejected, RejectionCode
 from ota_core.keys import PublicKey
+from ota_core.metering import verifying
 from ota_core.package.layout import Contents, DigestMode, Preamble, read_image
 from ota_core.quorum import Quorum, require_quorums
 from ota_core.streams import ChunkReader
@@ -33,14 +34,15 @@ def verify_package(
     digests = {name: hashlib.new(name) for name in {"sha256", header.digest.value} - {"none"}}
     for chunk in read_image(reader, header):
         unverified_sink(chunk)
-        for digest in digests.values():
-            digest.update(chunk)
-        if header.digest is DigestMode.NONE:
-            feed(chunk)
-    if header.digest is not DigestMode.NONE:
-        feed(digests[header.digest.value].digest())
-
-    require_quorums(quorums, {key: check.finish for key, check in verifications.items()})
+        with verifying():
+            for digest in digests.values():
+                digest.update(chunk)
+            if header.digest is DigestMode.NONE:
+                feed(chunk)
+    with verifying():
+        if header.digest is not DigestMode.NONE:
+            feed(digests[header.digest.value].digest())
+        require_quorums(quorums, {key: check.finish for key, check in verifications.items()})
     return Contents(header, digests["sha256"].hexdigest())
 
 

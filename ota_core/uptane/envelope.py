@@ -16,6 +16,7 @@ from ota_core.algorithms import Algorithm, Family
 from ota_core.errors import Rejected, RejectionCode
 from ota_core.fields import first_problem
 from ota_core.keys import PrivateKey, PublicKey
+from ota_core.metering import verifying
 from ota_core.quorum import Quorum, SignatureCheck, require_quorums
 
 Json = dict[str, Any]
@@ -52,7 +53,8 @@ class Envelope:
             if signature := self.signatures.get(key_id):
                 message = _message(key.algorithm, self.payload)
                 offered[key] = functools.partial(key.verifier().verify, message, signature)
-        require_quorums(authority.quorums, offered)
+        with verifying():
+            require_quorums(authority.quorums, offered)
 
 
 def seal(signed: Json, signers: Signers, *, describe: bool = False) -> bytes:

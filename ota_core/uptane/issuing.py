@@ -9,6 +9,7 @@ from tuf.api.metadata import MetaFile, Root, Snapshot, Targets, Timestamp
 from ota_core.keys import PublicKey
 from ota_core.uptane.delegations import Delegation, to_tuf
 from ota_core.uptane.envelope import Json, Signers, seal
+from ota_core.uptane.identity import IdentityPolicy
 from ota_core.uptane.layout import EXTENSION, Role
 from ota_core.uptane.targets import Target
 from ota_core.uptane.tuf_keys import ListedKey, key_id, role_of
@@ -32,12 +33,15 @@ def issue_root(
     keys: Mapping[Role, Sequence[PublicKey]],
     signers: Signers,
     epoch: int = 0,
+    identity: IdentityPolicy | None = None,
 ) -> bytes:
     roles = {role.value: role_of(role_keys) for role, role_keys in keys.items()}
     standard = {name: roles.pop(name) for name in tuf.TOP_LEVEL_ROLE_NAMES}
     extension: Json = {"roles": {name: role.to_dict() for name, role in roles.items()}}
     if epoch:
         extension["epoch"] = epoch
+    if identity:
+        extension["identity"] = identity.model_dump()
     root = Root(
         version,
         expires=now + LIFETIMES[Role.ROOT],
@@ -55,13 +59,17 @@ def issue_targets(
     signers: Signers,
     vehicle: str | None,
     delegations: Sequence[Delegation] = (),
+    identities: Mapping[str, str] | None = None,
 ) -> bytes:
+    extension = _addressed_to(vehicle)
+    if identities:
+        extension[EXTENSION]["identities"] = dict(identities)
     targets = Targets(
         version,
         expires=now + LIFETIMES[Role.TARGETS],
         targets={target.image.name: target.to_tuf() for target in listed},
         delegations=to_tuf(delegations),
-        unrecognized_fields=_addressed_to(vehicle),
+        unrecognized_fields=extension,
     )
     return seal(targets.to_dict(), signers)
 

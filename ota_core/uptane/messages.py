@@ -1,22 +1,26 @@
 """Uptane's signed messages beside the metadata: ECU reports, vehicle manifests, and time."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
+from ota_core.algorithms import ALGORITHMS, Algorithm
 from ota_core.errors import Rejected, RejectionCode
 from ota_core.fields import Counter, EcuId, HardwareId, Name, printable
 from ota_core.image import Image
 from ota_core.keys import PrivateKey
 from ota_core.uptane.envelope import Authority, Envelope, Json, parsing, seal
+from ota_core.uptane.layout import Repository
 from ota_core.uptane.tuf_keys import signers
 
 MAX_ECUS = 128
 MAX_DETAIL = 500
-MAX_REPORT_BYTES = 32 * 1024  # the largest identity's signatures take 10 KiB
+MAX_SUCCESSIONS = 4
+# The largest identity's signatures take 10 KiB, and a succession between two such 24 KiB.
+MAX_REPORT_BYTES = 128 * 1024
 Nonce = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
 
 
@@ -57,6 +61,36 @@ class _SignedMessage(BaseModel):
         return cls.read_unverified(envelope)
 
 
+class Capabilities(BaseModel):
+    """What an ECU can handle, so that a rotation that would strand it is known beforehand."""
+
+    model_config = ConfigDict(frozen=True)
+
+    # None for all. A name that this side does not know counts for nothing.
+    algorithms: Annotated[list[Name], Field(max_length=32)] | None = None
+    metadata_limit: Counter | None = None  # the bytes of the largest file that it can hold
+    is_partial: bool = False
+
+    @property
+    def known_algorithms(self) -> Collection[Algorithm]:
+        names = self.algorithms
+        return ALGORITHMS if names is None else [each for each in ALGORITHMS if each.name in names]
+
+    def check_size(self, length: int) -> None:
+        if self.metadata_limit is not None and length > self.metadata_limit:
+            detail = f"it goes on past the {self.metadata_limit:,} bytes that this ECU can hold"
+            raise Rejected(RejectionCode.TOO_LARGE, detail)
+
+
+class Succession(_SignedMessage):
+    """An ECU's new identity keys. The old ones sign it, and so do the new."""
+
+    type: Literal["ecu-succession"] = Field(default="ecu-succession", alias="_type")
+    ecu: EcuId
+    previous: str  # the old keys' fingerprint
+    public_keys: list[str]
+
+
 class EcuReport(_SignedMessage):
     """5.4.2.1.2. An image is `installed` only once it has booted healthy and been confirmed."""
 
@@ -69,6 +103,12 @@ class EcuReport(_SignedMessage):
     rejection: Rejection | None
     time: AwareDatetime
     counter: Counter
+    capabilities: Capabilities = Capabilities()
+    root_versions: dict[Repository, Counter] = {}
+    successions: list[Json] = Field(default=[], max_length=MAX_SUCCESSIONS)
+
+    def succession_envelopes(self) -> list[Envelope]:
+        return _envelopes(self.successions)
 
 
 def report_subject(ecu: str) -> str:
@@ -88,7 +128,11 @@ class VehicleManifest(_SignedMessage):
     waiting: str | None = Field(default=None, max_length=MAX_DETAIL)  # why an update is held up
 
     def report_envelopes(self) -> list[Envelope]:
-        return [Envelope.parse(json.dumps(report).encode()) for report in self.reports]
+        return _envelopes(self.reports)
+
+
+def _envelopes(nested: Iterable[Json]) -> list[Envelope]:
+    return [Envelope.parse(json.dumps(each).encode()) for each in nested]
 
 
 class TimeRequest(BaseModel):

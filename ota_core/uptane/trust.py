@@ -36,6 +36,11 @@ class Trust:
         _require_root_signatures(trust.root, trust)
         return trust
 
+    @classmethod
+    def accepted(cls, data: bytes, algorithms: Collection[Algorithm]) -> Self:
+        """Go on from a Root that was verified before, perhaps with fewer algorithms than now."""
+        return cls(parse(Root, data), algorithms)
+
     def authority(self, role: Role) -> Authority:
         return authority(self.root.signed, role, self.algorithms)
 

@@ -115,7 +115,11 @@ def test_a_bad_manifest_changes_nothing(cloud):
         url = f"{cloud.url}/v1/ota/{PROGRAM}/director/car/manifest"
         reply = http("POST", url, body=make(cloud))
         assert (name, reply.status, reply.json()["rejection"]) == (name, 422, code)
-    assert cloud.service.inventory.status(PROGRAM, "car") == before
+    after = cloud.service.inventory.status(PROGRAM, "car")
+    assert after.refused.code == code  # the operator's one trace of it
+    assert after.model_copy(update={"refused": None}) == before
+    cloud.check_in("car")
+    assert cloud.service.inventory.status(PROGRAM, "car").refused is None
 
 
 def test_a_manifest_counts_once_even_when_copies_race(cloud):

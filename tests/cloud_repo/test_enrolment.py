@@ -7,11 +7,12 @@ from sqlalchemy import select
 
 from cloud_repo.api import Provisions, Registration
 from cloud_repo.tables import EcuRow, VehicleRow
+from oem_signer.api import Rotation
 from ota_core.uptane.enrolment import ProvisionedEcu
+from ota_core.uptane.identity import fingerprint
 from ota_core.uptane.layout import Repository, Routes
 from ota_core.uptane.metadata import listed_targets
 from ota_core.uptane.trust import Trust
-from ota_core.uptane.tuf_keys import key_id
 from ota_service.errors import Conflict
 from support.cloud import IDENTITY, PROGRAM
 from support.keys import suite_keys
@@ -44,7 +45,7 @@ def activate(cloud, token, public_keys, vehicle="car"):
 def test_provisions_hold_current_metadata_of_both_repositories(cloud):
     cloud.add_image("brake-1")
     cloud.assign("brake-1")
-    cloud.signer.rotate_root(PROGRAM, Repository.DIRECTOR)
+    cloud.signer.rotate(PROGRAM, Rotation(roles=["director/root"]))
     cloud.now += timedelta(days=40)
     provisions = register(cloud)
     for repository, vehicle, root in ((Repository.IMAGE, None, 1), (Repository.DIRECTOR, "car", 2)):
@@ -118,4 +119,4 @@ def test_the_inventory_holds_public_keys_and_no_token(cloud):
     assert token not in map(str, vehicle)
     assert (brake.vehicle, brake.hardware, brake.is_primary) == ("car", "brake", False)
     assert brake.public_keys == pems(keys)["car/brake"]
-    assert set(brake.key_ids.split()) == {key_id(key.public) for key in keys["car/brake"]}
+    assert brake.fingerprint == fingerprint(key.public for key in keys["car/brake"])

@@ -1,41 +1,9 @@
 """The real agent against the real Director."""
 
-from contextlib import contextmanager
-from datetime import timedelta
-from types import SimpleNamespace
-
 import pytest
 
-from cloud_repo.api import Registration
-from ota_core.uptane.enrolment import EnrolmentRequest, ProvisionedEcu
-from ota_core.uptane.layout import Routes
-from support.car import LEVELS, Car
-from support.cloud import PROGRAM
+from support.enrolled import ecus, enrolled_car
 from support.keys import suite_keys
-from vehicle_client.http_transport import HttpTransport, dateless_tls, new_connections
-
-
-@contextmanager
-def enrolled_car(cloud, **other_keys):
-    ecus = [ProvisionedEcu(id=name, hardware=name, primary=name == "gateway") for name in LEVELS]
-    given = cloud.service.registrar.register(PROGRAM, "car", Registration(ecus=ecus))
-    factory = SimpleNamespace(
-        routes=Routes(PROGRAM, "car"), now=given.time, latest_metadata=lambda: given.metadata
-    )
-    with new_connections(dateless_tls(None)) as connections:
-        car = Car(factory, transport=HttpTransport(connections, cloud.url, {}))
-        keys = {name: car.ecu(name).identity for name in LEVELS} | other_keys
-        pems = {name: [key.public.to_pem() for key in own] for name, own in keys.items()}
-        request = EnrolmentRequest(token=given.token, public_keys=pems)
-        cloud.service.registrar.activate(PROGRAM, "car", request)
-        cloud.add_image("brake-1")
-        cloud.assign("brake-1")
-        cloud.now += timedelta(hours=1)
-        yield car
-
-
-def ecus(cloud):
-    return {ecu.id: ecu for ecu in cloud.service.inventory.status(PROGRAM, "car").ecus}
 
 
 @pytest.mark.parametrize(("healthy", "ends"), [(True, "up-to-date"), (False, "fell-back")])

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from tuf.api.metadata import Root, Targets
 
-from oem_signer.api import ImageDetails, RootRotation, SupplierDelegations
+from oem_signer.api import ImageDetails, Rotation, SupplierDelegations
 from oem_signer.app import create_app
 from ota_core import InvalidInput, Unavailable
 from ota_core.uptane.layout import KeyRole, MetadataName, Repository, Role
@@ -141,8 +141,8 @@ def test_a_rotated_root_is_signed_by_the_old_keys_and_the_new(cloud, client, rep
 
     trust = Trust.first(root(1))
     for version in (2, 3):
-        rotation = RootRotation(repository=repository)
-        client.send("POST", f"/v1/programs/{PROGRAM}/root-rotation", rotation)
+        rotation = Rotation(roles=[f"{repository}/root"])
+        client.send("POST", f"/v1/programs/{PROGRAM}/rotation", rotation)
         earlier, trust = trust, trust.after_root(root(version))
         assert trust.has_other_keys(Role.ROOT, earlier)
         assert not trust.has_other_keys(Role.TARGETS, earlier)
@@ -153,23 +153,14 @@ def test_a_rotated_root_is_signed_by_the_old_keys_and_the_new(cloud, client, rep
 
 def test_an_epoch_rises_on_request_and_outlives_rotation_and_renewal(cloud, client):
     for new_epoch in (True, False):
-        rotation = RootRotation(repository=Repository.IMAGE, new_epoch=new_epoch)
-        client.send("POST", f"/v1/programs/{PROGRAM}/root-rotation", rotation)
+        rotation = Rotation(roles=["image/root"], reset_floors=new_epoch)
+        client.send("POST", f"/v1/programs/{PROGRAM}/rotation", rotation)
     cloud.now += timedelta(days=400)
     cloud.signer.renew(PROGRAM)
     chain = cloud.vault.load(PROGRAM).publication.roots[Repository.IMAGE]
     assert [epoch_of(Trust.first(root.encode()).root.signed) for root in chain] == [0, 1, 1, 1]
-    with pytest.raises(ValueError, match="only the Image Root"):
-        RootRotation(repository=Repository.DIRECTOR, new_epoch=True)
-
-
-def test_a_simulation_does_not_wait_for_large_rsa_keys(cloud):
-    record = cloud.vault.load(PROGRAM)
-    record.simulated = True
-    record.private_keys[KeyRole.IMAGE_ROOT] = [key("rsa-7680").to_pem()]
-    cloud.vault.save(record)
-    with pytest.raises(Conflict, match="minutes"):
-        cloud.signer.rotate_root(PROGRAM, Repository.IMAGE)
+    with pytest.raises(ValueError, match="name some keys"):
+        Rotation()
 
 
 def test_a_suppliers_package_is_signed_and_uploaded_but_not_listed(cloud, client):

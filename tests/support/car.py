@@ -118,6 +118,7 @@ class Car:
         self.transport = transport or backend
         self.mirrors = []
         self.algorithms = algorithms
+        self.metadata_limit = None
         self.seconds = 0.0
         self.boards = {name: Board() for name in LEVELS}
         self.downloads = MemoryFiles()
@@ -129,7 +130,8 @@ class Car:
 
     def ecu(self, name):
         """Started afresh from storage, so that a test also shows what was stored."""
-        config = EcuConfig(self.backend.routes.vehicle, name, name, LEVELS[name], self.algorithms)
+        vehicle, abilities = self.backend.routes.vehicle, (self.algorithms, self.metadata_limit)
+        config = EcuConfig(vehicle, name, name, LEVELS[name], *abilities)
         return Ecu(config, self.boards[name].hardware)
 
     def update(self, wrap_link=lambda link: link):

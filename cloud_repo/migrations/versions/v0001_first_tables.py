@@ -19,6 +19,9 @@ def upgrade() -> None:
         sa.Column("simulated", sa.Boolean, nullable=False),
         sa.Column("clock_offset_seconds", sa.BigInteger, nullable=False),
         sa.Column("release_groups", sa.BigInteger, nullable=False),
+        sa.Column("key_changes", sa.BigInteger, nullable=False),
+        sa.Column("revoked_identities", sa.Text),
+        sa.Column("blob_folder", sa.Text, nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_programs"),
     )
     op.create_table(
@@ -27,6 +30,7 @@ def upgrade() -> None:
         sa.Column("role", sa.Text),
         sa.Column("key_id", sa.Text),
         sa.Column("private_pem", sa.Text, nullable=False),
+        sa.Column("waiting", sa.Boolean, nullable=False),
         sa.PrimaryKeyConstraint("program", "role", "key_id", name="pk_online_keys"),
         _belongs_to_program("online_keys"),
     )
@@ -39,6 +43,7 @@ def upgrade() -> None:
         sa.Column("version", sa.BigInteger),
         sa.Column("expires", sa.BigInteger, nullable=False),
         sa.Column("listed_version", sa.BigInteger),
+        sa.Column("key_changes", sa.BigInteger, nullable=False),
         sa.Column("content", sa.LargeBinary, nullable=False),
         sa.PrimaryKeyConstraint(
             "program", "repository", "vehicle", "role", "version", name="pk_metadata"
@@ -52,6 +57,9 @@ def upgrade() -> None:
         sa.Column("token_hash", sa.Text),
         sa.Column("last_seen", sa.BigInteger),
         sa.Column("waiting", sa.Text),
+        sa.Column("readmitted", sa.JSON),
+        sa.Column("refusal", sa.JSON),
+        sa.Column("lax", sa.Boolean, nullable=False),
         sa.PrimaryKeyConstraint("program", "id", name="pk_vehicles"),
         _belongs_to_program("vehicles"),
     )
@@ -62,7 +70,8 @@ def upgrade() -> None:
         sa.Column("vehicle", sa.Text, nullable=False),
         sa.Column("hardware", sa.Text, nullable=False),
         sa.Column("is_primary", sa.Boolean, nullable=False),
-        sa.Column("key_ids", sa.Text),
+        sa.Column("fingerprint", sa.Text),
+        sa.Column("identity_suite", sa.Text),
         sa.Column("public_keys", sa.JSON, nullable=False),
         sa.Column("assigned", sa.Text),
         sa.Column("release_group", sa.BigInteger, nullable=False),
@@ -71,13 +80,15 @@ def upgrade() -> None:
         sa.Column("silent", sa.Boolean, nullable=False),
         sa.Column("installed", sa.JSON),
         sa.Column("fell_back_from", sa.JSON),
+        sa.Column("capabilities", sa.JSON),
+        sa.Column("root_versions", sa.JSON),
         sa.PrimaryKeyConstraint("program", "id", name="pk_ecus"),
         sa.ForeignKeyConstraint(
             ["program", "vehicle"], ["vehicles.program", "vehicles.id"], name="fk_ecus_vehicles"
         ),
     )
     op.create_index("ix_ecus_vehicle", "ecus", ["program", "vehicle"])
-    op.create_index("ix_ecus_key_ids", "ecus", ["program", "key_ids"], unique=True)
+    op.create_index("ix_ecus_fingerprint", "ecus", ["program", "fingerprint"], unique=True)
     op.create_table(
         "fleet_releases",
         sa.Column("program", sa.Text),
@@ -91,11 +102,11 @@ def upgrade() -> None:
         "rejections",
         sa.Column("program", sa.Text),
         sa.Column("ecu", sa.Text),
-        sa.Column("report_counter", sa.BigInteger),
+        sa.Column("number", sa.BigInteger),
         sa.Column("received", sa.BigInteger, nullable=False),
         sa.Column("code", sa.Text, nullable=False),
         sa.Column("detail", sa.Text, nullable=False),
-        sa.PrimaryKeyConstraint("program", "ecu", "report_counter", name="pk_rejections"),
+        sa.PrimaryKeyConstraint("program", "ecu", "number", name="pk_rejections"),
         sa.ForeignKeyConstraint(
             ["program", "ecu"], ["ecus.program", "ecus.id"], name="fk_rejections_ecus"
         ),

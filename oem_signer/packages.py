@@ -1,0 +1,56 @@
+"""Signing images into packages, and handing those to the repository."""
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from oem_signer.api import ImageDetails
+from oem_signer.repository import RepositoryLink
+from ota_core.algorithms import Suite
+from ota_core.errors import concerning
+from ota_core.files import write_chunks
+from ota_core.keys import PrivateKey
+from ota_core.package.layout import digest_mode_for, read_unverified
+from ota_core.package.signing import write_package
+from ota_core.streams import file_chunks
+from ota_core.uptane.targets import Target, checked_against
+
+
+class Packager:
+    def __init__(
+        self, repository: RepositoryLink, program: str, keys: Sequence[PrivateKey]
+    ) -> None:
+        self._repository = repository
+        self._program = program
+        self._keys = keys
+
+    def sign(self, name: str, details: ImageDetails, image: Iterable[bytes]) -> Target:
+        """Return the entry that would list the package."""
+        header = details.model_dump(exclude={"requires", "conflicts"})
+        with tempfile.TemporaryDirectory() as folder:
+            image_path, package_path = Path(folder, "image"), Path(folder, "package")
+            write_chunks(image_path, image)
+            write_package(image_path, package_path, self._keys, **header)
+            target = Target.of_package(name, file_chunks(package_path))
+            self._repository.upload_package(self._program, target.sha256, file_chunks(package_path))
+        rules = {"requires": details.requires, "conflicts": sorted(set(details.conflicts))}
+        return target.model_copy(update=rules)
+
+    def sign_again(self, target: Target, earlier: Suite) -> Target:
+        """The repository supplies the image, and the signer's own entry vouches for it."""
+        with tempfile.TemporaryDirectory() as folder, concerning(f"package {target.image.name}"):
+            package = self._repository.download_package(self._program, target)
+            with (path := Path(folder, "image")).open("wb") as image:
+                listed = checked_against(package, target.length, target.hashes)
+                header = read_unverified(listed, image.write)[0].header
+            was_chosen = header.digest is not digest_mode_for(earlier, None)
+            still_suits = all(header.digest.suits(key.algorithm) for key in self._keys)
+            details = ImageDetails(
+                hardware_id=header.hardware_id,
+                release=header.release,
+                label=header.label,
+                digest=header.digest if was_chosen and still_suits else None,
+                requires=target.requires,
+                conflicts=target.conflicts,
+            )
+            return self.sign(target.image.name, details, file_chunks(path))

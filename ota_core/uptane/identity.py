@@ -1,0 +1,58 @@
+"""An ECU's own keys: which ones the Director asks for, and how new ones follow from old."""
+
+from collections.abc import Collection, Iterable
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict
+from tuf.api.metadata import Root, Targets
+
+from ota_core.algorithms import ALGORITHMS, Algorithm, Family, Kind, Suite
+from ota_core.fields import Counter, SuiteName
+from ota_core.keys import PublicKey
+from ota_core.streams import sha256_of
+from ota_core.uptane.envelope import parsing
+from ota_core.uptane.layout import EXTENSION
+from ota_core.uptane.tuf_keys import key_id
+
+
+class IdentityPolicy(BaseModel):
+    """In the Director Root: each ECU is to have keys of `suite`, made since that Root version."""
+
+    model_config = ConfigDict(frozen=True)
+
+    suite: SuiteName
+    since: Counter
+
+    @classmethod
+    def of(cls, root: Root) -> Self | None:
+        with parsing():
+            stated = root.unrecognized_fields.get(EXTENSION, {}).get("identity")
+            return None if stated is None else cls.model_validate(stated)
+
+
+def identity_suite(wanted: Suite, known: Collection[Algorithm] = ALGORITHMS) -> Suite:
+    """The nearest suite that an ECU can sign with: it has no liboqs, and no time for RSA."""
+    families = {algorithm.family for algorithm in known}
+    within_reach = [each for each in wanted.algorithms if each.family in families]
+    return Suite.of(map(_signable, within_reach or [next(iter(known))]))
+
+
+def fingerprint(keys: Iterable[PublicKey]) -> str:
+    return sha256_of(sorted(key_id(key).encode() for key in keys))[:32]
+
+
+def confirmed_identity(targets: Targets, ecu: str) -> object:
+    """The fingerprint under which the Director's Targets says that it knows an ECU."""
+    with parsing():
+        return targets.unrecognized_fields[EXTENSION].get("identities", {}).get(ecu)
+
+
+def _signable(algorithm: Algorithm) -> Algorithm:
+    if algorithm.kind is Kind.ED25519:
+        return algorithm
+    kind = Kind.ML_DSA if algorithm.family is Family.PQ else Kind.ECDSA
+    return next(
+        entry
+        for entry in ALGORITHMS
+        if entry.kind is kind and entry.security_bits == algorithm.security_bits
+    )

@@ -1,0 +1,79 @@
+"""An ECU's signing keys, and their replacement."""
+
+import json
+from collections.abc import Collection, Sequence
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from ota_core.algorithms import Algorithm, Suite
+from ota_core.keys import OpenSslKey, PrivateKey
+from ota_core.uptane.envelope import Json
+from ota_core.uptane.identity import IdentityPolicy, fingerprint, identity_suite
+from ota_core.uptane.messages import MAX_SUCCESSIONS, Succession
+from vehicle_client.ports import Storage
+from vehicle_client.records import read_record
+
+_RECORD = "identity.json"
+
+
+class _Record(BaseModel):
+    format: Literal[1] = 1
+    private_keys: list[str] = Field(repr=False)
+    made_under_root: int  # the Director's
+    successions: list[Json] = []  # that the Director has yet to confirm, oldest first
+
+
+class Identity:
+    """Old keys are destroyed at once. What they signed for their successors is enough."""
+
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+        self._load(read_record(_Record, storage, _RECORD))
+
+    @staticmethod
+    def create(storage: Storage, suite: Suite, root_version: int) -> None:
+        keys = [OpenSslKey.generate(algorithm).to_pem() for algorithm in suite.algorithms]
+        record = _Record(private_keys=keys, made_under_root=root_version)
+        storage.write(_RECORD, record.model_dump_json().encode())
+
+    @property
+    def successions(self) -> list[Json]:
+        return self._record.successions
+
+    def follow(self, policy: IdentityPolicy, ecu: str, known: Collection[Algorithm]) -> None:
+        wanted = Suite.parse(policy.suite)
+        suite = identity_suite(wanted, known)
+        has_it = Suite.of(key.algorithm for key in self.keys) == suite
+        if has_it and self._record.made_under_root >= policy.since:
+            return
+        is_out_of_reach = {each.family for each in known}.isdisjoint(
+            each.family for each in wanted.algorithms
+        )
+        if is_out_of_reach or len(self.successions) >= MAX_SUCCESSIONS:
+            return
+        fresh = [OpenSslKey.generate(algorithm) for algorithm in suite.algorithms]
+        succession = Succession(
+            ecu=ecu,
+            previous=fingerprint(key.public for key in self.keys),
+            public_keys=[key.public.to_pem() for key in fresh],
+        )
+        self._save(
+            private_keys=[key.to_pem() for key in fresh],
+            made_under_root=policy.since,
+            successions=[*self.successions, json.loads(succession.seal([*self.keys, *fresh]))],
+        )
+
+    def note_confirmation(self, confirmed: object) -> None:
+        """Only signed metadata will do: anyone on the path can acknowledge a manifest."""
+        if self.successions and confirmed == fingerprint(key.public for key in self.keys):
+            self._save(successions=[])
+
+    def _save(self, **changes: object) -> None:
+        record = self._record.model_copy(update=changes)
+        self._storage.write(_RECORD, record.model_dump_json().encode())
+        self._load(record)
+
+    def _load(self, record: _Record) -> None:
+        self._record = record
+        self.keys: Sequence[PrivateKey] = [OpenSslKey.from_pem(pem) for pem in record.private_keys]
