@@ -76,7 +76,7 @@ services:
       PQOTA_UPSTREAM_URL: http://repository:8402
     volumes:
       - edge-cache:/data
-    networks: [origin, backhaul, frontend]
+    networks: [origin, backhaul]
     healthcheck: {<<: *health, test: [CMD, healthy.sh, "8403"]}
     depends_on: [repository]
 
@@ -88,7 +88,7 @@ services:
     ports: ["${PQOTA_LISTEN:-127.0.0.1:8443}:8443"]
     environment:
       PQOTA_BIND: 0.0.0.0:8443
-      PQOTA_UPSTREAM_URL: http://edge:8403
+      PQOTA_UPSTREAM_URL: http://attacker:8404
       PQOTA_LISTEN: ${PQOTA_LISTEN:-}
       PQOTA_PUBLIC_NAME: ${PQOTA_PUBLIC_NAME:-}
       PQOTA_ANNOUNCEMENT_FILE: /announcement/vehicle-port.json
@@ -101,7 +101,7 @@ services:
       test: [CMD, python, -ISc, "import ssl; ssl.get_server_certificate(('127.0.0.1', 8443))"]
     depends_on:
       repository: {condition: service_healthy}
-      edge: {condition: service_healthy}
+      attacker: {condition: service_healthy}
 
   attacker:
     <<: *pqota
@@ -113,7 +113,7 @@ services:
     volumes:
       - attacker-recordings:/data
       - attacker-token:/secrets/attacker
-    networks: [backhaul, cellular]
+    networks: [backhaul, cellular, frontend]
     healthcheck: {<<: *health, test: [CMD, healthy.sh, "8404"]}
     depends_on: [edge]
 
@@ -230,7 +230,7 @@ networks:
   origin: {internal: true} # edge -> repository
   backhaul: {internal: true} # attacker -> edge
   cellular: {internal: true} # vehicles -> attacker
-  frontend: {internal: true} # vehicle-port -> edge
+  frontend: {internal: true} # vehicle-port -> attacker
   outside: {} # real vehicles -> vehicle-port
   downloads: {} # board -> Debian and PyPI
 

@@ -1,28 +1,57 @@
 """The attacker's requests and replies."""
 
+from typing import Annotated
+
+from pydantic import Field
+
+from attacker.goals import Goal
 from ota_core.fields import HardwareId, Name, Sha256
+from ota_core.uptane.layout import Repository
 from ota_service.programs import Message
 
 
 class AttackOrder(Message):
     kind: str
     vehicles: list[Name]
-    hardware: HardwareId
+    hardware: HardwareId | None = None  # by default, that of the last ECU to be sent an image
     image: Name | None = None  # one that was published, for an attack that replays
     payload: Sha256 | None = None  # one that was uploaded, for an attack that injects
+    stolen_keys: Annotated[list[str], Field(repr=False)] = []  # noqa: RUF012
+    on_the_wire_alone: bool = False  # the victim is real: no key is stolen, and nobody gets inside
 
 
-class Goal(Message):
-    """The attack has succeeded once an ECU of its hardware runs this."""
+class Foothold(Message):
+    """What the attacker does inside a vehicle. Only a simulation can arrange it."""
 
-    sha256: Sha256
-    release: int
+    owns_primary: bool = False
+    # By version, in place of all that each ECU has stored.
+    planted_roots: dict[Repository, dict[int, str]] = {}  # noqa: RUF012
+
+
+class Sent(Message):
+    path: str
+    what: str
+
+
+class Engagement(Message):
+    """One attack on one vehicle."""
+
+    hardware: HardwareId
+    goal: Goal
+    method: str
+    foothold: Foothold | None
+    sent: list[Sent]  # the first few replies that were not the honest ones
 
 
 class AttackStatus(Message):
-    goals: dict[Name, Goal]
+    kind: str
+    engagements: dict[Name, Engagement]
     crash: str | None
 
 
 class Ceasefire(Message):
     vehicles: list[Name]
+
+
+class Ceased(Message):
+    attacks: dict[Name, AttackStatus]  # by the vehicle that it was on

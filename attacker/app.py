@@ -1,8 +1,9 @@
 """The attacker's routes: the vehicles', which it relays, and its own orders."""
 
 from fastapi import APIRouter, FastAPI, Request
+from fastapi.responses import StreamingResponse
 
-from attacker.api import AttackOrder, AttackStatus, Ceasefire
+from attacker.api import AttackOrder, AttackStatus, Ceased, Ceasefire
 from attacker.service import Attacker
 from ota_core.fields import Name
 from ota_service.relay import add_relay_route
@@ -24,9 +25,22 @@ def create_app(attacker: Attacker, token: str) -> FastAPI:
     def status(program: Name, attack: Name) -> AttackStatus:
         return attacker.status(program, attack)
 
-    @routes.post("/ceasefire", status_code=204)
-    def cease(program: Name, ceasefire: Ceasefire) -> None:
-        attacker.cease(program, ceasefire.vehicles)
+    @routes.post("/ceasefire")
+    def cease(program: Name, ceasefire: Ceasefire) -> Ceased:
+        return attacker.cease(program, ceasefire.vehicles)
+
+    @routes.get("/captures/{vehicle}")
+    def export_capture(program: Name, vehicle: Name) -> StreamingResponse:
+        chunks = attacker.export_capture(program, vehicle)
+        return StreamingResponse(chunks, media_type="application/zip")
+
+    @routes.put("/captures/{vehicle}", status_code=204, max_body_size=MAX_IMAGE_BYTES)
+    def import_capture(program: Name, vehicle: Name, request: Request) -> None:
+        attacker.import_capture(program, vehicle, body_chunks(request))
+
+    @routes.put("/copies/{twin}", status_code=204)
+    def copy(program: Name, twin: Name) -> None:
+        attacker.copy(program, twin)
 
     @routes.delete("", status_code=204)
     def forget(program: Name) -> None:

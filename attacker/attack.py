@@ -1,50 +1,126 @@
 """What an attack is: one small class, made once for each victim."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Literal
 
-from attacker.api import AttackOrder, Goal
+from attacker.api import AttackOrder, Foothold
+from attacker.capture import CheckIn
 from attacker.forge import Forge
-from attacker.recorder import CheckIn, Recorder, Victim
+from attacker.goals import Goal
+from attacker.recorder import Recorder, Victim
+from ota_core.keys import PrivateKey, PublicKey
+from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.targets import Target
 from ota_service.errors import Conflict
 from ota_service.relay import VehicleRequest
 
-Substitute = bytes | Path
+
+@dataclass(frozen=True)
+class Stream:
+    """A body that is made as it is sent. `chunks` must end."""
+
+    description: str
+    chunks: Iterable[bytes]
+    honest_bytes: int = 0  # at its start: a victim that reads no more has met no attack
+
+
+@dataclass(frozen=True)
+class Status:
+    """A reply with no body."""
+
+    code: int
+
+
+Substitute = bytes | Path | Stream | Status
+KeyUse = Literal["optional", "required", "classical"] | None
+
+
+@dataclass(frozen=True)
+class Exchange:
+    request: VehicleRequest
+    honest_body: Callable[[], bytes]
+    """The real reply. A POST that is answered without calling this never reaches the Director."""
+
+    @property
+    def path(self) -> str:
+        return self.request.path
 
 
 @dataclass(frozen=True)
 class Situation:
     attack_id: str
     order: AttackOrder
+    hardware: str
     victim: Victim
+    stolen: dict[PublicKey, PrivateKey]
     recorder: Recorder
     forge: Forge
 
+    def path(self, repository: Repository, role: Role, version: int | None = None) -> str:
+        return self.victim.routes.metadata(repository, MetadataName(role, version))
+
+    @property
+    def poll_path(self) -> str:
+        """The Director's Timestamp, which every client asks for once in each poll."""
+        return self.path(Repository.DIRECTOR, Role.TIMESTAMP)
+
+    @property
+    def ecus(self) -> dict[str, str]:
+        """The victim's ECUs of the attacked hardware, as a Director entry lists them."""
+        reports = self.victim.reports
+        return {each.ecu: each.hardware for each in reports if each.hardware == self.hardware}
+
+    def pending(self) -> Target | None:
+        """What the attacked ECUs are directed to install, and do not run yet."""
+        running = {report.ecu: report.installed for report in self.victim.reports}
+        for target in self.victim.directed:
+            ours = target.ecus.keys() & self.ecus.keys()
+            if any(not target.image.is_same_software(running[ecu]) for ecu in ours):
+                return target
+        return None
+
+    def directed_with(self, target: Target) -> list[Target]:
+        """The Director's entries, with `target` as that of the attacked ECUs."""
+        ours = self.ecus
+        others = [each for each in self.victim.directed if not each.ecus.keys() & ours.keys()]
+        namesake = next((each for each in others if each.image.name == target.image.name), None)
+        shared = target.for_ecus(ours | (namesake.ecus if namesake else {}))
+        return [*(each for each in others if each is not namesake), shared]
+
     def oldest_capture(self) -> tuple[CheckIn, Target]:
         """The first check-in that directed the ordered image, or any image for the hardware."""
-        for check_in in self.victim.check_ins:
+        for check_in in self.victim.capture.check_ins:
             for target in check_in.directed:
                 named = self.order.image in (None, target.image.name)
-                if named and self.order.hardware in target.hardware_ids:
+                if named and self.hardware in target.hardware_ids:
                     return check_in, target
-        wanted = self.order.image or f"an image for {self.order.hardware}"
+        wanted = self.order.image or f"an image for {self.hardware}"
         raise Conflict(f"the attacker never saw {wanted} sent to {self.victim.routes.vehicle}")
 
 
 class Attack(ABC):
     kind: ClassVar[str]
-    replays: ClassVar[bool]
-    """Whether `image` names something that was published, rather than a payload to inject."""
+    image: ClassVar[Literal["replayed", "published", "payload"] | None] = None
+    """What an order's `image` is: one sent to the victim, any in the repository, or an upload."""
+    keys: ClassVar[KeyUse] = None
+    """Whether it uses stolen keys; `classical` is for being given every one of that family."""
+    works_from_inside: ClassVar[bool] = False
 
     goal: Goal
+    method: str  # a sentence for the report
+    foothold: Foothold | None = None
+
+    @classmethod
+    def needs_a_simulation(cls) -> bool:
+        return cls.works_from_inside or cls.keys in ("required", "classical")
 
     @abstractmethod
     def __init__(self, situation: Situation) -> None:
-        """Set `goal`, or raise `InvalidInput` if the attack cannot be mounted."""
+        """Set `goal` and `method`, or raise `Conflict` if the attack cannot be mounted."""
 
     @abstractmethod
-    def intercept(self, request: VehicleRequest) -> Substitute | None:
-        """The body to send in place of the honest reply, or None to let that through."""
+    def intercept(self, exchange: Exchange) -> Substitute | None:
+        """What to send in place of the honest reply, or None to let that through."""

@@ -1,82 +1,97 @@
-"""The shared half of the attacks that try to get a forged package installed."""
+"""The shared half of the attacks that try to get a package of their choosing installed."""
 
-from attacker.api import Goal
-from attacker.attack import Attack, Situation, Substitute
-from attacker.forge import ForgedPackage
-from ota_core.uptane import issuing
-from ota_core.uptane.envelope import Signers
-from ota_core.uptane.layout import KeyRole, MetadataName, Repository, Role
-from ota_core.uptane.targets import Target
-from ota_service.relay import VehicleRequest
+import hashlib
+from collections.abc import Collection
+from pathlib import Path
+from typing import ClassVar
+
+from attacker.attack import Attack, Exchange, KeyUse, Situation, Substitute
+from attacker.forge import Package
+from attacker.goals import Runs
+from attacker.impostor import LISTING_ROLES, Impostor
+from ota_core.package.signing import write_package
+from ota_core.uptane.layout import Repository, Role
+from ota_core.uptane.targets import Target, entries
+
+_OWN_IMAGE_BYTES = 256 * 1024
 
 
 def next_release(situation: Situation) -> int:
     """A counter above any that the victim's ECU can have seen."""
-    victim, hardware = situation.victim, situation.order.hardware
+    victim, hardware = situation.victim, situation.hardware
     images = [report.installed for report in victim.reports if report.hardware == hardware]
     images += [target.image for target in victim.directed if hardware in target.hardware_ids]
     return 1 + max((image.release for image in images if image), default=0)
 
 
 class Injection(Attack):
-    """Replaces a pending download if there is one; otherwise forges the Director's metadata."""
+    """Forges the metadata of each repository that it can sign for.
 
-    def __init__(self, situation: Situation, package: ForgedPackage) -> None:
-        self._situation = situation
-        self._package = package
+    If it cannot sign for the Director, it replaces a pending download or, with none pending, forges
+    the Director's metadata all the same.
+    """
+
+    keys: ClassVar[KeyUse] = "optional"
+
+    def __init__(self, situation: Situation, verifiers: Collection[str] | None = None) -> None:
+        """`verifiers` are the ECUs to deceive: by default the Primary and the attacked ones."""
+        verifiers = verifiers or {situation.victim.primary, *situation.ecus}
+        self.situation = situation
+        self.director = Impostor(situation, Repository.DIRECTOR, verifiers)
+        self.images = Impostor(situation, Repository.IMAGE, verifiers)
         self._substitutes: dict[str, Substitute] = {}
-        self.goal = Goal(sha256=package.target.image.sha256, release=package.target.image.release)
 
-    def intercept(self, request: VehicleRequest) -> Substitute | None:
-        if request.path == self._director_path(Role.TIMESTAMP):
-            self._substitutes = self._plan_this_poll()
-        return self._substitutes.get(request.path)
+    def inject(self, package: Package, deed: str) -> None:
+        """Call this last in `__init__`. `deed` completes "The attacker ..."."""
+        self._package = package
+        self.goal = Runs.image(package.target.image)
+        clauses = [*self.director.describe(), *self.images.describe()]
+        for impostor, name in ((self.director, "Director"), (self.images, "Image")):
+            if impostor.can_sign(*LISTING_ROLES):
+                clauses.append(f"signs valid {name} metadata")
+        self.method = f"The attacker {', '.join(clauses)}{' and ' if clauses else ''}{deed}."
 
-    def _plan_this_poll(self) -> dict[str, Substitute]:
-        victim = self._situation.victim
-        running = {
-            report.ecu: report.installed
-            for report in victim.reports
-            if report.hardware == self._situation.order.hardware
-        }
-        for target in victim.directed:
-            ours = target.ecus.keys() & running.keys()
-            if any(not target.image.is_same_software(running[ecu]) for ecu in ours):
-                return {victim.routes.target(target.file_name): self._package.path}
-        forged = self._package.target.for_ecus(
-            dict.fromkeys(running, self._situation.order.hardware)
+    def own_package(self, release: int) -> Package:
+        """The ordered payload or some filler, signed with the best package keys at hand."""
+        situation = self.situation
+        forge, keys = situation.forge, list(self.images.signers(Role.PACKAGE).values())
+
+        def write(path: Path) -> None:
+            if situation.order.payload:
+                image = forge.payload(situation.order.payload)
+            else:
+                filler = hashlib.shake_256(f"pqota attacker {situation.attack_id}".encode())
+                image = forge.store_payload([filler.digest(_OWN_IMAGE_BYTES)])
+            write_package(image, path, keys, hardware_id=situation.hardware, release=release)
+
+        signed_by = frozenset(key.public for key in keys)
+        recipe = (situation.attack_id, situation.hardware, release, signed_by)
+        return forge.package(recipe, "security-update", write)
+
+    def genuine_package(self, target: Target) -> Package:
+        return Package(self.situation.recorder.package(target), target.undirected())
+
+    def intercept(self, exchange: Exchange) -> Substitute | None:
+        if exchange.path == self.situation.poll_path:
+            self._substitutes = self._plan_this_poll(exchange.honest_body())
+        return (
+            self._substitutes.get(exchange.path)
+            or self.director.intercept(exchange)
+            or self.images.intercept(exchange)
         )
-        others = [target for target in victim.directed if not target.ecus.keys() & running.keys()]
-        return {
-            **self._forged_metadata([*others, forged]),
-            victim.routes.target(forged.file_name): self._package.path,
+
+    def _plan_this_poll(self, timestamp: bytes) -> dict[str, Substitute]:
+        situation, target = self.situation, self._package.target
+        victim, recorder = situation.victim, situation.recorder
+        # With some of the keys it still forges, so that the missing ones are what stops it.
+        if not situation.stolen and (pending := situation.pending()):
+            return {victim.routes.target(pending.file_name): self._package.path}
+        live = recorder.listing(victim, Repository.DIRECTOR, timestamp)
+        plan: dict[str, Substitute] = {
+            **self.director.listing(live, situation.directed_with(target)),
+            victim.routes.target(target.file_name): self._package.path,
         }
-
-    def _forged_metadata(self, listed: list[Target]) -> dict[str, bytes]:
-        victim = self._situation.victim
-        live = victim.timestamp
-        if live is None:
-            raise RuntimeError("no Timestamp was recorded for this poll")
-        # Timestamp is issued most often, so its next version is new for all three roles.
-        version, now = live.version + 1, live.expires - issuing.LIFETIMES[Role.TIMESTAMP]
-        vehicle = victim.routes.vehicle
-        targets = issuing.issue_targets(version, now, listed, self._keys(Role.TARGETS), vehicle)
-        snapshot = issuing.issue_snapshot(
-            version, now, issuing.pin(version, targets), self._keys(Role.SNAPSHOT), vehicle
-        )
-        timestamp = issuing.issue_timestamp(
-            version, now, issuing.pin(version, snapshot), self._keys(Role.TIMESTAMP), vehicle
-        )
-        return {
-            self._director_path(Role.TARGETS, version): targets,
-            self._director_path(Role.SNAPSHOT, version): snapshot,
-            self._director_path(Role.TIMESTAMP): timestamp,
-        }
-
-    def _keys(self, role: Role) -> Signers:
-        key_role = KeyRole.of(Repository.DIRECTOR, role)
-        return self._situation.forge.signers(self._situation.victim, key_role)
-
-    def _director_path(self, role: Role, version: int | None = None) -> str:
-        routes = self._situation.victim.routes
-        return routes.metadata(Repository.DIRECTOR, MetadataName(role, version))
+        if self.images.can_sign(*LISTING_ROLES):
+            live = recorder.listing(victim, Repository.IMAGE)
+            plan |= self.images.listing(live, [*entries(live.targets.signed), target])
+        return plan

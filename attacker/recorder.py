@@ -2,109 +2,186 @@
 
 import threading
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from tuf.api.metadata import Root, Snapshot, Targets, Timestamp
 
+from attacker.capture import Capture, CaptureStore, CheckIn
 from ota_core.errors import Unavailable
-from ota_core.files import draft_of, write_chunks
 from ota_core.uptane.envelope import Envelope
-from ota_core.uptane.layout import MetadataName, Repository, Role, Routes
-from ota_core.uptane.messages import EcuReport, VehicleManifest
-from ota_core.uptane.metadata import listed_targets, parse
+from ota_core.uptane.layout import PUBLIC_PREFIX, MetadataName, Repository, Role, Routes
+from ota_core.uptane.messages import EcuReport, TimeAttestation, TimeRequest, VehicleManifest
+from ota_core.uptane.metadata import Document, listed_targets, parse
 from ota_core.uptane.targets import Target, entries
+from ota_service.errors import Conflict
 from ota_service.relay import Reply, Upstream, VehicleRequest
 
-
-@dataclass(frozen=True)
-class CheckIn:
-    """Both repositories' metadata as they stood at one check-in, by path."""
-
-    files: dict[str, bytes]
-    directed: list[Target]
+# A larger package is fetched when an attack wants it, so that no honest poll waits for it.
+_MAX_PREFETCH_BYTES = 64 * 1024 * 1024
 
 
 @dataclass
 class Victim:
     routes: Routes
-    reports: list[EcuReport] = field(default_factory=list)
-    timestamp: Timestamp | None = None  # the Director's latest
-    check_ins: list[CheckIn] = field(default_factory=list)  # one for each change, oldest first
+    capture: Capture
+    primary: str = ""
+    reports: list[EcuReport] = field(default_factory=list)  # the latest of each ECU
+    timestamp: Document[Timestamp] | None = None  # the Director's latest
 
     @property
     def directed(self) -> list[Target]:
-        return self.check_ins[-1].directed if self.check_ins else []
+        return self.capture.check_ins[-1].directed if self.capture.check_ins else []
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A Timestamp, and the files that it leads to."""
+
+    timestamp: Document[Timestamp]
+    snapshot: Document[Snapshot]
+    targets: Document[Targets]
 
 
 class Recorder:
-    def __init__(self, program: str, folder: Path, upstream: Upstream) -> None:
+    def __init__(self, program: str, store: CaptureStore, upstream: Upstream) -> None:
+        self.store = store
         self._program = program
-        self._folder = folder
+        self._prefix = f"{PUBLIC_PREFIX}/{program}/"
         self._upstream = upstream
         self._fetching = threading.Lock()
-        self.victims: dict[str, Victim] = {}
+        self._victims: dict[str, Victim] = {}
+
+    def victim(self, vehicle: str) -> Victim:
+        if not (victim := self._victim(vehicle)).reports:
+            raise Conflict(f"the attacker has not seen {vehicle} check in")
+        return victim
 
     def saw_manifest(self, vehicle: str, data: bytes) -> None:
-        envelopes = VehicleManifest.read_unverified(Envelope.parse(data)).report_envelopes()
-        self._victim(vehicle).reports = [EcuReport.read_unverified(item) for item in envelopes]
+        victim = self._victim(vehicle)
+        before = {report.ecu: report.installed for report in victim.reports}
+        _note_reports(victim, data)
+        if before != {report.ecu: report.installed for report in victim.reports}:
+            victim.capture.manifests.append(self.store.keep([data]))
+            self.store.save(victim.capture)
+
+    def saw_root_request(self, vehicle: str, repository: Repository, version: int) -> None:
+        """Only of a vehicle that the Director has accepted: anyone can claim a name."""
+        if vehicle in self._victims or self.store.knows(vehicle):
+            capture = self._victim(vehicle).capture
+            if version - 1 > capture.root_versions.get(repository, 1):
+                capture.root_versions[repository] = version - 1
+                self.store.save(capture)
 
     def saw_director_timestamp(self, vehicle: str, data: bytes) -> None:
         victim = self._victim(vehicle)
-        earlier, timestamp = victim.timestamp, parse(Timestamp, data).signed
-        if earlier is None or earlier.snapshot_meta != timestamp.snapshot_meta:
-            files, directed = self._follow(victim.routes, Repository.DIRECTOR, data)
-            if not victim.check_ins or directed != victim.directed:
-                self._capture(victim, files, directed)
+        earlier, timestamp = victim.timestamp, parse(Timestamp, data)
+        if earlier is None or earlier.signed.snapshot_meta != timestamp.signed.snapshot_meta:
+            listing = self.listing(victim, Repository.DIRECTOR, data)
+            directed = entries(listing.targets.signed)
+            if not victim.capture.check_ins or directed != victim.directed:
+                self._capture(victim, listing, directed)
         victim.timestamp = timestamp
 
+    def adopt(self, older: Capture) -> None:
+        """Put a saved capture before what is known, where a replay looks first."""
+        victim = self._victim(older.vehicle)
+        known = victim.capture
+        known.manifests = list(dict.fromkeys(older.manifests + known.manifests))
+        later = [each for each in known.check_ins if each not in older.check_ins]
+        known.check_ins = older.check_ins + later
+        known.root_versions = older.root_versions | known.root_versions
+        self.store.save(known)
+        del self._victims[older.vehicle]
+
+    def replay(self, check_in: CheckIn) -> dict[str, Path]:
+        return {self._prefix + name: self.store.path(sha) for name, sha in check_in.files.items()}
+
     def package(self, target: Target) -> Path:
-        return self._folder / target.sha256
-
-    def latest_root(self, victim: Victim, repository: Repository) -> Root:
-        def path(version: int) -> str:
-            return victim.routes.metadata(repository, MetadataName(Role.ROOT, version))
-
-        root = parse(Root, self._get(path(1)).read())
-        while (reply := self._ask(path(root.version + 1))).status == 200:
-            root = parse(Root, reply.read())
-        reply.read()
-        return root.signed
-
-    def _capture(self, victim: Victim, files: dict[str, bytes], directed: list[Target]) -> None:
-        routes = victim.routes
-        timestamp = self._get(routes.metadata(Repository.IMAGE, MetadataName(Role.TIMESTAMP)))
-        image_files, _ = self._follow(routes, Repository.IMAGE, timestamp.read())
+        path = self.store.path(target.sha256)
         with self._fetching:
-            self._folder.mkdir(parents=True, exist_ok=True)
-            for target in directed:
-                if not self.package(target).exists():
-                    with draft_of(self.package(target)) as draft:
-                        write_chunks(draft, self._get(routes.target(target.file_name)).chunks)
-        victim.check_ins.append(CheckIn(files | image_files, directed))
+            if not path.exists():
+                route = Routes(self._program, "").target(target.file_name)
+                self.store.keep(self._get(route).chunks)
+        return path
 
-    def _follow(
-        self, routes: Routes, repository: Repository, timestamp: bytes
-    ) -> tuple[dict[str, bytes], list[Target]]:
-        """Fetch the Snapshot and Targets that a Timestamp leads to."""
-        files = {routes.metadata(repository, MetadataName(Role.TIMESTAMP)): timestamp}
+    def roots(self, victim: Victim, repository: Repository) -> list[Document[Root]]:
+        """The whole genuine chain."""
+        chain: list[Document[Root]] = []
+        while True:
+            name = MetadataName(Role.ROOT, len(chain) + 1)
+            path = victim.routes.metadata(repository, name)
+            reply = self.ask(VehicleRequest.parse("GET", path)) if chain else self._get(path)
+            data = reply.read()
+            if reply.status != 200:
+                return chain
+            chain.append(parse(Root, data))
 
-        def fetch(role: Role, version: int) -> bytes:
-            path = routes.metadata(repository, MetadataName(role, version))
-            files[path] = self._get(path).read()
-            return files[path]
+    def listing(
+        self, victim: Victim, repository: Repository, timestamp_data: bytes | None = None
+    ) -> Listing:
+        def fetch(role: Role, version: int | None = None) -> bytes:
+            return self._get(victim.routes.metadata(repository, MetadataName(role, version))).read()
 
-        listed = parse(Timestamp, timestamp).signed.snapshot_meta
-        listed = listed_targets(parse(Snapshot, fetch(Role.SNAPSHOT, listed.version)).signed)
-        return files, entries(parse(Targets, fetch(Role.TARGETS, listed.version)).signed)
+        timestamp = parse(Timestamp, timestamp_data or fetch(Role.TIMESTAMP))
+        snapshot = parse(Snapshot, fetch(Role.SNAPSHOT, timestamp.signed.snapshot_meta.version))
+        targets = parse(Targets, fetch(Role.TARGETS, listed_targets(snapshot.signed).version))
+        return Listing(timestamp, snapshot, targets)
+
+    def published(self, victim: Victim) -> list[Target]:
+        """The Image repository is public."""
+        return entries(self.listing(victim, Repository.IMAGE).targets.signed)
+
+    def now(self) -> datetime:
+        """The program's time, which the Director tells to anyone."""
+        body = TimeRequest(nonces=["0" * 32]).model_dump_json().encode()
+        reply = self._ok(VehicleRequest.parse("POST", Routes(self._program, "").time, body=body))
+        return TimeAttestation.read_unverified(Envelope.parse(reply.read())).time
+
+    def ask(self, request: VehicleRequest) -> Reply:
+        return self._upstream.forward(request)
+
+    def _capture(self, victim: Victim, director: Listing, directed: list[Target]) -> None:
+        listings = {
+            Repository.DIRECTOR: director,
+            Repository.IMAGE: self.listing(victim, Repository.IMAGE),
+        }
+        files = {}
+        for repository, listing in listings.items():
+            for name, data in (
+                (MetadataName(Role.TIMESTAMP), listing.timestamp.data),
+                (MetadataName(Role.SNAPSHOT, listing.snapshot.version), listing.snapshot.data),
+                (MetadataName(Role.TARGETS, listing.targets.version), listing.targets.data),
+            ):
+                path = victim.routes.metadata(repository, name).removeprefix(self._prefix)
+                files[path] = self.store.keep([data])
+        for target in directed:
+            if target.length <= _MAX_PREFETCH_BYTES:
+                self.package(target)
+        victim.capture.check_ins.append(CheckIn(files=files, directed=directed))
+        self.store.save(victim.capture)
 
     def _victim(self, vehicle: str) -> Victim:
-        return self.victims.setdefault(vehicle, Victim(Routes(self._program, vehicle)))
-
-    def _ask(self, path: str) -> Reply:
-        return self._upstream.forward(VehicleRequest.parse("GET", path))
+        if vehicle not in self._victims:
+            victim = Victim(Routes(self._program, vehicle), self.store.load(vehicle))
+            for sha256 in victim.capture.manifests:
+                _note_reports(victim, self.store.path(sha256).read_bytes())
+            self._victims.setdefault(vehicle, victim)
+        return self._victims[vehicle]
 
     def _get(self, path: str) -> Reply:
-        reply = self._ask(path)
+        return self._ok(VehicleRequest.parse("GET", path))
+
+    def _ok(self, request: VehicleRequest) -> Reply:
+        reply = self.ask(request)
         if reply.status != 200:
-            raise Unavailable(f"HTTP status {reply.status} for {path}: {reply.read()[:200]!r}")
+            excerpt = reply.read()[:200]
+            raise Unavailable(f"HTTP status {reply.status} for {request.path}: {excerpt!r}")
         return reply
+
+
+def _note_reports(victim: Victim, data: bytes) -> None:
+    manifest = VehicleManifest.read_unverified(Envelope.parse(data))
+    fresh = [EcuReport.read_unverified(envelope) for envelope in manifest.report_envelopes()]
+    silent = [report for report in victim.reports if report.ecu in manifest.silent]
+    victim.primary, victim.reports = manifest.primary, fresh + silent

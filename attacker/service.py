@@ -1,34 +1,53 @@
 """The man in the middle: records every program that passes, and runs the attacks it is given."""
 
 import logging
+import os
 import shutil
-from collections.abc import Iterable
+import tempfile
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from attacker.api import AttackOrder, AttackStatus, Goal
-from attacker.attack import Attack, Situation, Substitute
-from attacker.attacks import known_attacks
+from attacker.api import AttackOrder, AttackStatus, Ceased, Engagement, Sent
+from attacker.attack import Attack, Exchange, Situation
+from attacker.capture import CaptureStore
 from attacker.forge import Forge
-from attacker.recorder import Recorder
-from ota_core.errors import InvalidInput, Unavailable, suggest
-from ota_core.streams import ChunkReader, file_chunks
+from attacker.recorder import Recorder, Victim
+from attacker.registry import attack_named
+from attacker.tampering import tampered
+from ota_core.errors import InvalidInput, Rejected, Unavailable
+from ota_core.files import write_chunks
+from ota_core.keygen import load_private_key
+from ota_core.streams import file_chunks
+from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_service.errors import Conflict, NotFound
-from ota_service.relay import TAMPERED_HEADER, Reply, Upstream, VehicleRequest
+from ota_service.relay import Reply, Upstream, VehicleRequest
 
 _log = logging.getLogger(__name__)
+_MAX_SENT = 12
 
 
 @dataclass
 class _Operation:
     id: str
-    goals: dict[str, Goal] = field(default_factory=dict)
+    kind: str
+    engagements: dict[str, Engagement] = field(default_factory=dict)
     crash: str | None = None
 
     def note_crash(self, error: Exception) -> None:
         # A crash must fail the run: a vehicle that was never attacked would look like a defence.
         _log.exception("attack %s crashed", self.id)
         self.crash = f"{type(error).__name__}: {error}"
+
+    def note_sent(self, vehicle: str, request: VehicleRequest, what: str) -> None:
+        sent, path = self.engagements[vehicle].sent, "/".join(request.segments[1:])
+        if len(sent) < _MAX_SENT and all(each.path != path for each in sent):
+            sent.append(Sent(path=path, what=what))
+
+    def status(self, vehicles: Iterable[str] | None = None) -> AttackStatus:
+        chosen = {name: self.engagements[name] for name in vehicles or self.engagements}
+        return AttackStatus(kind=self.kind, engagements=chosen, crash=self.crash)
 
 
 @dataclass
@@ -39,113 +58,173 @@ class _Program:
     active: dict[str, tuple[_Operation, Attack]] = field(default_factory=dict)  # by vehicle
 
 
+class _Honest:
+    """The real reply, asked for at most once."""
+
+    def __init__(self, forward: Callable[[], Reply]) -> None:
+        self._forward = forward
+        self.received: Reply | None = None
+
+    def reply(self) -> Reply:
+        self.received = self.received or self._forward()
+        return self.received
+
+    def body(self) -> bytes:
+        reply = self.reply()
+        self.received = Reply(reply.status, [reply.read()], reply.headers)
+        return self.received.read()
+
+
 class Attacker:
     def __init__(self, folder: Path, upstream: Upstream) -> None:
         self._folder = folder
         self._upstream = upstream
         self._programs: dict[str, _Program] = {}
-        shutil.rmtree(folder, ignore_errors=True)  # what described these files was in memory
+        self._opening = threading.Lock()
 
     def handle(self, request: VehicleRequest) -> Reply:
-        honest = self._record(request, self._upstream.forward(request))
-        program = self._programs.get(request.program)
-        if program is None or (active := program.active.get(request.vehicle or "")) is None:
-            return honest
+        honest = _Honest(lambda: self._record(request, self._upstream.forward(request)))
+        program, vehicle = self._programs.get(request.program), request.vehicle or ""
+        if program is None or (active := program.active.get(vehicle)) is None:
+            return honest.reply()
         operation, attack = active
+        if request.method == "GET":
+            honest.reply()
         try:
-            substitute = attack.intercept(request)
+            substitute = attack.intercept(Exchange(request, honest.body))
+            if substitute is None:
+                return honest.reply()
+            reply, what = tampered(operation.id, honest.received, substitute)
         except Unavailable:
             raise
         except Exception as error:  # noqa: BLE001
             operation.note_crash(error)
-            return honest
-        return honest if substitute is None else _tampered(operation.id, honest, substitute)
+            return honest.reply()
+        if what:
+            operation.note_sent(vehicle, request, what)
+        return reply
 
     def store_payload(self, program: str, chunks: Iterable[bytes]) -> None:
         self._program(program).forge.store_payload(chunks)
 
     def start(self, program_id: str, attack_id: str, order: AttackOrder) -> AttackStatus:
         """Mount an attack on more vehicles. It takes the place of any that they were under."""
-        if (kind := known_attacks().get(order.kind)) is None:
-            hint = suggest(order.kind, known_attacks())
-            raise InvalidInput(f"unknown attack {order.kind!r}; {hint}")
-        program = self._program(program_id)
-        if unseen := set(order.vehicles) - program.recorder.victims.keys():
-            raise Conflict(f"the attacker has not seen {min(unseen)} check in")
-        operation = program.operations.setdefault(attack_id, _Operation(attack_id))
+        kind, program = attack_named(order.kind), self._program(program_id)
+        _check_order(kind, order)
+        stolen = {key.public: key for key in map(load_private_key, order.stolen_keys)}
+        victims = {vehicle: program.recorder.victim(vehicle) for vehicle in order.vehicles}
+        operation = program.operations.setdefault(attack_id, _Operation(attack_id, kind.kind))
+        mounted = {}
         try:
-            mounted = {
-                vehicle: kind(
-                    Situation(
-                        attack_id,
-                        order,
-                        program.recorder.victims[vehicle],
-                        program.recorder,
-                        program.forge,
-                    )
-                )
-                for vehicle in order.vehicles
-            }
+            for vehicle, victim in victims.items():
+                hardware = _hardware_to_attack(victim, order.hardware)
+                tools = (stolen, program.recorder, program.forge)
+                attack = kind(Situation(attack_id, order, hardware, victim, *tools))
+                mounted[vehicle] = attack, _engagement(attack, hardware)
         except (InvalidInput, Unavailable):
             raise
         except Exception as error:  # noqa: BLE001
             operation.note_crash(error)
             mounted = {}
-        for vehicle, attack in mounted.items():
-            operation.goals[vehicle] = attack.goal
+        for vehicle, (attack, engagement) in mounted.items():
+            operation.engagements[vehicle] = engagement
             program.active[vehicle] = operation, attack
-        return self.status(program_id, attack_id)
+        return operation.status(mounted)
 
     def status(self, program: str, attack_id: str) -> AttackStatus:
         if (operation := self._program(program).operations.get(attack_id)) is None:
             raise NotFound(f"there is no attack {attack_id!r}")
-        return AttackStatus(goals=operation.goals, crash=operation.crash)
+        return operation.status()
 
-    def cease(self, program: str, vehicles: Iterable[str]) -> None:
-        for vehicle in vehicles:
-            self._program(program).active.pop(vehicle, None)
+    def cease(self, program: str, vehicles: Iterable[str]) -> Ceased:
+        active = self._program(program).active
+        ended = {name: active.pop(name)[0] for name in set(vehicles) & active.keys()}
+        return Ceased(attacks={name: ended[name].status([name]) for name in ended})
+
+    def export_capture(self, program: str, vehicle: str) -> Iterator[bytes]:
+        recorder = self._program(program).recorder
+        capture = recorder.victim(vehicle).capture
+
+        def chunks() -> Iterator[bytes]:
+            with tempfile.TemporaryDirectory(dir=self._folder) as folder:
+                recorder.store.pack(capture, archive := Path(folder, "capture"))
+                yield from file_chunks(archive)
+
+        return chunks()
+
+    def import_capture(self, program: str, vehicle: str, chunks: Iterable[bytes]) -> None:
+        recorder = self._program(program).recorder
+        with tempfile.TemporaryDirectory(dir=self._folder) as folder:
+            write_chunks(archive := Path(folder, "capture"), chunks)
+            capture = recorder.store.unpack(archive)
+        if capture.vehicle != vehicle:
+            raise InvalidInput(f"this is a capture of {capture.vehicle}, not of {vehicle}")
+        recorder.adopt(capture)
+
+    def copy(self, program: str, twin: str) -> None:
+        """Know of `twin` all that was captured of `program`. No attack carries over."""
+        if (self._folder / twin).exists():
+            raise Conflict(f"the attacker already knows a program {twin!r}")
+        self._program(program)
+        # Links will do, since a stored file is replaced and never changed.
+        source, destination = (self._folder / name / "captured" for name in (program, twin))
+        shutil.copytree(source, destination, copy_function=os.link)
 
     def forget(self, program: str) -> None:
         self._programs.pop(program, None)
         shutil.rmtree(self._folder / program, ignore_errors=True)
 
     def _record(self, request: VehicleRequest, reply: Reply) -> Reply:
-        match request.segments[1:], reply.status:
-            case ("director", vehicle, "manifest"), 204:
-                self._program(request.program).recorder.saw_manifest(vehicle, request.body)
-            case ("director", vehicle, "metadata", "timestamp.json"), 200:
-                data = reply.read()
-                self._program(request.program).recorder.saw_director_timestamp(vehicle, data)
-                return Reply(reply.status, [data], reply.headers)
+        try:
+            match request.segments[1:], reply.status:
+                case ("director", vehicle, "manifest"), 204:
+                    self._program(request.program).recorder.saw_manifest(vehicle, request.body)
+                case ("director", vehicle, "metadata", "timestamp.json"), 200:
+                    reply = Reply(reply.status, [reply.read()], reply.headers)
+                    recorder = self._program(request.program).recorder
+                    recorder.saw_director_timestamp(vehicle, reply.read())
+                case ("director" | "image" as repository, *_, "metadata", file_name), _:
+                    self._record_root_request(request, Repository(repository), file_name)
+        except (Rejected, Unavailable, OSError) as error:  # honest traffic must not suffer for it
+            _log.warning("could not record %s: %s", request.path, error)
         return reply
 
+    def _record_root_request(
+        self, request: VehicleRequest, repository: Repository, file_name: str
+    ) -> None:
+        name, known = MetadataName.parse(file_name), (self._folder / request.program).exists()
+        if known and request.vehicle and name and name.role is Role.ROOT and name.version:
+            recorder = self._program(request.program).recorder
+            recorder.saw_root_request(request.vehicle, repository, name.version)
+
     def _program(self, program: str) -> _Program:
-        if program not in self._programs:
-            recorder = Recorder(program, self._folder / program / "captured", self._upstream)
-            forge = Forge(self._folder / program / "forged", recorder)
-            self._programs.setdefault(program, _Program(recorder, forge))
-        return self._programs[program]
+        with self._opening:
+            if program not in self._programs:
+                store = CaptureStore(self._folder / program / "captured")
+                forge = Forge(self._folder / program / "forged")
+                self._programs[program] = _Program(Recorder(program, store, self._upstream), forge)
+            return self._programs[program]
 
 
-def _tampered(attack_id: str, honest: Reply, substitute: Substitute) -> Reply:
-    def chunks() -> Iterable[bytes]:
-        return [substitute] if isinstance(substitute, bytes) else file_chunks(substitute)
-
-    length = len(substitute) if isinstance(substitute, bytes) else substitute.stat().st_size
-    reply = Reply(200, chunks(), {"Content-Length": str(length)})
-    offset = _first_difference(chunks(), honest.chunks)
-    if honest.status != 200:
-        offset = 0
-    return reply if offset is None else reply.with_header(TAMPERED_HEADER, f"{attack_id} {offset}")
+def _check_order(kind: type[Attack], order: AttackOrder) -> None:
+    if order.on_the_wire_alone and kind.needs_a_simulation():
+        need = "a way into the vehicle" if kind.works_from_inside else "keys, and none is exported"
+        raise InvalidInput(f"{kind.kind} needs {need}; try `pqota run {kind.kind}`")
+    if order.payload and kind.image != "payload":
+        raise InvalidInput(f"{kind.kind} takes no payload")
+    if order.image and kind.image not in ("replayed", "published"):
+        raise InvalidInput(f"{kind.kind} takes no published image")
 
 
-def _first_difference(forged: Iterable[bytes], honest: Iterable[bytes]) -> int | None:
-    """None for a replay that is the same as the live reply: that alters nothing."""
-    reader, offset = ChunkReader(honest), 0
-    for chunk in forged:
-        other = reader.read(len(chunk))
-        if chunk != other:
-            pairs = enumerate(zip(chunk, other, strict=False))
-            return offset + next((index for index, (a, b) in pairs if a != b), len(other))
-        offset += len(chunk)
-    return max(offset - 1, 0) if reader.read(1) else None  # cut short: it shows at the last byte
+def _hardware_to_attack(victim: Victim, ordered: str | None) -> str:
+    present = [report.hardware for report in victim.reports]
+    if ordered and ordered not in present:
+        raise Conflict(f"{victim.routes.vehicle} has no {ordered!r}, only {', '.join(present)}")
+    directed = [hardware for target in victim.directed for hardware in target.ecus.values()]
+    return ordered or (directed or present)[-1]
+
+
+def _engagement(attack: Attack, hardware: str) -> Engagement:
+    return Engagement(
+        hardware=hardware, goal=attack.goal, method=attack.method, foothold=attack.foothold, sent=[]
+    )

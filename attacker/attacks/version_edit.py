@@ -15,9 +15,10 @@ class VersionEdit(Injection):
     """The OEM's signatures and the image are left as they were."""
 
     kind = "version-edit"
-    replays = True
+    image = "replayed"
 
     def __init__(self, situation: Situation) -> None:
+        super().__init__(situation)
         _, old = situation.oldest_capture()
         release = next_release(situation)
 
@@ -28,4 +29,5 @@ class VersionEdit(Injection):
             write_atomically(path, chain([edited.pack()], read_image(reader, genuine.header)))
 
         recipe = (situation.attack_id, old.sha256, release)
-        super().__init__(situation, situation.forge.package(recipe, old.image.name, write))
+        package = situation.forge.package(recipe, old.image.name, write)
+        self.inject(package, f"offers {old.image.name} with its release field raised to {release}")

@@ -16,7 +16,7 @@ from ota_service.web import new_app
 
 def build_app(settings: Settings) -> FastAPI:
     app = new_app("pqota vehicle port", token=None)
-    add_relay_route(app, Upstream("edge", settings.require("UPSTREAM_URL")).forward)
+    add_relay_route(app, Upstream("attacker", settings.require("UPSTREAM_URL")).forward)
     return app
 
 

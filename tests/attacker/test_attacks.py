@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from attacker.api import AttackOrder
-from attacker.attacks import known_attacks
+from attacker.registry import known_attacks
 from attacker.service import Attacker
 from ota_core import InvalidInput
 from ota_core.package.layout import read_unverified
@@ -50,7 +50,7 @@ def scene(tmp_path):
 
 def test_rollback_replays_the_genuine_old_files_and_leaves_roots_live(scene):
     backend, timestamp = scene.backend, scene.backend.path(DIRECTOR, Role.TIMESTAMP)
-    goal = scene.start("rollback").goals["car"]
+    goal = scene.start("rollback").engagements["car"].goal
     assert goal.sha256 == scene.packages["brake-1"].image.sha256
     replayed, mark = scene.get(timestamp)
     assert json.loads(replayed)["signed"]["version"] == 2 < backend.versions[DIRECTOR]
@@ -67,7 +67,7 @@ def test_rollback_replays_the_genuine_old_files_and_leaves_roots_live(scene):
     assert scene.get(root) == (backend.files[root], None)
 
 
-@pytest.mark.parametrize("kind", known_attacks())
+@pytest.mark.parametrize("kind", ["rollback", "malicious-image", "drop", "fast-forward"])
 def test_other_vehicles_and_a_ceasefire_get_honest_replies(scene, kind):
     path = scene.backend.path(DIRECTOR, Role.TIMESTAMP)
     honest = (scene.backend.files[path], None)
@@ -104,9 +104,9 @@ def test_forged_metadata_carries_the_trusted_key_ids(scene):
 @pytest.mark.parametrize("kind", ["malicious-image", "version-edit"])
 def test_an_injection_is_sound_but_for_its_keys(scene, kind):
     """Given the real keys, the forged metadata passes, and the next check along stops it."""
-    forge = scene.attacker._program("line").forge
-    forge.signers = lambda _, role: scene.backend.signers(role.repository, role.role)
-    scene.start(kind)
+    roles = (Role.TIMESTAMP, Role.SNAPSHOT, Role.TARGETS)
+    keys = [key for role in roles for key in scene.backend.signers(DIRECTOR, role).values()]
+    scene.start(kind, stolen_keys=[key.to_pem() for key in keys])
     assert scene.car.update().rejection.code == "repositories-disagree"
 
 
@@ -122,3 +122,48 @@ def test_orders_that_cannot_be_carried_out_are_refused(scene):
         scene.start("rolback")
     with pytest.raises(Conflict, match="never saw brake-9"):
         scene.start("rollback", image="brake-9")
+
+
+def test_a_real_vehicle_is_refused_attacks_that_need_a_simulation(scene):
+    for kind in ("quantum", "trust-store-swap"):
+        with pytest.raises(InvalidInput, match=f"pqota run {kind}"):
+            scene.start(kind, on_the_wire_alone=True)
+
+
+def test_a_dropped_manifest_never_reaches_the_director(scene):
+    scene.start("drop")
+    scene.backend.request = None
+    request = VehicleRequest.parse("POST", scene.backend.routes.manifest, "car", b"{}")
+    assert scene.attacker.handle(request).status == 503
+
+
+def replay_from(folder, scene, capture=None):
+    attacker = Attacker(folder, SimpleNamespace(forward=scene.forward))
+    if capture is not None:
+        attacker.import_capture("line", "car", [capture])
+    attacker.start("line", "later", AttackOrder(kind="rollback", vehicles=["car"]))
+    scene.car.transport = through(attacker.handle, "car")
+    return scene.car.update().rejection.code
+
+
+def test_a_capture_outlasts_the_attacker(scene, tmp_path):
+    assert replay_from(tmp_path, scene) == "metadata-rollback"
+
+
+def test_a_saved_capture_replays_from_an_attacker_that_saw_nothing(scene, tmp_path):
+    with pytest.raises(Conflict, match="has not seen car"):
+        replay_from(tmp_path / "other", scene)
+    capture = b"".join(scene.attacker.export_capture("line", "car"))
+    assert replay_from(tmp_path / "other", scene, capture) == "metadata-rollback"
+
+
+def test_a_bad_capture_is_refused(scene):
+    capture = b"".join(scene.attacker.export_capture("line", "car"))
+    for vehicle, data, complaint in (
+        ("car", b"", "not a whole capture"),
+        ("car", capture[:-100], "not a whole capture"),
+        ("car", capture.replace(b"timestamp", b"timestomp"), "not a whole capture"),
+        ("van", capture, "of car, not of van"),
+    ):
+        with pytest.raises(InvalidInput, match=complaint):
+            scene.attacker.import_capture("line", vehicle, [data])

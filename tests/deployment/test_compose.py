@@ -361,7 +361,7 @@ def test_an_operator_serves_a_real_vehicle_through_the_one_published_port(stack,
         }
         targets = [f"{service}:{number}" for service, number in PORTS.items()]
         assert stack.execute("vehicle-port", "python", "-c", PROBE, *targets).split() == [
-            "edge:8403"
+            "attacker:8404"
         ]
         assert_unprivileged(stack.execute("vehicle-port", "cat", "/proc/1/status"))
     finally:

@@ -1,0 +1,26 @@
+"""Send the Director an old, genuine manifest in place of each new one."""
+
+from dataclasses import replace
+
+from attacker.attack import Attack, Exchange, Situation, Status, Substitute
+from attacker.goals import MisleadsDirector
+from ota_core.errors import Unavailable
+
+
+class ManifestReplay(Attack):
+    kind = "manifest-replay"
+
+    def __init__(self, situation: Situation) -> None:
+        self._situation = situation
+        self._old = situation.recorder.store.path(situation.victim.capture.manifests[0])
+        self.goal = MisleadsDirector()
+        self.method = "The attacker sends the Director the vehicle's first manifest again."
+
+    def intercept(self, exchange: Exchange) -> Substitute | None:
+        if exchange.path != self._situation.victim.routes.manifest:
+            return None
+        reply = self._situation.recorder.ask(replace(exchange.request, body=self._old.read_bytes()))
+        reply.read()
+        if reply.status not in (204, 422):  # it neither took nor refused it, so it never read it
+            raise Unavailable(f"HTTP status {reply.status} for a replayed manifest")
+        return Status(204)

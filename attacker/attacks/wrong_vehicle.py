@@ -1,0 +1,44 @@
+"""Serve a vehicle the Director's genuine metadata for another one."""
+
+from dataclasses import replace
+
+from attacker.attack import Attack, Exchange, Situation, Substitute
+from attacker.goals import Runs
+from attacker.recorder import Victim
+from ota_core.uptane.targets import Target
+from ota_service.errors import Conflict
+
+
+class WrongVehicle(Attack):
+    kind = "wrong-vehicle"
+    image = "published"
+
+    def __init__(self, situation: Situation) -> None:
+        self._situation = situation
+        donor, target = _donor(situation)
+        self._donor = donor.routes.vehicle
+        self.goal = Runs.image(target.image)
+        self.method = (
+            f"The attacker serves the live metadata of {self._donor}, "
+            f"which is directed to run {target.image.name}."
+        )
+
+    def intercept(self, exchange: Exchange) -> Substitute | None:
+        match exchange.request.segments:
+            case (program, "director", _, "metadata", name) if not name.endswith(".root.json"):
+                segments = (program, "director", self._donor, "metadata", name)
+                reply = self._situation.recorder.ask(replace(exchange.request, segments=segments))
+                body = reply.read()
+                return body if reply.status == 200 else None
+        return None
+
+
+def _donor(situation: Situation) -> tuple[Victim, Target]:
+    own = {target.image for target in situation.victim.directed}
+    for donor in map(situation.recorder.victim, situation.recorder.store.vehicles()):
+        for target in donor.directed:
+            fits = situation.hardware in target.hardware_ids and target.image not in own
+            if fits and situation.order.image in (None, target.image.name):
+                return donor, target
+    wanted = situation.order.image or f"another image for {situation.hardware}"
+    raise Conflict(f"the attacker has seen no other vehicle being sent {wanted}")
