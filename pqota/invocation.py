@@ -15,7 +15,8 @@ from ota_service.settings import Settings
 from pqota.report.files import REPORT, check_output_folder, write_outputs
 from pqota.report.terminal import print_summary
 from pqota.results import Results, run_title
-from pqota.runner.run import Progress, Run
+from pqota.runner.field import Progress
+from pqota.runner.run import Run
 from pqota.scenario.loading import LoadedScenario
 from pqota.stack.clients import Stack, names_a_stack
 from pqota.stack.embedded import embedded_stack

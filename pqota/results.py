@@ -30,6 +30,9 @@ class EcuResult(BaseModel):
     image: str | None
     sha256: str | None
     release: int | None
+    image_before: str | None  # at the first check-in
+    algorithms: list[str] | None  # that it can verify at the end; None for all
+    identity: str | None  # the suite of its keys, as the Director knows them
     reported_sha256: str | None  # what the Director believes, from the ECU's signed report
 
 
@@ -58,18 +61,82 @@ class VehicleResult(BaseModel):
     link: ModelledLink
 
 
+class SentResult(BaseModel):
+    path: str
+    what: str
+
+
 class AttackResult(BaseModel):
     """One attack step, on those vehicles of one client that it had the same result on."""
 
     kind: str
+    id: str  # as in events
     client: str
+    director: str
+    signing: str  # the suite of the Roots at the time
+    stolen_keys: list[str]
+    goal: str | None
+    method: str | None
+    sent: list[SentResult]  # to the first of the vehicles
     delivered: bool
     outcome: Outcome | None
     rejection: RejectionCode | None
     detail: str | None
+    operator_told: str | None  # how, if the Director has anything to show
+    recovered: bool | None  # over the air, in the drill that followed; None without one
     problem: str | None  # why this fails the run, if it does
     line: int
     vehicles: list[str]
+
+
+class Standing(BaseModel):
+    """One vehicle at one stage, as found by attacking and by updating copies of it."""
+
+    id: str
+    group: str
+    forgeable: bool
+    forgeable_reason: str
+    stranded: bool
+    stranded_reason: str | None
+
+
+class StageResult(BaseModel):
+    name: str
+    seconds: int
+    signing: str
+    quantum_attacker: bool  # has arrived; before that, `forgeable` says what one would manage
+    vehicles: list[Standing]
+
+
+class Stranding(BaseModel):
+    vehicle: str
+    ecu: str
+    reason: str
+
+
+class RotationResult(BaseModel):
+    line: int
+    seconds: int
+    keys: list[str]
+    to: str | None
+    published: bool
+    would_strand: list[Stranding]  # by the dry run
+
+
+class EncryptedRelease(BaseModel):
+    """It is only as confidential as its weakest recipient."""
+
+    image: str
+    recipients: dict[str, int]  # how many ECUs, by key-wrapping scheme
+    weakest: str
+    resists_quantum_attacker: bool
+
+
+class KeyResult(BaseModel):
+    role: str
+    algorithm: str
+    fingerprint: str
+    retired: bool
 
 
 class ExpectationResult(BaseModel):
@@ -103,6 +170,10 @@ class RunResult(BaseModel):
     images: list[ImageResult]
     vehicles: list[VehicleResult]
     attacks: list[AttackResult]
+    keys: list[KeyResult]
+    rotations: list[RotationResult]
+    stages: list[StageResult]
+    encrypted: list[EncryptedRelease] = []
     expectations: list[ExpectationResult]
     events: list[Event] = Field(exclude=True)
 

@@ -11,13 +11,13 @@ import typer
 
 from ota_core.fields import MAX_COUNTER
 
-DEMO = ("suites", "rollback", "version-edit", "malicious-image")
+DEMO = ("suites", "rollback", "version-edit", "malicious-image", "migration-short")
 _DEFAULT_OUT = Path("pqota-out")
 _Out = Annotated[Path, typer.Option(metavar="DIR", help="Where the report and results go.")]
 
 
 def demo(out: _Out = _DEFAULT_OUT) -> None:
-    """Update a small fleet under five suites, then attack three kinds of client.
+    """Update a small fleet under five suites, attack three clients, and migrate.
 
     Example: pqota demo --out /tmp/tour
     """
@@ -42,10 +42,13 @@ def run(
 
     Example: pqota run rollback my.yaml --vehicles 10
     """
+    from attacker.registry import load_own_attacks
+    from ota_service.settings import Settings
     from pqota.invocation import run_and_report
-    from pqota.scenario.loading import load
+    from pqota.scenario.loading import load_all
 
-    loaded = [load(argument).overridden(seed, vehicles) for argument in scenario]
+    load_own_attacks(Settings(os.environ))
+    loaded = [each.overridden(seed, vehicles) for name in scenario for each in load_all(name)]
     raise typer.Exit(0 if run_and_report(loaded, out, os.environ) else 1)
 
 
@@ -56,10 +59,12 @@ def scenarios(
 
     Example: pqota scenarios rollback > my.yaml
     """
-    from pqota.scenario.loading import bundled_scenarios, bundled_text, load_bundled
+    from pqota.scenario.loading import bundled_scenarios, bundled_sets, bundled_text, load_bundled
 
     if name is not None:
         typer.echo(bundled_text(name), nl=False)
         return
     for bundled in bundled_scenarios():
-        typer.echo(f"{bundled:<18}{load_bundled(bundled).scenario.description.strip()}")
+        typer.echo(f"{bundled:<21}{load_bundled(bundled).scenario.description.strip()}")
+    for bundled, members in bundled_sets().items():
+        typer.echo(f"{bundled:<21}All {len(members)} from {members[0]} to {members[-1]}.")

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +12,7 @@ import typer
 from ota_core.errors import InvalidInput
 from ota_core.files import PRIVATE, draft_of
 from ota_core.image import Image
+from ota_core.inputs import read_small_file
 from pqota.cli.common import (
     AsJson,
     Data,
@@ -22,13 +24,17 @@ from pqota.cli.common import (
     print_table,
     say,
 )
-from ota_core.inputs import read_small_file
 
 if TYPE_CHECKING:
     from cloud_repo.api import EcuStatus, VehicleStatus
+    from ota_core.uptane.enrolment import ProvisioningFile
+    from pqota.operator.desk import Desk
 
 commands = command_group("vehicle", "Enrol vehicles, and see what their ECUs run.")
 _Vehicle = Annotated[str, typer.Argument(metavar="ID")]
+_ProvisioningFile = Annotated[
+    Path, typer.Option(metavar="FILE", help="The provisioning file to write.")
+]
 _MAX_PROVISIONING_BYTES = 32 * 1024 * 1024
 _REJECTIONS_SHOWN = 3
 
@@ -38,7 +44,7 @@ def enrol(
     vehicle: _Vehicle,
     program: Program,
     primary: Annotated[str, typer.Option(metavar="HARDWARE", help="The Primary's hardware id.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The provisioning file to write.")],
+    out: _ProvisioningFile,
     secondary: Annotated[
         list[str] | None, typer.Option(metavar="HARDWARE", help="Once for each Secondary.")
     ] = None,
@@ -50,11 +56,41 @@ def enrol(
 
     Example: pqota vehicle enrol car-1 --program sedan --primary gateway --out car-1.json
     """
+    hardware = [primary, *(secondary or [])]
+    _provision(out, program, vehicle, data, lambda stack: stack.enrol(program, vehicle, hardware))
+
+
+@commands.command()
+def readmit(
+    vehicle: _Vehicle,
+    program: Program,
+    out: _ProvisioningFile,
+    ecu: Annotated[
+        list[str] | None, typer.Option(metavar="HARDWARE", help="Once for each. Default: all.")
+    ] = None,
+    data: Data = None,
+) -> None:
+    """Write a provisioning file whose token admits new keys: of a replaced ECU, or a revoked one.
+
+    Example: pqota vehicle readmit car-1 --program sedan --ecu brake-ecu --out car-1.json
+    """
+    _provision(
+        out, program, vehicle, data, lambda stack: stack.readmit(program, vehicle, ecu or [])
+    )
+
+
+def _provision(
+    out: Path,
+    program: str,
+    vehicle: str,
+    data: Path | None,
+    issue: Callable[["Desk"], "ProvisioningFile"],
+) -> None:
     check_output_file(out)
     _check_replaceable(out, program, vehicle)
     # The file is open before the token exists.
     with desk(data) as stack, draft_of(out, mode=PRIVATE) as draft:
-        provisioning = stack.enrol(program, vehicle, [primary, *(secondary or [])])
+        provisioning = issue(stack)
         draft.write_text(provisioning.model_dump_json(indent=2) + "\n", encoding="utf-8")
     say(f"Wrote {out} for {', '.join(ecu.id for ecu in provisioning.ecus)}")
     note(f"Keep it secret, and give it to `pqota-vehicle provision`. It names {provisioning.url}")
@@ -98,6 +134,8 @@ def show(vehicle: _Vehicle, program: Program, as_json: AsJson = False, data: Dat
         for ecu in status.ecus
     )
     print_table(("ECU", "ROLE", "RUNS", "ASSIGNED", "STATE"), rows)
+    if status.refused:
+        say(f"Its manifest was refused as {status.refused.code}: {status.refused.detail}")
     if status.waiting:
         say(f"The vehicle is waiting: {status.waiting}")
     for ecu in status.ecus:
@@ -134,7 +172,9 @@ def _tally(vehicle: "VehicleStatus") -> str:
 
 
 def _last_seen(vehicle: "VehicleStatus") -> str:
-    return _time(vehicle.last_seen) if vehicle.activated else "never (token unused)"
+    if not vehicle.activated:
+        return "never (token unused)"
+    return _time(vehicle.last_seen) + (" (overdue)" if vehicle.overdue else "")
 
 
 def _time(time: datetime | None) -> str:

@@ -15,22 +15,25 @@ from cloud_repo.api import (
     ProgramList,
     ProgramSummary,
     Provisions,
+    Readmission,
     Registration,
+    Revocation,
     VehiclePage,
     VehicleStatus,
 )
-from oem_signer.api import ImageDetails
-from ota_core.errors import InvalidInput, Unavailable
+from oem_signer.api import ImageDetails, Rotation
+from ota_core.errors import InvalidInput, Unavailable, suggest
 from ota_core.fields import check_hardware_id, check_name, first_problem
+from ota_core.inputs import check_input_file
 from ota_core.streams import file_chunks
 from ota_core.uptane.enrolment import ProvisionedEcu, ProvisioningFile
 from ota_core.uptane.targets import Target
 from ota_service.client import ServiceClient
 from ota_service.errors import Conflict, NotFound
-from ota_service.programs import NewProgram, OnlineKeys
+from ota_service.programs import Message, NewProgram, OnlineKeys, RotationReport
 from ota_service.vehicle_port import Announcement
 from ota_service.web import MAX_IMAGE_BYTES
-from ota_core.inputs import check_input_file
+from pqota.key_sets import IDENTITY, roles_named
 
 _PROGRAMS = "/v1/programs"
 
@@ -39,6 +42,7 @@ _PROGRAMS = "/v1/programs"
 class Desk:
     signer: ServiceClient
     repository: ServiceClient
+    attacker: ServiceClient
     announcement: Path | None
 
     def create_program(self, name: str, suite: str | None) -> tuple[str, bool]:
@@ -66,17 +70,17 @@ class Desk:
         """The first of `hardware` is the Primary's."""
         with _users_values():
             registration = Registration(ecus=_ecus(check_name(vehicle), hardware))
-        port = self._vehicle_port()  # first, since registering voids any earlier token
-        self._renew(program)
-        path = f"{_path(program)}/vehicles/{vehicle}/registration"
-        provisions = self.repository.ask(Provisions, "POST", path, registration)
-        return ProvisioningFile(
-            program=program,
-            vehicle=vehicle,
-            ecus=registration.ecus,
-            **dict(port),
-            **dict(provisions),
-        )
+        return self._provision(program, vehicle, registration.ecus, "registration", registration)
+
+    def readmit(self, program: str, vehicle: str, chosen: Sequence[str]) -> ProvisioningFile:
+        """`chosen` are ECU ids or hardware ids; none stands for all."""
+        ecus = self.vehicle(program, vehicle).ecus
+        known = [name for ecu in ecus for name in (ecu.id, ecu.hardware)]
+        if unknown := [name for name in chosen if name not in known]:
+            raise NotFound(f"{vehicle} has no ECU {unknown[0]!r}; {suggest(unknown[0], known)}")
+        ids = [ecu.id for ecu in ecus if not chosen or {ecu.id, ecu.hardware} & set(chosen)]
+        listed = [ProvisionedEcu.model_validate(ecu, from_attributes=True) for ecu in ecus]
+        return self._provision(program, vehicle, listed, "readmission", Readmission(ecus=ids))
 
     def vehicle(self, program: str, vehicle: str) -> VehicleStatus:
         path = f"{_path(program)}/vehicles/{check_name(vehicle)}"
@@ -105,6 +109,18 @@ class Desk:
     def images(self, program: str) -> list[Target]:
         return self.repository.ask(ImageList, "GET", f"{_path(program)}/images").images
 
+    def rotate(self, program: str, keys: Sequence[str], **options: object) -> RotationReport:
+        with _users_values():
+            identities = IDENTITY in (word.strip().lower() for word in keys)
+            chosen = {"roles": roles_named(keys), "identities": identities}
+            rotation = Rotation.model_validate(chosen | options)
+        self._renew(program)
+        return self.signer.ask(RotationReport, "POST", f"{_path(program)}/rotation", rotation)
+
+    def revoke_classical_identities(self, program: str, **options: bool) -> RotationReport:
+        path = f"{_path(program)}/identity-revocation"
+        return self.repository.ask(RotationReport, "POST", path, Revocation(**options))
+
     def _renew(self, program: str) -> None:
         """Nothing is handed to a vehicle under offline metadata that is about to expire."""
         try:
@@ -112,6 +128,17 @@ class Desk:
         except NotFound:
             hint = f"make it with `pqota program create {program}`"
             raise NotFound(f"there is no program {program!r}; {hint}") from None
+
+    def _provision(
+        self, program: str, vehicle: str, ecus: list[ProvisionedEcu], route: str, order: Message
+    ) -> ProvisioningFile:
+        port = self._vehicle_port()  # first, since a new token voids any earlier one
+        self._renew(program)
+        path = f"{_path(program)}/vehicles/{vehicle}/{route}"
+        provisions = self.repository.ask(Provisions, "POST", path, order)
+        return ProvisioningFile(
+            program=program, vehicle=vehicle, ecus=ecus, **dict(port), **dict(provisions)
+        )
 
     def _vehicle_port(self) -> Announcement:
         if self.announcement is None or not self.announcement.exists():

@@ -4,18 +4,24 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from cloud_repo.api import VehicleStatus
+from pqota.results import RotationResult, StageResult
 from pqota.runner.fleet import Vehicle
 from pqota.runner.images import Firmware
 from pqota.runner.verdicts import Trial
-from pqota.scenario.schema import NONE, Expectation, Scenario
+from pqota.scenario.schema import Scenario
+from pqota.scenario.steps import NONE, Expectation
 
 
 def describe(expect: Expectation) -> str:
     fields = expect.model_dump(exclude_none=True, mode="json")
     return "; ".join(
-        f"{name}: {', '.join(value) if isinstance(value, list) else value}"
+        f"{name}: {', '.join(value) if isinstance(value, list) else _word(value)}"
         for name, value in fields.items()
     )
+
+
+def _word(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,8 @@ class Check:
     scenario: Scenario
     firmware: Firmware
     director_view: Callable[[Vehicle], VehicleStatus]
+    stage: StageResult | None  # the latest
+    rotation: RotationResult | None
 
     def concerns(self, vehicle: Vehicle) -> bool:
         """Whether there is anything to check: a vehicle need not have every ECU in the fleet."""
@@ -38,6 +46,25 @@ class Check:
         wanted, outcome = self.expect.outcome, trial.outcome if trial else None
         if wanted and outcome is not wanted:
             yield f"the attack's outcome on {vehicle.id} is {outcome or 'open'}, not {wanted}"
+        for field, (found, reason) in self._findings(vehicle, trial).items():
+            if (expected := getattr(self.expect, field)) not in (None, found):
+                because = f" ({reason})" if reason else ""
+                yield f"for {vehicle.id}, {field} is {_word(found)}{because}, not {_word(expected)}"
+
+    def _findings(
+        self, vehicle: Vehicle, trial: Trial | None
+    ) -> dict[str, tuple[bool | None, str | None]]:
+        findings: dict[str, tuple[bool | None, str | None]] = {
+            "recovered": (trial.recovered if trial else None, None)
+        }
+        if self.rotation and self.expect.would_strand is not None:
+            reasons = [e.reason for e in self.rotation.would_strand if e.vehicle == vehicle.id]
+            findings["would_strand"] = bool(reasons), "; ".join(reasons)
+        if self.stage and self.expect.model_fields_set & {"stranded", "forgeable"}:
+            standing = next(each for each in self.stage.vehicles if each.id == vehicle.id)
+            findings["stranded"] = standing.stranded, standing.stranded_reason
+            findings["forgeable"] = standing.forgeable, standing.forgeable_reason
+        return findings
 
     def _on_the_vehicle(self, vehicle: Vehicle) -> Iterator[str]:
         expect = self.expect

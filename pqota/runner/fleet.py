@@ -4,8 +4,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from ota_core.errors import RejectionCode
+from ota_core.image import Image
 from pqota.results import MeasuredTraffic
-from pqota.scenario.schema import EcuSpec, Group, Scenario
+from pqota.scenario.fleet import EcuSpec, Group
+from pqota.scenario.schema import Scenario
 from vehicle_client.simulation.api import Poll, RunningImage
 
 
@@ -15,6 +17,9 @@ class Vehicle:
     group: Group
     ecus: dict[str, EcuSpec]  # by id
     running: dict[str, RunningImage | None] = field(default_factory=dict)
+    ran_at_first: dict[str, RunningImage | None] = field(default_factory=dict)
+    latest_release: dict[str, Image] = field(default_factory=dict)  # by hardware
+    is_parked: bool = False
     rejections: list[RejectionCode] = field(default_factory=list)  # each once, in order
     # In its latest wait.
     recent_rejections: list[RejectionCode] = field(default_factory=list)
@@ -30,6 +35,7 @@ class Vehicle:
 
     def record(self, poll: Poll) -> None:
         self.running = poll.running
+        self.ran_at_first = self.ran_at_first or poll.running
         self.polls += 1
         self.installs += len(poll.cycle.installed)
         self.recent_bytes_down += poll.traffic.bytes_down
@@ -41,6 +47,19 @@ class Vehicle:
             for codes in (self.rejections, self.recent_rejections):
                 if rejection.code not in codes:
                     codes.append(rejection.code)
+
+    def runs(self, hardware: str, sha256: str, release: int) -> list[bool]:
+        """An answer for each ECU of that hardware."""
+        wanted = RunningImage(sha256=sha256, release=release)
+        return [running == wanted for running in self.running_on(hardware).values()]
+
+    def progress(self) -> list[bool]:
+        """For each ECU that the latest release is for, whether it runs its part."""
+        return [
+            answer
+            for hardware, image in self.latest_release.items()
+            for answer in self.runs(hardware, image.sha256, image.release)
+        ]
 
     def running_on(self, hardware: str) -> dict[str, RunningImage | None]:
         return {

@@ -11,6 +11,11 @@ from vehicle_client.simulation.api import RunningImage
 FOREIGN = "(attacker's image)"  # no scenario can use this as a name
 
 
+def generated(seed: str, size: int) -> Iterator[bytes]:
+    for offset in range(0, size, CHUNK_SIZE):
+        yield hashlib.shake_128(f"{seed}/{offset}".encode()).digest(min(CHUNK_SIZE, size - offset))
+
+
 class Firmware:
     def __init__(self, loaded: LoadedScenario) -> None:
         self._scenario = loaded.scenario
@@ -27,13 +32,9 @@ class Firmware:
         }
 
     def chunks(self, name: str) -> Iterator[bytes]:
-        size = self._scenario.images[name].size
-        if size is None:
-            yield from file_chunks(self._files[name])
-            return
-        for offset in range(0, size, CHUNK_SIZE):
-            seed = f"{self._scenario.seed}/{name}/{offset}".encode()
-            yield hashlib.shake_128(seed).digest(min(CHUNK_SIZE, size - offset))
+        if (size := self._scenario.images[name].size) is None:
+            return file_chunks(self._files[name])
+        return generated(f"{self._scenario.seed}/{name}", size)
 
     def name_of(self, running: RunningImage | None, hardware: str) -> str | None:
         """By hash. Where one file is several images, the hardware and counter tell them apart."""

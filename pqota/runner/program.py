@@ -1,201 +1,139 @@
-"""One run's program, as the calls to the services that make and drive it."""
+"""One run's program, as the calls to the signer and the repository that make and drive it."""
 
 import secrets
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import TypeVar
+from typing import Self, TypeVar
 
-from attacker.api import AttackOrder, AttackStatus, Ceasefire
-from cloud_repo.api import Assignment, Enrolment, NewEcu, NewVehicle, VehicleStatus
-from oem_signer.api import ImageDetails, RootRotation
+from cloud_repo.api import Assignment, Revocation, VehicleStatus
+from oem_signer.api import ImageDetails, Rotation, SimulatedRotation
 from ota_core.algorithms import Suite
 from ota_core.errors import InvalidInput, Unavailable
-from ota_core.keygen import simulation_key
 from ota_core.uptane.envelope import Envelope
 from ota_core.uptane.layout import OFFLINE_ROLES, ONLINE_ROLES, KeyRole, Repository, Routes
 from ota_core.uptane.messages import TimeAttestation, TimeRequest
 from ota_core.uptane.targets import Target
-from ota_service.programs import ClockOffset, NewSimulatedProgram, PemsByRole, Publication
+from ota_service.programs import (
+    ClockOffset,
+    ImportedKeys,
+    NewSimulatedProgram,
+    PemsByRole,
+    Publication,
+    RotationReport,
+    private_pems,
+)
 from pqota.runner.fleet import Vehicle
-from pqota.runner.images import Firmware
-from pqota.scenario.schema import FaultSpec, Scenario
+from pqota.runner.keys import Keyring, Keys
 from pqota.stack.clients import Stack
-from vehicle_client.simulation import api as host
 
 _BATCH = 50
 _Item = TypeVar("_Item")
 
 
-class Program:
-    def __init__(self, stack: Stack, scenario: Scenario, firmware: Firmware) -> None:
-        self.id = f"run-{secrets.token_hex(8)}"  # fresh, so that runs can share a stack
-        self.published: dict[str, Target] = {}
-        self._stack = stack
-        self._scenario = scenario
-        self._firmware = firmware
-        self._operator = f"/v1/programs/{self.id}"
-        self._simulation = f"/v1/simulation/programs/{self.id}"
-        self._roots: dict[Repository, str] = {}
+def _fresh_id() -> str:
+    return f"run-{secrets.token_hex(8)}"  # so that runs can share a stack
 
-    def create(self) -> None:
-        keys = _new_keys(Suite.parse(self._scenario.signing))
+
+@dataclass
+class Program:
+    stack: Stack
+    id: str = field(default_factory=_fresh_id)
+    keys: Keyring = field(default_factory=Keyring)
+    first_roots: dict[Repository, str] = field(default_factory=dict)
+
+    @property
+    def path(self) -> str:
+        return f"/v1/programs/{self.id}"
+
+    @property
+    def simulation_path(self) -> str:
+        return f"/v1/simulation/programs/{self.id}"
+
+    def create(self, suite: str) -> None:
+        self.keys.adopt(self.keys.make(list(KeyRole), Suite.parse(suite)))
 
         def with_keys(roles: frozenset[KeyRole]) -> NewSimulatedProgram:
-            own = {role: keys[role] for role in roles}
-            return NewSimulatedProgram(id=self.id, suite=self._scenario.signing, private_keys=own)
+            pems = _pems(self.keys.current, roles)
+            return NewSimulatedProgram(id=self.id, suite=suite, private_keys=pems)
 
         path = "/v1/simulation/programs"
-        self._stack.repository.send("POST", path, with_keys(ONLINE_ROLES))
-        first = self._stack.signer.ask(Publication, "POST", path, with_keys(OFFLINE_ROLES))
-        self._roots = {name: chain[0] for name, chain in first.roots.items()}
+        self.stack.repository.send("POST", path, with_keys(ONLINE_ROLES))
+        first = self.stack.signer.ask(Publication, "POST", path, with_keys(OFFLINE_ROLES))
+        self.first_roots = {name: chain[0] for name, chain in first.roots.items()}
 
-    def publish(self, name: str) -> Target:
-        if name not in self.published:
-            spec = self._scenario.images[name]
-            details = ImageDetails(
-                hardware_id=spec.hardware,
-                release=spec.release,
-                label=spec.label,
-                digest=self._scenario.digest,
-            )
-            path = f"{self._operator}/images/{name}"
-            reply = self._stack.signer.upload(path, self._firmware.chunks(name), details)
-            target = Target.model_validate_json(reply)
-            if target.image != self._firmware.images[name]:
-                raise InvalidInput(f"the file of {name!r} changed during the run")
-            self.published[name] = target
-        return self.published[name]
-
-    def stock_factory(self, name: str) -> None:
-        self._stack.vehicles.upload(f"{self._simulation}/stock", self._firmware.chunks(name))
-
-    def build_and_enrol(self, vehicles: Sequence[Vehicle]) -> None:
-        order = host.FactoryOrder(
-            suite=self._scenario.signing,
-            roots=self._roots,
-            time=self._director_time(),
-            vehicles=[self._factory_spec(vehicle) for vehicle in vehicles],
-            unhealthy_images=[
-                self._firmware.images[name].sha256
-                for name, spec in self._scenario.images.items()
-                if not spec.healthy
-            ],
-        )
-        path = f"{self._simulation}/vehicles"
-        keys = self._stack.vehicles.ask(host.Identities, "POST", path, order).public_keys
-        enrolment = Enrolment(vehicles=[_inventory_entry(vehicle, keys) for vehicle in vehicles])
-        self._stack.repository.send("POST", f"{self._operator}/vehicles", enrolment)
+    def publish(self, name: str, details: ImageDetails, chunks: Iterable[bytes]) -> Target:
+        reply = self.stack.signer.upload(f"{self.path}/images/{name}", chunks, details)
+        return Target.model_validate_json(reply)
 
     def assign(self, images: Sequence[str], vehicles: Sequence[Vehicle]) -> None:
         for batch in batches(vehicles):
-            assignment = Assignment(images=list(images), vehicles=_ids(batch))
-            self._stack.repository.send("POST", f"{self._operator}/assignments", assignment)
+            assignment = Assignment(images=list(images), vehicles=ids(batch))
+            self.stack.repository.send("POST", f"{self.path}/assignments", assignment)
 
     def set_clock(self, seconds: int, *, renew: bool) -> None:
-        for service in (self._stack.repository, self._stack.signer):
-            service.send("PUT", f"{self._simulation}/clock", ClockOffset(seconds=seconds))
+        for service in (self.stack.repository, self.stack.signer):
+            service.send("PUT", f"{self.simulation_path}/clock", ClockOffset(seconds=seconds))
         if renew:
-            self._stack.signer.send("POST", f"{self._operator}/renewal")
+            self.stack.signer.send("POST", f"{self.path}/renewal")
 
-    def poll(self, vehicles: Sequence[Vehicle]) -> list[host.Poll]:
-        order = host.PollOrder(vehicles=_ids(vehicles))
-        return self._stack.vehicles.ask(
-            host.Polls, "POST", f"{self._simulation}/polls", order
-        ).polls
-
-    def inflict(
-        self, fault: FaultSpec, vehicles: Sequence[Vehicle]
-    ) -> dict[str, host.RunningImage | None]:
-        order = host.Fault(
-            kind=fault.kind,
-            vehicles=_ids(vehicles),
-            hardware=fault.hardware,
-            write=fault.write,
-            percent=fault.at,
+    def rotate(self, rotation: Rotation) -> RotationReport:
+        fresh = self.keys.make(
+            rotation.roles, Suite.parse(rotation.suite) if rotation.suite else None
         )
-        return self._stack.vehicles.ask(
-            host.Running, "POST", f"{self._simulation}/faults", order
-        ).ecus
+        online = ImportedKeys(private_keys=_pems(fresh, ONLINE_ROLES))
+        self.stack.repository.send("PUT", f"{self.simulation_path}/next-keys", online)
+        order = SimulatedRotation(**dict(rotation), private_keys=_pems(fresh, OFFLINE_ROLES))
+        path = f"{self.simulation_path}/rotation"
+        report = self.stack.signer.ask(RotationReport, "POST", path, order)
+        if report.published:
+            self.keys.adopt(fresh)
+        return report
 
-    def rotate_roots(self) -> None:
-        for repository in Repository:
-            rotation = RootRotation(repository=repository)
-            self._stack.signer.send("POST", f"{self._operator}/root-rotation", rotation)
-
-    def give_attacker(self, image: str) -> None:
-        self._stack.attacker.upload(f"{self._operator}/payloads", self._firmware.chunks(image))
-
-    def start_attack(self, attack_id: str, order: AttackOrder) -> AttackStatus:
-        path = f"{self._operator}/attacks/{attack_id}"
-        return self._stack.attacker.ask(AttackStatus, "PUT", path, order)
-
-    def attack_status(self, attack_id: str) -> AttackStatus:
-        path = f"{self._operator}/attacks/{attack_id}"
-        return self._stack.attacker.ask(AttackStatus, "GET", path)
-
-    def stop_attacks(self, vehicles: Sequence[Vehicle]) -> None:
-        ceasefire = Ceasefire(vehicles=_ids(vehicles))
-        self._stack.attacker.send("POST", f"{self._operator}/ceasefire", ceasefire)
+    def revoke_classical_identities(self) -> RotationReport:
+        path = f"{self.path}/identity-revocation"
+        return self.stack.repository.ask(RotationReport, "POST", path, Revocation(strand=True))
 
     def reported(self, vehicle: Vehicle) -> VehicleStatus:
-        path = f"{self._operator}/vehicles/{vehicle.id}"
-        return self._stack.repository.ask(VehicleStatus, "GET", path)
+        path = f"{self.path}/vehicles/{vehicle.id}"
+        return self.stack.repository.ask(VehicleStatus, "GET", path)
+
+    def time(self) -> datetime:
+        request = TimeRequest(nonces=[secrets.token_hex(16)])
+        reply = self.stack.repository.send("POST", Routes(self.id, "").time, request)
+        return TimeAttestation.read_unverified(Envelope.parse(reply)).time
+
+    @contextmanager
+    def twin(self) -> Iterator[Self]:
+        """A throwaway copy in every service. Nothing that is done to it reaches the original."""
+        twin, stack = replace(self, id=_fresh_id()), self.stack
+        try:
+            for service in (stack.repository, stack.signer, stack.vehicles):
+                service.send("PUT", f"{self.simulation_path}/copies/{twin.id}")
+            stack.attacker.send("PUT", f"{self.path}/copies/{twin.id}")
+            yield twin
+        finally:
+            twin.dismantle()
+            for service in (stack.repository, stack.signer):
+                with suppress(Unavailable, InvalidInput):
+                    service.send("DELETE", twin.simulation_path)
 
     def dismantle(self) -> None:
         """Free what the vehicle host and the attacker hold. The repository keeps its records."""
         with suppress(Unavailable):
-            self._stack.vehicles.send("DELETE", self._simulation)
+            self.stack.vehicles.send("DELETE", self.simulation_path)
         with suppress(Unavailable):
-            self._stack.attacker.send("DELETE", self._operator)
-
-    def _director_time(self) -> datetime:
-        request = TimeRequest(nonces=[secrets.token_hex(16)])
-        reply = self._stack.repository.send("POST", Routes(self.id, "").time, request)
-        return TimeAttestation.read_unverified(Envelope.parse(reply)).time
-
-    def _factory_spec(self, vehicle: Vehicle) -> host.VehicleSpec:
-        ecus = [
-            host.EcuSpec(
-                id=name,
-                hardware=ecu.hardware,
-                primary=ecu.primary,
-                verification=ecu.verification,
-                flashed=self._firmware.images[ecu.runs] if ecu.runs else None,
-            )
-            for name, ecu in vehicle.ecus.items()
-        ]
-        return host.VehicleSpec(id=vehicle.id, client=vehicle.group.client, ecus=ecus)
+            self.stack.attacker.send("DELETE", self.path)
 
 
 def batches(items: Sequence[_Item]) -> Iterator[Sequence[_Item]]:
     return (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))
 
 
-def _ids(vehicles: Sequence[Vehicle]) -> list[str]:
+def ids(vehicles: Sequence[Vehicle]) -> list[str]:
     return [vehicle.id for vehicle in vehicles]
 
 
-def _inventory_entry(vehicle: Vehicle, keys: dict[str, list[str]]) -> NewVehicle:
-    ecus = [
-        NewEcu(
-            id=name,
-            hardware=ecu.hardware,
-            primary=ecu.primary,
-            public_keys=keys[name],
-            runs=ecu.runs,
-        )
-        for name, ecu in vehicle.ecus.items()
-    ]
-    return NewVehicle(id=vehicle.id, ecus=ecus)
-
-
-def _new_keys(suite: Suite) -> PemsByRole:
-    """Never from the seed: whoever reads a scenario must not be able to make its keys."""
-
-    def keys_of(holder: int) -> list[str]:
-        return [simulation_key(algorithm, holder).to_pem() for algorithm in suite.algorithms]
-
-    with ThreadPoolExecutor(4) as workers:  # OpenSSL lets go of the GIL to search for primes
-        return dict(zip(KeyRole, workers.map(keys_of, range(len(KeyRole))), strict=True))
+def _pems(keys: Keys, roles: frozenset[KeyRole]) -> PemsByRole:
+    return private_pems({role: keys[role] for role in roles & keys.keys()})

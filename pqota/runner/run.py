@@ -1,240 +1,313 @@
 """Carrying out a scenario's steps."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from attacker.api import AttackOrder
-from attacker.attacks import known_attacks
-from ota_core.errors import Unavailable
-from ota_service.errors import Conflict
-from pqota.results import Event, ExpectationResult, RunResult
-from pqota.runner import expectations
+from attacker.registry import attack_named
+from oem_signer.api import ImageDetails, Rotation
+from ota_core.errors import InvalidInput, Unavailable
+from ota_core.keys import PrivateKey
+from ota_core.uptane.layout import KeyRole
+from pqota.key_sets import IDENTITY, roles_named
+from pqota.results import ExpectationResult, RotationResult, RunResult, StageResult, Stranding
+from pqota.runner import expectations, probes
+from pqota.runner.field import Field, Progress
 from pqota.runner.fleet import Vehicle, lay_out_fleet
 from pqota.runner.images import Firmware
-from pqota.runner.program import Program, batches
+from pqota.runner.program import Program, batches, ids
+from pqota.runner.record import Record, groups
 from pqota.runner.summary import summarise_run
-from pqota.runner.verdicts import Trial
+from pqota.runner.verdicts import Assault
+from pqota.runner.workshop import Workshop
 from pqota.scenario.loading import LoadedScenario
-from pqota.scenario.schema import STOP, AttackSpec, Expectation, FaultSpec
+from pqota.scenario.steps import (
+    STOP,
+    AttackSpec,
+    Expectation,
+    FaultSpec,
+    RecoverySpec,
+    RotationSpec,
+    Step,
+)
 from pqota.scenario.units import describe_duration
 from pqota.stack.clients import Stack
 from vehicle_client.simulation.api import FaultKind
-
-Progress = Callable[[str], None]
 
 
 class Run:
     """One cell of a scenario's matrix, in a program of its own."""
 
     def __init__(self, stack: Stack, loaded: LoadedScenario, progress: Progress) -> None:
-        self._stack = stack
         self._loaded = loaded
         self._scenario = loaded.scenario
         self._progress = progress
         self._firmware = Firmware(loaded)
-        self._program = Program(stack, self._scenario, self._firmware)
-        self._fleet = lay_out_fleet(self._scenario)
-        self._seconds = 0
-        self._events: list[Event] = []
-        self._expectations: list[ExpectationResult] = []
+        self._program = Program(stack)
+        self._field = Field(self._program, lay_out_fleet(self._scenario), progress)
+        self._vehicles = list(self._field.fleet.values())
+        self._workshop = Workshop(self._program, self._scenario, self._firmware)
+        self._record = Record()
+        self._log = self._record.log
+        self._index = 0  # of the step that is being taken
         self._unstruck: dict[tuple[str, FaultKind], int] = {}  # each with its step's line
-        self._trials: list[Trial] = []
-        self._latest_trial: dict[str, Trial] = {}  # by vehicle
+        self._compromised: set[KeyRole] = set()  # since the last recovery
+        self._quantum_has_arrived = False
 
     def execute(self) -> RunResult:
         try:
             self._set_up()
-            for index in range(len(self._scenario.steps)):
-                self._take_step(index)
-            self._collect_crashes()
+            for index, step in enumerate(self._scenario.steps):
+                self._index = index
+                if self._scenario.takes(step):
+                    self._take(step, [each for each in self._vehicles if step.selects(each.group)])
+            self._field.debrief()
             self._fail_faults_that_never_struck()
-            return summarise_run(
-                self._loaded,
-                self._program,
-                self._firmware,
-                list(self._fleet.values()),
-                self._trials,
-                self._expectations,
-                self._events,
-                self._seconds,
-            )
+            return summarise_run(self._loaded, self._field, self._firmware, self._record)
         except Unavailable:
-            self._stack.check_health()  # name the service that is down, not one that depends on it
+            # Name the service that is down, not one that depends on it.
+            self._program.stack.check_health()
             raise
         finally:
             self._program.dismantle()
 
     def _set_up(self) -> None:
         self._progress("making keys")
-        self._program.create()
+        self._program.create(self._scenario.signing)
         self._log("program", id=self._program.id)
         flashed = [ecu.runs for group in self._scenario.fleet for ecu in group.ecus if ecu.runs]
         for name in dict.fromkeys(flashed):
             self._publish(name)
-            self._program.stock_factory(name)
-        vehicles = list(self._fleet.values())
-        for batch in batches(vehicles):
+            self._workshop.stock(name)
+        for batch in batches(self._vehicles):
             self._progress(f"enrolling {batch[0].id}")
-            self._program.build_and_enrol(batch)
-        self._poll(vehicles)
+            self._workshop.build_and_enrol(batch)
+        self._poll(self._vehicles)
 
-    def _take_step(self, index: int) -> None:
-        step = self._scenario.steps[index]
-        vehicles = [vehicle for vehicle in self._fleet.values() if step.selects(vehicle.group)]
+    def _take(self, step: Step, vehicles: Sequence[Vehicle]) -> None:
         if step.wait:
             self._wait(step.wait, vehicles, renew=step.renew)
         elif not vehicles:
             return  # it is for another cell of the matrix
         elif step.release:
-            for name in step.release:
-                self._publish(name)
-                self._log("release", image=name, groups=_groups(vehicles))
-            self._program.assign(step.release, vehicles)
+            self._release(step.release, vehicles)
         elif step.attack:
-            self._attack(index, step.attack, vehicles)
+            self._attack(step.attack, vehicles)
         elif step.fault:
-            self._fault(index, step.fault, vehicles)
-        elif step.rotate:
-            self._progress("rotating the Roots")
-            self._program.rotate_roots()
-            self._log("rotate", keys=step.rotate.keys)
+            self._fault(step.fault, vehicles)
         elif step.expect:
-            self._expect(index, step.expect, vehicles)
+            self._expect(step.expect, vehicles)
+        elif step.rotate:
+            self._rotate(step.rotate)
+        elif step.recover:
+            self._recover(step.recover)
+        elif step.stage:
+            self._stage(step.stage)
+        elif step.revoke:
+            refused = self._program.revoke_classical_identities().would_strand
+            self._log("revoke", ecus=[each.ecu for each in refused])
+        elif step.quantum:
+            self._quantum_has_arrived = True
+            self._log("quantum")
+        else:
+            self._handle(step, vehicles)
+
+    def _handle(self, step: Step, vehicles: Sequence[Vehicle]) -> None:
+        if step.swap:
+            if step.swap.runs:
+                self._workshop.stock(step.swap.runs)
+            self._workshop.swap(step.swap, vehicles)
+            self._log("swap", hardware=step.swap.hardware, groups=groups(vehicles))
+        elif step.enrol:
+            for vehicle in vehicles:
+                self._workshop.enrol_again(vehicle)
+            self._log("enrol", groups=groups(vehicles))
+        else:
+            for vehicle in vehicles:
+                vehicle.is_parked = bool(step.park)
+            self._log("park" if step.park else "unpark", groups=groups(vehicles))
 
     def _publish(self, name: str) -> None:
-        if name not in self._program.published:
-            self._progress(f"signing {name}")
-            target = self._program.publish(name)
-            self._log("publish", image=name, package_sha256=target.sha256, bytes=target.length)
+        if name in self._record.published:
+            return
+        self._progress(f"signing {name}")
+        spec, digest = self._scenario.images[name], self._scenario.digest
+        details = ImageDetails(
+            hardware_id=spec.hardware, release=spec.release, label=spec.label, digest=digest
+        )
+        target = self._program.publish(name, details, self._firmware.chunks(name))
+        if target.image != self._firmware.images[name]:
+            raise InvalidInput(f"the file of {name!r} changed during the run")
+        self._record.published[name] = target
+        self._log("publish", image=name, package_sha256=target.sha256, bytes=target.length)
+
+    def _release(self, names: Sequence[str], vehicles: Sequence[Vehicle]) -> None:
+        for name in names:
+            self._publish(name)
+            self._log("release", image=name, groups=groups(vehicles))
+        self._program.assign(names, vehicles)
+        images = {self._scenario.images[n].hardware: self._firmware.images[n] for n in names}
+        for vehicle in vehicles:
+            if any(map(vehicle.group.has, images)):
+                vehicle.latest_release = images
 
     def _wait(self, duration: int, vehicles: Sequence[Vehicle], *, renew: bool) -> None:
         """A group polls at each multiple of its interval."""
-        end = self._seconds + duration
-        intervals = {vehicle.group.poll for vehicle in vehicles}
+        record, end = self._record, self._record.seconds + duration
         for vehicle in vehicles:
             vehicle.begin_wait()
-        while self._seconds < end:
-            next_polls = [(self._seconds // interval + 1) * interval for interval in intervals]
-            self._seconds = min([end, *next_polls])
-            self._program.set_clock(self._seconds, renew=renew)
-            self._poll([vehicle for vehicle in vehicles if not self._seconds % vehicle.group.poll])
+        driven = [vehicle for vehicle in vehicles if not vehicle.is_parked]
+        intervals = {vehicle.group.poll for vehicle in driven}
+        while record.seconds < end:
+            next_polls = [(record.seconds // interval + 1) * interval for interval in intervals]
+            record.seconds = min([end, *next_polls])
+            self._program.set_clock(record.seconds, renew=renew)
+            self._poll([vehicle for vehicle in driven if not record.seconds % vehicle.group.poll])
+            self._field.consult_director()
 
     def _poll(self, vehicles: Sequence[Vehicle]) -> None:
-        when = f"after {describe_duration(self._seconds)}" if self._seconds else "first check-in"
-        for batch in batches(vehicles):
-            self._progress(f"{when}: polling {batch[0].id}")
-            for poll in self._program.poll(batch):
-                for kind in poll.faults_struck:
-                    self._unstruck.pop((poll.vehicle, kind))
-                if poll.cycle.failure and not poll.faults_struck:
-                    raise Unavailable(f"{poll.vehicle} could not update: {poll.cycle.failure}")
-                self._fleet[poll.vehicle].record(poll)
-                if trial := self._latest_trial.get(poll.vehicle):
-                    trial.observe(poll)
-                self._log(
-                    "poll",
-                    vehicle=poll.vehicle,
-                    installed={ecu: image.name for ecu, image in poll.cycle.installed.items()},
-                    rejection=poll.cycle.rejection and poll.cycle.rejection.model_dump(mode="json"),
-                    fell_back={ecu: image.name for ecu, image in poll.cycle.fell_back.items()},
-                    waiting=poll.cycle.waiting,
-                    faults=poll.faults_struck,
-                    attacks_read=poll.attacks_read,
-                    **poll.traffic.model_dump(),
-                )
+        seconds = self._record.seconds
+        when = f"after {describe_duration(seconds)}" if seconds else "first check-in"
+        for poll in self._field.poll(vehicles, when):
+            for kind in poll.faults_struck:
+                self._unstruck.pop((poll.vehicle, kind))
+            self._record.log_poll(poll, self._signing)
 
-    def _attack(self, index: int, attack: AttackSpec, vehicles: Sequence[Vehicle]) -> None:
-        attack_id = f"step-{index + 1}"
-        self._log("attack", id=attack_id, kind=attack.kind, groups=_groups(vehicles))
-        self._program.stop_attacks(vehicles)
+    def _attack(self, attack: AttackSpec, vehicles: Sequence[Vehicle]) -> None:
+        attack_id = f"step-{self._index + 1}"
+        self._log("attack", id=attack_id, kind=attack.kind, groups=groups(vehicles))
+        self._field.stop_attacks(vehicles)
         if attack.kind == STOP:
             return
         self._progress(f"mounting {attack.kind}")
-        replays = known_attacks()[attack.kind].replays
-        if attack.image and not replays:
-            self._program.give_attacker(attack.image)
+        payload = attack.image if attack_named(attack.kind).image == "payload" else None
+        if payload:
+            path = f"{self._program.path}/payloads"
+            self._program.stack.attacker.upload(path, self._firmware.chunks(payload))
+        described, stolen = self._steal(attack)
+        assault = Assault(attack_id, attack.kind, self._line, self._signing, described)
         for group in self._scenario.fleet:
             victims = [vehicle for vehicle in vehicles if vehicle.group is group]
-            hardware = self._scenario.hardware_under_attack(index, group)
-            if not victims or hardware is None:
-                continue
-            payload = self._firmware.images[attack.image].sha256 if attack.image else None
-            order = AttackOrder(
-                kind=attack.kind,
-                vehicles=[vehicle.id for vehicle in victims],
-                hardware=hardware,
-                image=attack.image if replays else None,
-                payload=None if replays else payload,
-            )
-            self._mount(attack_id, self._line(index), order)
+            if victims and (hardware := self._scenario.hardware_under_attack(self._index, group)):
+                order = AttackOrder(
+                    kind=attack.kind,
+                    vehicles=ids(victims),
+                    hardware=hardware,
+                    image=None if payload else attack.image,
+                    payload=self._firmware.images[payload].sha256 if payload else None,
+                    stolen_keys=[key.to_pem() for key in stolen],
+                )
+                self._field.mount(assault, order)
 
-    def _mount(self, attack_id: str, line: int, order: AttackOrder) -> None:
-        try:
-            status = self._program.start_attack(attack_id, order)
-            goals, error = status.goals, None
-        except Conflict as refusal:
-            goals, error = {}, f"it could not be mounted: {refusal}"
-        for name in order.vehicles:
-            trial = Trial(
-                attack_id, order.kind, line, self._fleet[name], order.hardware, error=error
-            )
-            trial.aim_at(goals.get(name))
-            self._trials.append(trial)
-            self._latest_trial[name] = trial
+    def _steal(self, attack: AttackSpec) -> tuple[list[str], list[PrivateKey]]:
+        """The attacker is given these keys and no others."""
+        if attack_named(attack.kind).keys == "classical":
+            self._compromised = set(KeyRole)
+            return ["every classical key"], self._program.keys.classical()
+        roles = roles_named(attack.keys or ())
+        self._compromised.update(roles)
+        described = [f"{each} (retired)" if attack.retired else each for each in attack.keys or ()]
+        return described, self._program.keys.stolen(roles, retired=attack.retired)
 
-    def _collect_crashes(self) -> None:
-        mounted = {trial.attack_id for trial in self._trials if trial.error is None}
-        crashes = {name: self._program.attack_status(name).crash for name in mounted}
-        for trial in self._trials:
-            if crash := crashes.get(trial.attack_id):
-                trial.error = f"the attack crashed: {crash}"
+    def _rotate(self, spec: RotationSpec) -> None:
+        rotation = Rotation(
+            roles=roles_named(spec.keys),
+            suite=spec.to,
+            identities=IDENTITY in spec.keys,
+            dry_run=spec.dry_run,
+            strand=spec.strand,
+        )
+        self._publish_rotation(rotation, spec.keys)
 
-    def _fault(self, index: int, fault: FaultSpec, vehicles: Sequence[Vehicle]) -> None:
-        self._log("fault", **fault.model_dump(exclude_none=True), groups=_groups(vehicles))
-        for batch in batches(vehicles):
-            running = self._program.inflict(fault, batch)
-            for vehicle in batch:
-                vehicle.running = {name: running[name] for name in vehicle.ecus}
-                if fault.kind in (FaultKind.POWER_CUT, FaultKind.LINK_DROP):
-                    self._unstruck[vehicle.id, fault.kind] = self._line(index)
+    def _recover(self, spec: RecoverySpec) -> None:
+        """The drill: the attacker leaves, its keys are replaced, a release shows who is back."""
+        self._log("recover")
+        self._field.stop_attacks(self._vehicles)
+        roles, self._compromised = sorted(self._compromised), set()
+        rotation = Rotation(roles=roles, suite=spec.to, reset_floors=True, strand=spec.strand)
+        self._publish_rotation(rotation, roles)
+        self._release(spec.image, self._vehicles)
+        for trial in self._field.latest_trial.values():
+            trial.in_drill, trial.recovered = True, False
+
+    def _publish_rotation(self, rotation: Rotation, keys: Sequence[str]) -> None:
+        self._progress("rotating keys")
+        report = self._program.rotate(rotation)
+        result = RotationResult(
+            line=self._line,
+            seconds=self._record.seconds,
+            keys=list(keys),
+            to=rotation.suite,
+            published=report.published,
+            would_strand=[Stranding(**dict(each)) for each in report.would_strand],
+        )
+        self._record.rotations.append(result)
+        self._log("rotate", **result.model_dump(exclude={"line", "seconds"}))
+        if not report.published and not rotation.dry_run:
+            failures = [
+                f"it would strand {each.ecu}: {each.reason}" for each in result.would_strand
+            ]
+            text = "the rotation strands nobody, or has 'strand: true'"
+            self._fail(self._line, text, failures)
+
+    def _stage(self, name: str) -> None:
+        release = 1 + max((image.release for image in self._firmware.images.values()), default=0)
+        stage = StageResult(
+            name=name,
+            seconds=self._record.seconds,
+            signing=self._signing,
+            quantum_attacker=self._quantum_has_arrived,
+            vehicles=probes.standings(self._field, release, self._progress),
+        )
+        self._record.stages.append(stage)
+        self._log("stage", name=name)
+
+    def _fault(self, fault: FaultSpec, vehicles: Sequence[Vehicle]) -> None:
+        self._log("fault", **fault.model_dump(exclude_none=True), groups=groups(vehicles))
+        self._workshop.inflict(fault, vehicles)
+        if fault.kind in (FaultKind.POWER_CUT, FaultKind.LINK_DROP):
+            self._unstruck |= {(vehicle.id, fault.kind): self._line for vehicle in vehicles}
 
     def _fail_faults_that_never_struck(self) -> None:
         """Like an attack that was not delivered, such a fault would pass for one survived."""
         missed: defaultdict[tuple[int, FaultKind], list[str]] = defaultdict(list)
         for (vehicle, kind), line in self._unstruck.items():
             missed[line, kind].append(f"the {kind} never struck {vehicle}")
-        self._expectations += [
-            ExpectationResult(
-                line=line, text=f"{kind} strikes", vehicles=len(found), failures=found
-            )
-            for (line, kind), found in missed.items()
-        ]
+        for (line, kind), found in missed.items():
+            self._fail(line, f"{kind} strikes", found)
 
-    def _expect(self, index: int, expect: Expectation, vehicles: Sequence[Vehicle]) -> None:
-        check = expectations.Check(expect, self._scenario, self._firmware, self._program.reported)
+    def _fail(self, line: int, text: str, failures: list[str]) -> None:
+        result = ExpectationResult(line=line, text=text, vehicles=len(failures), failures=failures)
+        self._record.expectations.append(result)
+
+    def _expect(self, expect: Expectation, vehicles: Sequence[Vehicle]) -> None:
+        record = self._record
+        check = expectations.Check(
+            expect,
+            self._scenario,
+            self._firmware,
+            self._program.reported,
+            record.stages[-1] if record.stages else None,
+            record.rotations[-1] if record.rotations else None,
+        )
         concerned = list(filter(check.concerns, vehicles))
         failures: list[str] = []
         for vehicle in concerned:
-            trial = self._latest_trial.get(vehicle.id)
+            trial = self._field.latest_trial.get(vehicle.id)
             failures += check.failures(vehicle, trial)
             if trial and expect.outcome:
                 trial.expected = expect.outcome
+        text = f"{', '.join(groups(concerned))}: {expectations.describe(expect)}"
         result = ExpectationResult(
-            line=self._line(index),
-            text=f"{', '.join(_groups(concerned))}: {expectations.describe(expect)}",
-            vehicles=len(concerned),
-            failures=failures,
+            line=self._line, text=text, vehicles=len(concerned), failures=failures
         )
-        self._expectations.append(result)
+        record.expectations.append(result)
         self._log("expect", line=result.line, text=result.text, passed=result.passed)
 
-    def _line(self, index: int) -> int:
-        return self._loaded.source.line(["steps", index])
+    @property
+    def _line(self) -> int:
+        return self._loaded.source.line(["steps", self._index])
 
-    def _log(self, event: str, **details: Any) -> None:
-        self._events.append(Event(seconds=self._seconds, event=event, details=details))
-
-
-def _groups(vehicles: Sequence[Vehicle]) -> list[str]:
-    return list(dict.fromkeys(vehicle.group.name for vehicle in vehicles))
+    @property
+    def _signing(self) -> str:
+        return str(self._program.keys.suite())

@@ -1,7 +1,5 @@
 """Turning a finished run's records into its result."""
 
-from collections.abc import Sequence
-
 from ota_core.algorithms import Suite
 from ota_core.fields import printable
 from ota_core.keygen import is_slow_to_generate
@@ -9,31 +7,24 @@ from ota_core.package.layout import digest_mode_for
 from pqota.links import LINKS
 from pqota.results import (
     EcuResult,
-    Event,
-    ExpectationResult,
     ImageResult,
     ModelledLink,
     RunResult,
     VehicleResult,
 )
+from pqota.runner.field import Field
 from pqota.runner.fleet import Vehicle
 from pqota.runner.images import Firmware
 from pqota.runner.program import Program
-from pqota.runner.verdicts import Trial, attack_results
+from pqota.runner.record import Record
+from pqota.runner.verdicts import attack_results
 from pqota.scenario.loading import LoadedScenario
 
 
 def summarise_run(
-    loaded: LoadedScenario,
-    program: Program,
-    firmware: Firmware,
-    vehicles: Sequence[Vehicle],
-    trials: Sequence[Trial],
-    expectations: list[ExpectationResult],
-    events: list[Event],
-    seconds: int,
+    loaded: LoadedScenario, field: Field, firmware: Firmware, record: Record
 ) -> RunResult:
-    scenario = loaded.scenario
+    scenario, program, published = loaded.scenario, field.program, record.published
     suite = Suite.parse(scenario.signing)
     return RunResult(
         scenario=scenario.name,
@@ -44,7 +35,7 @@ def summarise_run(
         matrix_client=scenario.matrix_client,
         seed=scenario.seed,
         public_test_keys=any(map(is_slow_to_generate, suite.algorithms)),
-        simulated_seconds=seconds,
+        simulated_seconds=record.seconds,
         images=[
             ImageResult(
                 name=name,
@@ -53,22 +44,25 @@ def summarise_run(
                 label=image.label,
                 bytes=image.length,
                 sha256=image.sha256,
-                package_bytes=program.published[name].length if name in program.published else None,
+                package_bytes=published[name].length if name in published else None,
             )
             for name, image in firmware.images.items()
         ],
-        vehicles=[_vehicle_result(vehicle, program, firmware) for vehicle in vehicles],
-        attacks=attack_results(trials),
-        expectations=expectations,
-        events=events,
+        vehicles=[_vehicle_result(vehicle, program, firmware) for vehicle in field.fleet.values()],
+        attacks=attack_results(field.trials),
+        keys=program.keys.results(),
+        rotations=record.rotations,
+        stages=record.stages,
+        expectations=record.expectations,
+        events=record.events,
     )
 
 
 def _vehicle_result(vehicle: Vehicle, program: Program, firmware: Firmware) -> VehicleResult:
-    reported = {ecu.id: ecu.installed for ecu in program.reported(vehicle).ecus}
+    reported = {ecu.id: ecu for ecu in program.reported(vehicle).ecus}
     ecus = []
     for name, ecu in vehicle.ecus.items():
-        running, claimed = vehicle.running[name], reported[name]
+        running, claimed = vehicle.running[name], reported[name].installed
         ecus.append(
             EcuResult(
                 id=name,
@@ -76,6 +70,9 @@ def _vehicle_result(vehicle: Vehicle, program: Program, firmware: Firmware) -> V
                 image=firmware.name_of(running, ecu.hardware),
                 sha256=running.sha256 if running else None,
                 release=running.release if running else None,
+                image_before=firmware.name_of(vehicle.ran_at_first.get(name), ecu.hardware),
+                algorithms=reported[name].capabilities.algorithms,
+                identity=reported[name].identity,
                 reported_sha256=claimed.sha256 if claimed else None,
             )
         )

@@ -1,48 +1,90 @@
-"""Judging an attack on one vehicle by what the vehicle read, and what its ECUs really run."""
+"""Judging an attack on one vehicle by what the vehicle read, and by what really became of it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from attacker.api import Goal
+from attacker import goals
+from attacker.api import Engagement
+from cloud_repo.api import VehicleStatus
 from ota_core.uptane.messages import Rejection
-from pqota.results import AttackResult, Outcome
+from pqota.results import AttackResult, Outcome, SentResult
 from pqota.runner.fleet import Vehicle
 from vehicle_client.simulation.api import ClientKind, Poll
 
 
-@dataclass
-class Trial:
-    attack_id: str
+@dataclass(frozen=True)
+class Assault:
+    """One attack step."""
+
+    id: str
     kind: str
     line: int
+    signing: str
+    stolen_keys: Sequence[str] = ()
+
+
+@dataclass
+class Trial:
+    assault: Assault
     vehicle: Vehicle
-    hardware: str
-    goal: Goal | None = None
+    engagement: Engagement | None = None
     error: str | None = None  # the attack could not be mounted, or crashed
+    is_over: bool = False
     delivered: bool = False
     landed: bool = False
     rejection: Rejection | None = None
+    operator_told: str | None = None
     expected: Outcome | None = None
+    recovered: bool | None = None
+    in_drill: bool = False
     _met_beforehand: bool = False
+    _director_before: VehicleStatus | None = None
 
-    def aim_at(self, goal: Goal | None) -> None:
-        self.goal = goal
-        self._met_beforehand = self._goal_is_met()
+    def begin(self, engagement: Engagement, director: VehicleStatus) -> None:
+        self.engagement, self._director_before = engagement, director
+        self._met_beforehand = isinstance(engagement.goal, goals.Runs) and self._is_met(None)
 
     def observe(self, poll: Poll) -> None:
         """Call after the vehicle has recorded the poll."""
-        if self.attack_id in poll.attacks_read:
-            self.delivered = True
-            self.landed |= self._goal_is_met() and not self._met_beforehand
+        if self.in_drill:
+            self.recovered = all(self.vehicle.progress())
+        if self.is_over or self.assault.id not in poll.attacks_read:
+            return
+        self.delivered = True
+        if self._aims_at(goals.Withholds):
+            self.landed = self._is_met(poll)  # a release that gets through in the end undoes it
+        else:
+            self.landed |= self._is_met(poll) and not self._met_beforehand
+        if not self._aims_at(goals.MisleadsDirector):
             self.rejection = self.rejection or poll.cycle.rejection
+
+    @property
+    def awaits_director(self) -> bool:
+        return self.delivered and not self.is_over
+
+    def consult(self, director: VehicleStatus) -> None:
+        """Take in what the operator would see."""
+        if (before := self._director_before) is None:
+            return
+        self.operator_told = self.operator_told or _alert(before, director)
+        if self._aims_at(goals.MisleadsDirector):
+            self.rejection = self.rejection or director.refused
+            truth = {name: image and image.sha256 for name, image in self.vehicle.running.items()}
+            self.landed |= _believed(director) not in (truth, _believed(before))
 
     @property
     def outcome(self) -> Outcome | None:
         if self.error:
             return None
+        if self._aims_at(goals.Withholds):  # no check can make a release arrive
+            if not self.landed:
+                return None
+            return Outcome.DETECTED if self.operator_told else Outcome.SUCCEEDED
         if self.landed:
             return Outcome.SUCCEEDED
-        return Outcome.BLOCKED if self.rejection else None
+        if self.rejection:
+            return Outcome.BLOCKED
+        return Outcome.DETECTED if self.operator_told else None
 
     @property
     def problem(self) -> str | None:
@@ -54,34 +96,87 @@ class Trial:
             return (
                 "not delivered: the vehicle read no altered bytes (did it poll after the attack?)"
             )
+        if self.outcome is None and self._aims_at(goals.Withholds):
+            return "no release was kept from the vehicle, so the attack shows nothing"
         if self.outcome is None:
-            return "delivered, but the vehicle neither rejected it nor installed the image"
-        broke_uptane = self.landed and self.vehicle.group.client is ClientKind.UPTANE
-        if broke_uptane and self.expected is not Outcome.SUCCEEDED:
+            return "delivered, but the vehicle neither rejected it nor came to harm"
+        won = self.outcome is Outcome.SUCCEEDED and self.expected is not Outcome.SUCCEEDED
+        if won and self.vehicle.group.client is ClientKind.UPTANE:
             return "it succeeded against the Uptane client"
         return None
 
-    def _goal_is_met(self) -> bool:
-        wanted = self.goal and (self.goal.sha256, self.goal.release)
-        running = self.vehicle.running_on(self.hardware).values()
-        return any(image and (image.sha256, image.release) == wanted for image in running)
+    def _aims_at(self, kind: type) -> bool:
+        return self.engagement is not None and isinstance(self.engagement.goal, kind)
+
+    def _is_met(self, poll: Poll | None) -> bool:
+        if self.engagement is None:
+            return False
+        match self.engagement.goal, poll:
+            case goals.Runs(sha256=sha256, release=release), _:
+                return any(self.vehicle.runs(self.engagement.hardware, sha256, release))
+            case goals.Mixes(), _:
+                return len(set(self.vehicle.progress())) > 1
+            case goals.Withholds(), _:
+                return not all(self.vehicle.progress())
+            case goals.Reads(count=count), Poll():
+                return poll.longest_altered_read >= count
+            case goals.Accepts(), Poll():
+                return not (poll.cycle.rejection or poll.cycle.failure)
+            case goals.BelievesTime(time=time), Poll():
+                return poll.beliefs.time == time
+            case goals.TrustsVersion(version=version), Poll():
+                return poll.beliefs.timestamp_version == version
+        return False
+
+
+def _believed(director: VehicleStatus) -> dict[str, str | None]:
+    return {ecu.id: ecu.installed.sha256 if ecu.installed else None for ecu in director.ecus}
+
+
+def _alert(before: VehicleStatus, now: VehicleStatus) -> str | None:
+    known = {ecu.id: len(ecu.rejections) for ecu in before.ecus}
+    for ecu in now.ecus:
+        if fresh := ecu.rejections[known.get(ecu.id, 0) :]:
+            return f"{ecu.id} reported {fresh[0].code}"
+    if now.refused and not before.refused:
+        return f"the Director refused its manifest as {now.refused.code}"
+    if now.overdue and not before.overdue:
+        return "the Director marks it as overdue"
+    if now.waiting and now.waiting != before.waiting:
+        return f"it reports that it is waiting: {now.waiting}"
+    return None
 
 
 def attack_results(trials: Iterable[Trial]) -> list[AttackResult]:
     results: dict[object, AttackResult] = {}
     for trial in trials:
-        rejection = trial.rejection if trial.outcome is Outcome.BLOCKED else None
-        result = AttackResult(
-            kind=trial.kind,
-            client=trial.vehicle.group.client,
-            delivered=trial.delivered,
-            outcome=trial.outcome,
-            rejection=rejection.code if rejection else None,
-            detail=rejection.detail if rejection else None,
-            problem=trial.problem,
-            line=trial.line,
-            vehicles=[],
-        )
-        alike = trial.attack_id, result.model_dump_json(exclude={"detail"})
+        result = _result(trial)
+        # These name the vehicle, so the first one's stand for the rest.
+        alike = result.model_dump_json(exclude={"detail", "sent", "operator_told", "goal"})
         results.setdefault(alike, result).vehicles.append(trial.vehicle.id)
     return list(results.values())
+
+
+def _result(trial: Trial) -> AttackResult:
+    assault, engagement, group = trial.assault, trial.engagement, trial.vehicle.group
+    rejection = None if trial.outcome in (Outcome.SUCCEEDED, None) else trial.rejection
+    return AttackResult(
+        kind=assault.kind,
+        id=assault.id,
+        client=group.client,
+        director=group.director,
+        signing=assault.signing,
+        stolen_keys=list(assault.stolen_keys),
+        goal=str(engagement.goal) if engagement else None,
+        method=engagement.method if engagement else None,
+        sent=[SentResult(**dict(each)) for each in engagement.sent] if engagement else [],
+        delivered=trial.delivered,
+        outcome=trial.outcome,
+        rejection=rejection.code if rejection else None,
+        detail=rejection.detail if rejection else None,
+        operator_told=trial.operator_told,
+        recovered=trial.recovered,
+        problem=trial.problem,
+        line=assault.line,
+        vehicles=[],
+    )

@@ -2,14 +2,24 @@
 
 from collections.abc import Collection, Sequence
 
-from attacker.attacks import known_attacks
+from attacker.registry import known_attacks
 from ota_core.algorithms import Suite
 from ota_core.errors import InvalidInput, suggest
 from ota_core.package.layout import digest_mode_for
 from ota_service.programs import MAX_CLOCK_OFFSET_SECONDS
-from pqota.scenario.schema import STOP, AttackSpec, Expectation, FaultSpec, Group, Scenario
+from pqota.scenario.fleet import EcuSpec, Group
+from pqota.scenario.schema import Scenario
 from pqota.scenario.source import Place, Source
+from pqota.scenario.steps import STOP, AttackSpec, Expectation, FaultSpec
 from vehicle_client.simulation.api import ClientKind, FaultKind
+
+_NEEDED_BEFORE = {
+    "outcome": "attack",
+    "recovered": "recover",
+    "would_strand": "rotate",
+    "stranded": "stage",
+    "forgeable": "stage",
+}
 
 
 class Consistency:
@@ -19,13 +29,17 @@ class Consistency:
 
     def check(self) -> None:
         for variant in self._scenario.variants():
-            try:
-                digest_mode_for(Suite.parse(variant.signing), variant.digest)
-            except InvalidInput as error:
-                raise self._source.error(["digest"], str(error)) from None
+            self._check_digest(variant.signing, ("digest",))
         self._check_fleet()
         for index in range(len(self._scenario.steps)):
             self._check_step(index)
+
+    def _check_digest(self, suite: str | None, place: Place) -> None:
+        try:
+            if suite:
+                digest_mode_for(Suite.parse(suite), self._scenario.digest)
+        except InvalidInput as error:
+            raise self._source.error(place, str(error)) from None
 
     def _check_fleet(self) -> None:
         names: set[str] = set()
@@ -34,15 +48,17 @@ class Consistency:
                 raise self._source.error(["fleet", index], f"two groups are named {group.name!r}")
             names.add(group.name)
             for position, ecu in enumerate(group.ecus):
-                place = ("fleet", index, "ecus", position, "runs")
-                if ecu.runs and (built_for := self._hardware_of(ecu.runs, place)) != ecu.hardware:
-                    message = f"{ecu.runs!r} is for {built_for!r}, not {ecu.hardware!r}"
-                    raise self._source.error(place, message)
+                self._check_flashed(ecu, ("fleet", index, "ecus", position, "runs"))
+
+    def _check_flashed(self, ecu: EcuSpec, place: Place) -> None:
+        if ecu.runs and (built_for := self._hardware_of(ecu.runs, place)) != ecu.hardware:
+            message = f"{ecu.runs!r} is for {built_for!r}, not {ecu.hardware!r}"
+            raise self._source.error(place, message)
 
     def _check_step(self, index: int) -> None:
         steps = self._scenario.steps
         step, place = steps[index], ("steps", index)
-        for name in step.vehicles or ():
+        for name in step.groups or ():
             known = [group.name for group in self._scenario.fleet]
             self._require_known("group", name, known, (*place, "vehicles"))
         # Over the whole matrix: a step that applies in no run would be a check that cannot fail.
@@ -50,12 +66,20 @@ class Consistency:
             group
             for variant in self._scenario.variants()
             for group in variant.fleet
-            if step.selects(group)
+            if step.selects(group) and variant.takes(step)
         ]
         if not groups:
             raise self._source.error(place, "this step applies to no vehicle")
-        if step.release:
-            self._check_images_fit(step.release, groups, (*place, "release"))
+        if step.released:
+            self._check_images_fit(step.released, groups, (*place, "release"))
+        if step.swap:
+            self._check_flashed(step.swap, (*place, "swap", "runs"))
+            if not any(group.has(step.swap.hardware) for group in groups):
+                raise self._source.error(place, f"none of these has a {step.swap.hardware!r}")
+        if step.recover and not any(_steals(earlier.attack) for earlier in steps[:index]):
+            raise self._source.error(place, "'recover' needs an attack with stolen keys before it")
+        if change := step.rotate or step.recover:
+            self._check_digest(change.to, place)
         if sum(earlier.wait or 0 for earlier in steps[: index + 1]) > MAX_CLOCK_OFFSET_SECONDS:
             raise self._source.error(place, "a scenario cannot last more than 100 years")
         if step.attack and step.attack.kind != STOP:
@@ -67,15 +91,16 @@ class Consistency:
 
     def _check_attack(self, index: int, attack: AttackSpec, groups: Sequence[Group]) -> None:
         place = ("steps", index, "attack")
+        takes = known_attacks()[attack.kind].image
         if attack.image:
             built_for = self._hardware_of(attack.image, (*place, "image"))
-            if attack.hardware not in (None, built_for):
+            if attack.hardware not in (None, built_for) and takes != "published":
                 message = f"{attack.image!r} is for {built_for!r}, not {attack.hardware!r}"
                 raise self._source.error(place, message)
         aims = [(group, self._scenario.hardware_under_attack(index, group)) for group in groups]
         if not any(hardware for _, hardware in aims):
             raise self._source.error(place, "none of these vehicles has the ECU that it aims at")
-        if not known_attacks()[attack.kind].replays:
+        if takes != "replayed":
             return
         for group, hardware in aims:
             sent = self._scenario.images_sent(index, group)
@@ -98,8 +123,10 @@ class Consistency:
         place = ("steps", index, "expect")
         for field in ("running", "reported", "fell_back"):
             self._check_images_fit(getattr(expect, field) or [], groups, (*place, field))
-        if expect.outcome and not any(step.attack for step in self._scenario.steps[:index]):
-            raise self._source.error(place, "'outcome' needs an attack before it")
+        for field, action in _NEEDED_BEFORE.items():
+            earlier = (getattr(step, action) for step in self._scenario.steps[:index])
+            if field in expect.model_fields_set and not any(earlier):
+                raise self._source.error(place, f"{field!r} needs a step {action!r} before it")
 
     def _check_images_fit(self, names: list[str], groups: Sequence[Group], place: Place) -> None:
         hardware = [self._hardware_of(name, place) for name in names]
@@ -117,3 +144,9 @@ class Consistency:
     def _require_known(self, what: str, name: str, known: Collection[str], place: Place) -> None:
         if name not in known:
             raise self._source.error(place, f"unknown {what} {name!r}; {suggest(name, known)}")
+
+
+def _steals(attack: AttackSpec | None) -> bool:
+    if attack is None or attack.kind == STOP:
+        return False
+    return bool(attack.keys) or known_attacks()[attack.kind].keys == "classical"

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 from importlib import resources
+from importlib.resources.abc import Traversable
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -11,9 +13,11 @@ from ota_core.errors import InvalidInput, suggest
 from ota_core.inputs import check_input_file, read_small_file
 from ota_service.web import MAX_IMAGE_BYTES
 from pqota.scenario.consistency import Consistency
-from pqota.scenario.schema import MAX_GROUP_SIZE, Scenario
+from pqota.scenario.fleet import MAX_GROUP_SIZE
+from pqota.scenario.schema import Scenario
 from pqota.scenario.source import Source
 
+_BUNDLED = resources.files("pqota") / "bundled"
 _MAX_SCENARIO_BYTES = 1024 * 1024
 _PLAIN_WORDS = {
     "model_type": "expected fields of the form 'name: value'",
@@ -49,7 +53,18 @@ class LoadedScenario:
 
 
 def bundled_scenarios() -> dict[str, bytes]:
-    files = sorted((resources.files("pqota") / "bundled").iterdir(), key=lambda file: file.name)
+    sets = (_files_in(_BUNDLED / name) for name in bundled_sets())
+    return dict(chain(_files_in(_BUNDLED).items(), *(each.items() for each in sets)))
+
+
+def bundled_sets() -> dict[str, list[str]]:
+    """Each folder's name stands for all the scenarios in it."""
+    folders = sorted(filter(lambda each: each.is_dir(), _BUNDLED.iterdir()), key=str)
+    return {folder.name: list(_files_in(folder)) for folder in folders}
+
+
+def _files_in(folder: Traversable) -> dict[str, bytes]:
+    files = sorted(folder.iterdir(), key=lambda file: file.name)
     return {
         file.name.removesuffix(".yaml"): file.read_bytes()
         for file in files
@@ -59,13 +74,22 @@ def bundled_scenarios() -> dict[str, bytes]:
 
 def bundled_text(name: str) -> bytes:
     bundled = bundled_scenarios()
+    if members := bundled_sets().get(name):
+        raise InvalidInput(f"{name!r} stands for several scenarios: {', '.join(members)}")
     if name not in bundled:
-        raise InvalidInput(f"no scenario is bundled as {name!r}; {suggest(name, bundled)}")
+        hint = suggest(name, [*bundled, *bundled_sets()])
+        raise InvalidInput(f"no scenario is bundled as {name!r}; {hint}")
     return bundled[name]
 
 
 def load_bundled(name: str) -> LoadedScenario:
     return _load(Source(f"{name}.yaml", bundled_text(name)), name, Path())
+
+
+def load_all(argument: str) -> list[LoadedScenario]:
+    if argument in bundled_sets() and not Path(argument).is_file():
+        return [load_bundled(name) for name in bundled_sets()[argument]]
+    return [load(argument)]
 
 
 def load(argument: str) -> LoadedScenario:

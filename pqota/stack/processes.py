@@ -84,6 +84,8 @@ class Launcher:
         if name == "signer":
             settings["REPOSITORY_URL"] = self.urls["repository"]
             settings["REPOSITORY_TOKEN"] = self.tokens["repository"]
+        if name == "attacker" and (folder := self.environment.get("PQOTA_ATTACKS")):
+            settings["ATTACKS"] = folder
         if name == "repository":
             settings |= {
                 key.removeprefix("PQOTA_"): value

@@ -24,8 +24,8 @@ from pqota.stack.processes import (
 
 _USUAL_PORT = 8443
 _POLL_SECONDS = 0.1
-_PRIVATE_SERVICES = ("signer", "repository", "edge")
-_UPSTREAMS = {"edge": "repository", "vehicle-port": "edge"}
+_PRIVATE_SERVICES = ("signer", "repository", "edge", "attacker")
+_UPSTREAMS = {"edge": "repository", "attacker": "edge", "vehicle-port": "attacker"}
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def standing_stack(
 
         listeners = {name: keep(listen("127.0.0.1", 0)) for name in _PRIVATE_SERVICES}
         urls = {name: loopback_url(listener) for name, listener in listeners.items()}
-        tokens = {name: folder.token(name) for name in ("signer", "repository")}
+        tokens = {name: folder.token(name) for name in ("signer", "repository", "attacker")}
         launcher = Launcher(folder.path, folder.spool, environment, urls, tokens, _UPSTREAMS)
         children = [keep(launcher.running(*item)) for item in listeners.items()]
         port = launcher.running(

@@ -2,8 +2,9 @@
 
 import pytest
 
+from attacker.registry import known_attacks
 from pqota.runner.run import Run
-from pqota.scenario.loading import bundled_scenarios, load_bundled
+from pqota.scenario.loading import bundled_scenarios, bundled_sets, load_bundled
 
 CLIENTS = "matrix: {client: [unprotected, signed-package, uptane]}\n"
 
@@ -16,6 +17,15 @@ def verdicts(runs):
 def test_a_bundled_scenario_passes(stack, name):
     for variant in load_bundled(name).variants():
         assert Run(stack, variant, lambda _: None).execute().problems == []
+
+
+def test_every_attack_is_bundled_with_a_control_on_which_it_works():
+    works = set()
+    for name in bundled_sets()["attacks"]:
+        steps = load_bundled(name).scenario.steps
+        if any(step.expect and step.expect.outcome == "succeeded" for step in steps):
+            works |= {name} & {step.attack.kind for step in steps if step.attack}
+    assert works == known_attacks().keys()
 
 
 @pytest.mark.parametrize(

@@ -2,14 +2,15 @@
 
 import pytest
 
-from attacker.api import Goal
+from attacker.api import Engagement
+from attacker.goals import Runs
 from ota_core.uptane.messages import Rejection
 from pqota.results import Outcome
 from pqota.runner.fleet import Vehicle
-from pqota.runner.verdicts import Trial
-from pqota.scenario.schema import EcuSpec, Group
+from pqota.runner.verdicts import Assault, Trial
+from pqota.scenario.fleet import EcuSpec, Group
 from vehicle_client.cycle import CycleResult
-from vehicle_client.simulation.api import Poll, RunningImage, Traffic
+from vehicle_client.simulation.api import Beliefs, Poll, RunningImage, Traffic
 
 EVIL = RunningImage(sha256="e" * 64, release=9)
 REFUSAL = Rejection(code="bad-signature", detail="forged")
@@ -18,8 +19,9 @@ REFUSAL = Rejection(code="bad-signature", detail="forged")
 def trial_after(running, rejection=None, attacks_read=("a1",)):
     ecu = EcuSpec(hardware="brake", primary=True)
     vehicle = Vehicle("car", Group(name="car", ecus=[ecu]), {"ecu": ecu}, running={"ecu": None})
-    trial = Trial("a1", "malicious-image", 1, vehicle, "brake")
-    trial.aim_at(Goal(**dict(EVIL)))
+    trial = Trial(Assault("a1", "malicious-image", 1, "ed25519"), vehicle)
+    goal = Runs(**dict(EVIL))
+    trial.begin(Engagement(hardware="brake", goal=goal, method="", foothold=None, sent=[]), None)
     poll = Poll(
         vehicle="car",
         cycle=CycleResult(rejection=rejection),
@@ -27,6 +29,7 @@ def trial_after(running, rejection=None, attacks_read=("a1",)):
         faults_struck=[],
         attacks_read=list(attacks_read),
         running={"ecu": running},
+        beliefs=Beliefs(time="2031-01-01T00:00:00Z", timestamp_version=None, root_versions={}),
     )
     vehicle.record(poll)
     trial.observe(poll)

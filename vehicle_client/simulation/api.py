@@ -2,9 +2,9 @@
 
 from enum import StrEnum
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, Field
 
-from ota_core.fields import EcuId, HardwareId, Name, Sha256, SuiteName
+from ota_core.fields import AlgorithmName, EcuId, HardwareId, Name, Sha256, SuiteName
 from ota_core.image import Image
 from ota_core.uptane.layout import Repository
 from ota_service.programs import Message
@@ -24,6 +24,8 @@ class EcuSpec(Message):
     primary: bool
     verification: Verification
     flashed: Image | None
+    algorithms: list[AlgorithmName] | None = None  # None for all
+    metadata_limit: int | None = None
 
 
 class VehicleSpec(Message):
@@ -38,10 +40,17 @@ class FactoryOrder(Message):
     time: AwareDatetime
     vehicles: list[VehicleSpec]
     unhealthy_images: list[Sha256]
+    algorithms_by_image: dict[Sha256, list[AlgorithmName]] = {}  # noqa: RUF012
 
 
 class Identities(Message):
     public_keys: dict[EcuId, list[str]]
+
+
+class Tokens(Message):
+    """Single-use enrolment tokens, as a workshop would be given."""
+
+    vehicles: dict[Name, str] = Field(repr=False)
 
 
 class FaultKind(StrEnum):
@@ -60,6 +69,17 @@ class Fault(Message):
     hardware: HardwareId | None = None
     write: int | None = None
     percent: int | None = None
+
+
+class Intrusion(Message):
+    """What an attacker has done inside a vehicle."""
+
+    owns_primary: bool = False
+    planted_roots: dict[Repository, dict[int, str]] = {}  # noqa: RUF012
+
+
+class Intrusions(Message):
+    vehicles: dict[Name, Intrusion]
 
 
 class PollOrder(Message):
@@ -85,13 +105,26 @@ class Traffic(Message):
     bytes_up: int
 
 
+class Beliefs(Message):
+    """Read from the Primary's storage."""
+
+    time: AwareDatetime
+    timestamp_version: int | None
+    root_versions: dict[Repository, int]
+
+
 class Poll(Message):
     vehicle: Name
     cycle: CycleResult
     traffic: Traffic
     attacks_read: list[str]  # ids of the attacks whose altered bytes the client read
+    longest_altered_read: int = 0  # in bytes, of one reply
+    was_refused: bool = False  # a 4xx status, other than for a Root that is yet to come
     faults_struck: list[FaultKind]
     running: dict[EcuId, RunningImage | None]
+    beliefs: Beliefs
+    cpu_seconds: float = 0  # of all its ECUs, on this host
+    verification_seconds: float = 0  # the part of that spent checking signatures and packages
 
 
 class Polls(Message):

@@ -4,7 +4,16 @@ from fastapi import APIRouter, FastAPI, Request
 
 from ota_core.fields import Name
 from ota_service.web import MAX_IMAGE_BYTES, body_chunks, new_app
-from vehicle_client.simulation.api import FactoryOrder, Fault, Identities, PollOrder, Polls, Running
+from vehicle_client.simulation.api import (
+    FactoryOrder,
+    Fault,
+    Identities,
+    Intrusions,
+    PollOrder,
+    Polls,
+    Running,
+    Tokens,
+)
 from vehicle_client.simulation.host import VehicleHost
 
 
@@ -26,6 +35,22 @@ def create_app(host: VehicleHost, token: str) -> FastAPI:
     @routes.post("/faults")
     def inflict(program: Name, fault: Fault) -> Running:
         return host.inflict(program, fault)
+
+    @routes.post("/intrusions", status_code=204)
+    def intrude(program: Name, intrusions: Intrusions) -> None:
+        host.intrude(program, intrusions)
+
+    @routes.post("/swaps")
+    def swap(program: Name, order: FactoryOrder) -> Running:
+        return host.swap(program, order)
+
+    @routes.post("/enrolments", status_code=204)
+    def enrol(program: Name, tokens: Tokens) -> None:
+        host.enrol(program, tokens)
+
+    @routes.put("/copies/{twin}", status_code=204)
+    def copy(program: Name, twin: Name) -> None:
+        host.copy(program, twin)
 
     @routes.delete("", status_code=204)
     def scrap(program: Name) -> None:

@@ -1,39 +1,57 @@
 """Deliberately weak clients, on which an attack can be seen to work.
 
-Both follow the Director's Targets unverified, and install whenever the listed hash is not the
-running one. They differ only in how they open a package.
+Both follow the Director's Targets unverified, and install whenever the hash listed for an ECU's
+hardware is not the running one. They differ only in how they open a package.
 """
 
+import tempfile
 from collections.abc import Callable, Iterable, Sequence
-
-from tuf.api.metadata import Snapshot, Targets, Timestamp
 
 from ota_core.errors import Unavailable, concerning
 from ota_core.package.layout import Contents, read_unverified
 from ota_core.package.verification import check_release, verify_package
 from ota_core.uptane.layout import MetadataName, Repository, Role
-from ota_core.uptane.metadata import SIZE_CAPS, Signed, listed_targets, parse
-from ota_core.uptane.targets import Target, entries
+from ota_core.uptane.targets import Target
+from ota_core.uptane.trust import Trust
 from vehicle_client.cycle import Cycle, CycleResult
 from vehicle_client.ecu import Ecu
 from vehicle_client.manifest import send_manifest
 from vehicle_client.ports import Sink
+from vehicle_client.simulation.credulous import CredulousUplink, directed
 from vehicle_client.slots import Progress
-from vehicle_client.uplink import Pace, Uplink
+from vehicle_client.uplink import Uplink
 
-OpenPackage = Callable[[Ecu, Iterable[bytes], Sink], Contents]
+OpenPackage = Callable[[Ecu, CredulousUplink, Iterable[bytes], Sink], Contents]
 
 
-def open_unprotected(_ecu: Ecu, package: Iterable[bytes], sink: Sink) -> Contents:
+def open_unprotected(
+    _ecu: Ecu, _network: CredulousUplink, package: Iterable[bytes], sink: Sink
+) -> Contents:
     """Checks nothing."""
     return read_unverified(package, sink)[1]
 
 
-def open_signed_package(ecu: Ecu, package: Iterable[bytes], sink: Sink) -> Contents:
+def open_signed_package(
+    ecu: Ecu, network: CredulousUplink, package: Iterable[bytes], sink: Sink
+) -> Contents:
     """The scheme of La Manna et al.: the OEM's signature, and the release counter."""
-    verified = verify_package(package, ecu.package_quorums(), sink)
+    quorums = _latest_image_root(ecu, network).authority(Role.PACKAGE).quorums
+    verified = verify_package(package, quorums, sink)
     check_release(verified.header.release, ecu.slots.floor)
     return verified
+
+
+def _latest_image_root(ecu: Ecu, network: CredulousUplink) -> Trust:
+    """It follows key rotations, but takes the Root in its storage on trust: it has no fuses."""
+    shelf, stored = ecu.anchors[Repository.IMAGE].shelf, b""
+    version = ecu.state.root_versions[Repository.IMAGE] - 1  # it never records a later one
+    while following := shelf.read(MetadataName(Role.ROOT, version + 1)):
+        version, stored = version + 1, following
+    trust = Trust.accepted(stored, ecu.config.algorithms)
+    for name, data in network.roots_after(Repository.IMAGE, version).items():
+        trust = trust.after_root(data)
+        shelf.write(name, data)
+    return trust
 
 
 class ControlClient:
@@ -42,7 +60,7 @@ class ControlClient:
     ) -> None:
         self._primary = primary
         self._ecus = {ecu.config.id: ecu for ecu in ecus}
-        self._uplink = uplink
+        self._network = CredulousUplink(uplink)
         self._open_package = open_package
 
     def update(self) -> CycleResult:
@@ -55,27 +73,26 @@ class ControlClient:
         return cycle.run(lambda: self._follow_director(cycle.result), report_news)
 
     def _send_manifest(self) -> None:
-        send_manifest(self._uplink, self._primary, self._ecus)
+        send_manifest(self._network.uplink, self._primary, self._ecus)
 
     def _follow_director(self, result: CycleResult) -> None:
         self._send_manifest()
-        timestamp = self._unverified(Timestamp, None)
-        snapshot = self._unverified(Snapshot, timestamp.snapshot_meta.version)
-        for target in entries(self._unverified(Targets, listed_targets(snapshot).version)):
-            for ecu in (self._ecus[name] for name in target.ecus if name in self._ecus):
+        for target in directed(self._network.listing(Repository.DIRECTOR)):
+            for ecu in self._ecus.values():
                 running = ecu.slots.confirmed
-                if running is None or running.sha256 != target.image.sha256:
-                    self._install(ecu, target, result)
+                is_new = running is None or running.sha256 != target.image.sha256
+                if is_new and ecu.config.hardware in target.ecus.values():
+                    try:
+                        self._install(ecu, target, result)
+                    except Unavailable as failure:  # each ECU takes its chance alone
+                        result.failure = str(failure)
 
     def _install(self, ecu: Ecu, target: Target, result: CycleResult) -> None:
-        name, server = target.image.name, self._uplink.server
-        path = self._uplink.routes.target(target.file_name)
-        with (
-            concerning(f"package {name}"),
-            server.download(path, 0, Pace(server.stopwatch)) as part,
-        ):
+        name = target.image.name
+        with concerning(f"package {name}"), tempfile.TemporaryFile() as file:
+            package = self._network.download(target, file)
             image = ecu.slots.stage(
-                lambda sink: self._open_package(ecu, part.chunks, sink).named(name)
+                lambda sink: self._open_package(ecu, self._network, package, sink).named(name)
             )
         if ecu.slots.verify(image) is Progress.DONE:
             ecu.slots.commit()
@@ -83,10 +100,3 @@ class ControlClient:
         else:
             ecu.slots.revert()
             result.fell_back[ecu.config.id] = image
-
-    def _unverified(self, kind: type[Signed], version: int | None) -> Signed:
-        name = MetadataName(Role(kind.type), version)
-        data = self._uplink.metadata(Repository.DIRECTOR, name, SIZE_CAPS[name.kind])
-        if data is None:
-            raise Unavailable(f"the Director has no {name}")
-        return parse(kind, data).signed

@@ -25,6 +25,7 @@ class Conditions:
     writes_until_power_cut: int | None = None
     disk_is_full: bool = False
     is_moving: bool = False
+    primary_is_rogue: bool = False
 
     def before_write(self) -> None:
         if self.writes_until_power_cut is not None:

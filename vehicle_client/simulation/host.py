@@ -1,16 +1,25 @@
 """Builds and drives the simulated vehicles of each program."""
 
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ota_core.uptane.layout import Routes
 from ota_service.errors import Conflict, NotFound
 from vehicle_client.ports import Stopwatch, Transport
-from vehicle_client.simulation.api import FactoryOrder, Fault, Identities, PollOrder, Polls, Running
+from vehicle_client.simulation.api import (
+    FactoryOrder,
+    Fault,
+    Identities,
+    Intrusions,
+    PollOrder,
+    Polls,
+    Running,
+    Tokens,
+)
 from vehicle_client.simulation.hardware import Conditions, PooledSlots
-from vehicle_client.simulation.vehicle import SimulatedVehicle
+from vehicle_client.simulation.vehicle import Connection, SimulatedVehicle
 
 _SIMULTANEOUS_POLLS = 4
 
@@ -33,23 +42,17 @@ class VehicleHost:
         fleet = self._fleets.setdefault(program, {})
         if taken := fleet.keys() & {spec.id for spec in order.vehicles}:
             raise Conflict(f"there is already a vehicle {min(taken)!r}")
+        pool = self._pool(program)
         built = {
-            spec.id: SimulatedVehicle(
-                Routes(program, spec.id),
-                spec,
-                order,
-                self._pool(program),
-                self._transport_for(spec.id),
-                self._stopwatch,
-            )
+            spec.id: SimulatedVehicle.build(spec, order, pool, self._connection(program, spec.id))
             for spec in order.vehicles
         }
         fleet.update(built)
         return Identities(
             public_keys={
-                name: [key.public.to_pem() for key in ecu.agent.identity]
+                name: keys
                 for vehicle in built.values()
-                for name, ecu in vehicle.ecus.items()
+                for name, keys in vehicle.public_keys().items()
             }
         )
 
@@ -63,19 +66,52 @@ class VehicleHost:
         vehicles = self._vehicles(program, fault.vehicles)
         for vehicle in vehicles:
             vehicle.suffer(fault)
-        return Running(ecus={name: ecu.running() for v in vehicles for name, ecu in v.ecus.items()})
+        return _running(vehicles)
+
+    def intrude(self, program: str, intrusions: Intrusions) -> None:
+        for vehicle in self._vehicles(program, intrusions.vehicles):
+            vehicle.suffer_intrusion(intrusions.vehicles[vehicle.id])
+
+    def swap(self, program: str, order: FactoryOrder) -> Running:
+        """Fit the ECUs of an order in place of those with the same ids."""
+        vehicles = self._vehicles(program, [spec.id for spec in order.vehicles])
+        for vehicle, spec in zip(vehicles, order.vehicles, strict=True):
+            vehicle.swap(spec.ecus, order, self._pool(program))
+        return _running(vehicles)
+
+    def enrol(self, program: str, tokens: Tokens) -> None:
+        for vehicle in self._vehicles(program, tokens.vehicles):
+            vehicle.enrol(tokens.vehicles[vehicle.id])
+
+    def copy(self, program: str, twin: str) -> None:
+        """Give `twin` vehicles in the same state. They go on using the original's pool of slots."""
+        if twin in self._fleets:
+            raise Conflict(f"there is already a program {twin!r}")
+        self._fleets[twin] = {
+            name: vehicle.copy(self._connection(twin, name))
+            for name, vehicle in self._fleets.get(program, {}).items()
+        }
 
     def scrap(self, program: str) -> None:
         self._fleets.pop(program, None)
         shutil.rmtree(self._folder / program, ignore_errors=True)
 
-    def _vehicles(self, program: str, names: list[str]) -> list[SimulatedVehicle]:
+    def _vehicles(self, program: str, names: Collection[str]) -> list[SimulatedVehicle]:
         fleet = self._fleets.get(program, {})
         if unknown := set(names) - fleet.keys():
             raise NotFound(f"there is no simulated vehicle {min(unknown)!r}")
         return [fleet[name] for name in names]
 
+    def _connection(self, program: str, vehicle: str) -> Connection:
+        downloads = self._pool(program) / f"downloads-{vehicle}"
+        transport = self._transport_for(vehicle)
+        return Connection(Routes(program, vehicle), transport, self._stopwatch, downloads)
+
     def _pool(self, program: str) -> Path:
         pool = self._folder / program
         pool.mkdir(parents=True, exist_ok=True)
         return pool
+
+
+def _running(vehicles: Iterable[SimulatedVehicle]) -> Running:
+    return Running(ecus={name: ecu.running() for v in vehicles for name, ecu in v.ecus.items()})

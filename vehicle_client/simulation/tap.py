@@ -20,6 +20,8 @@ class Tap:
     def reset(self) -> None:
         self._requests = self._bytes_down = self._bytes_up = 0
         self.attacks_read: set[str] = set()
+        self.longest_altered_read = 0
+        self.was_refused = False
 
     @property
     def traffic(self) -> Traffic:
@@ -33,6 +35,7 @@ class Tap:
         self._bytes_up += len(body or b"")
         with self._transport.request(path, body, offset) as response:
             chunks = response.chunks
+            self.was_refused |= 400 <= response.status < 500 and not path.endswith(".root.json")
             if self.drop_at_percent is not None and "/image/targets/" in path:
                 length = int(response.headers.get("Content-Length", 0))
                 chunks = self._dropping(chunks, length * self.drop_at_percent // 100)
@@ -45,10 +48,19 @@ class Tap:
 
     def _watched(self, response: Response, chunks: Iterator[bytes]) -> Iterator[bytes]:
         attack, _, first_altered = response.headers.get(TAMPERED_HEADER, "").partition(" ")
-        read = 0
-        for chunk in chunks:
-            read += len(chunk)
-            self._bytes_down += len(chunk)
+
+        def note(read: int) -> None:
             if attack and read > int(first_altered):
                 self.attacks_read.add(attack)
-            yield chunk
+                self.longest_altered_read = max(self.longest_altered_read, read)
+
+        def counted() -> Iterator[bytes]:
+            read = 0
+            for chunk in chunks:
+                read += len(chunk)
+                self._bytes_down += len(chunk)
+                note(read)
+                yield chunk
+
+        note(0)  # the status may be what was altered
+        return counted()

@@ -1,40 +1,39 @@
 """One simulated vehicle: the real agent, or a control, on simulated hardware."""
 
+import copy
 import threading
+import time
 from collections.abc import Iterable
-from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
-from ota_core.algorithms import Suite
-from ota_core.errors import InvalidInput, Rejected, Unavailable
-from ota_core.uptane.layout import Routes
+from tuf.api.metadata import Timestamp
+
+from ota_core.errors import InvalidInput
+from ota_core.metering import metered
+from ota_core.uptane.enrolment import EnrolmentRequest
+from ota_core.uptane.layout import MetadataName, Repository, Role, Routes
+from ota_core.uptane.metadata import parse
 from vehicle_client.cycle import CycleResult
-from vehicle_client.ecu import Ecu
-from vehicle_client.ports import Hardware, Stopwatch, Transport
+from vehicle_client.ports import Stopwatch, Transport
 from vehicle_client.primary import Primary
-from vehicle_client.provisioning import identity_suite, provision
-from vehicle_client.secondary import Secondary
 from vehicle_client.simulation.api import (
+    Beliefs,
     ClientKind,
     EcuSpec,
     FactoryOrder,
     Fault,
     FaultKind,
+    Intrusion,
     Poll,
-    RunningImage,
     VehicleSpec,
 )
 from vehicle_client.simulation.controls import ControlClient, open_signed_package, open_unprotected
-from vehicle_client.simulation.hardware import (
-    BootLoader,
-    Conditions,
-    MemoryStorage,
-    PooledSlots,
-    PowerCut,
-    SimulatedDownloads,
-)
+from vehicle_client.simulation.ecu import SimulatedEcu
+from vehicle_client.simulation.hardware import Conditions, PowerCut, SimulatedDownloads
+from vehicle_client.simulation.rogue import RoguePrimary
 from vehicle_client.simulation.tap import Tap
-from vehicle_client.state import EcuConfig
 from vehicle_client.uplink import Server, Uplink
 
 _CONTROLS = {
@@ -43,72 +42,67 @@ _CONTROLS = {
 }
 
 
-class SimulatedEcu:
-    """It is also the `Link` to itself."""
+@dataclass(frozen=True)
+class Connection:
+    """What ties a vehicle to one program."""
 
-    def __init__(
-        self, vehicle: str, spec: EcuSpec, order: FactoryOrder, pool: Path, conditions: Conditions
-    ) -> None:
-        self.spec = spec
-        self.is_silent = False
-        self.slots = PooledSlots(pool, conditions)
-        self.boot_loader = BootLoader(self.slots, conditions, order.unhealthy_images)
-        self.hardware = Hardware(
-            MemoryStorage(conditions), MemoryStorage(conditions), self.slots, self.boot_loader
-        )
-        if spec.flashed:
-            self.slots.flash("a", spec.flashed.sha256)
-        identity = identity_suite(Suite.parse(order.suite))
-        metadata = {name: {"root.json": root} for name, root in order.roots.items()}
-        provision(self.hardware, metadata, order.time, identity, spec.flashed)
-        self._config = EcuConfig(vehicle, spec.id, spec.hardware, spec.verification)
-        self.agent = Ecu(self._config, self.hardware)
-
-    def power_on(self) -> None:
-        self.boot_loader.power_on()
-        self.agent = Ecu(self._config, self.hardware)
-        with suppress(Rejected):  # it is in the ECU's next report
-            self.agent.slots.boot()
-
-    def call(self, operation: str, body: Iterable[bytes]) -> bytes:
-        if self.is_silent:
-            raise Unavailable("no answer")
-        return Secondary(self.agent).call(operation, body)
-
-    def running(self) -> RunningImage | None:
-        slot = self.boot_loader.running()
-        if (sha256 := self.slots.sha256.get(slot)) is None:
-            return None
-        claimed = self.agent.state.slots.get(slot)
-        return RunningImage(sha256=sha256, release=claimed.image.release if claimed else 0)
+    routes: Routes
+    transport: Transport
+    stopwatch: Stopwatch
+    downloads: Path
 
 
 class SimulatedVehicle:
     def __init__(
         self,
-        routes: Routes,
-        spec: VehicleSpec,
-        order: FactoryOrder,
-        pool: Path,
-        transport: Transport,
-        stopwatch: Stopwatch,
+        client: ClientKind,
+        ecus: Iterable[SimulatedEcu],
+        conditions: Conditions,
+        connection: Connection,
     ) -> None:
-        if sum(ecu.primary for ecu in spec.ecus) != 1:
-            raise InvalidInput("a vehicle has exactly one Primary")
-        self._spec = spec
-        self._conditions = Conditions()
-        self.ecus = {
-            ecu.id: SimulatedEcu(spec.id, ecu, order, pool, self._conditions) for ecu in spec.ecus
-        }
-        self._downloads = SimulatedDownloads(pool / f"downloads-{spec.id}", self._conditions)
-        self._tap = Tap(transport)
-        self._uplink = Uplink(routes, Server(self._tap, stopwatch))
+        self.id = connection.routes.vehicle
+        self.ecus = {ecu.parts.spec.id: ecu for ecu in ecus}
+        self._kind = client
+        self._conditions = conditions
+        self._downloads = SimulatedDownloads(connection.downloads, conditions)
+        self._tap = Tap(connection.transport)
+        self._uplink = Uplink(connection.routes, Server(self._tap, connection.stopwatch))
         self._one_cycle = threading.Lock()
 
-    def poll(self) -> Poll:
+    @classmethod
+    def build(
+        cls, spec: VehicleSpec, order: FactoryOrder, pool: Path, connection: Connection
+    ) -> Self:
+        if sum(ecu.primary for ecu in spec.ecus) != 1:
+            raise InvalidInput("a vehicle has exactly one Primary")
+        conditions = Conditions()
+        ecus = [SimulatedEcu.build(spec.id, ecu, order, pool, conditions) for ecu in spec.ecus]
+        return cls(spec.client, ecus, conditions, connection)
+
+    def copy(self, connection: Connection) -> Self:
         with self._one_cycle:
+            original = (self._conditions, [ecu.parts for ecu in self.ecus.values()])
+            conditions, parts = copy.deepcopy(original)
+        return type(self)(self._kind, map(SimulatedEcu, parts), conditions, connection)
+
+    def public_keys(self) -> dict[str, list[str]]:
+        return {
+            name: [key.public.to_pem() for key in ecu.agent.identity]
+            for name, ecu in self.ecus.items()
+        }
+
+    def swap(self, ecus: Iterable[EcuSpec], order: FactoryOrder, pool: Path) -> None:
+        for spec in ecus:
+            self.ecus[spec.id] = SimulatedEcu.build(self.id, spec, order, pool, self._conditions)
+
+    def enrol(self, token: str) -> None:
+        request = EnrolmentRequest(token=token, public_keys=self.public_keys())
+        self._uplink.server.post(self._uplink.routes.enrolment, request.model_dump_json().encode())
+
+    def poll(self) -> Poll:
+        with self._one_cycle, metered() as meter:
             self._tap.reset()
-            armed = self._armed_faults()
+            armed, started = self._armed_faults(), time.thread_time()
             try:
                 cycle = self._client().update()
             except PowerCut:
@@ -116,18 +110,25 @@ class SimulatedVehicle:
                 self._conditions.writes_until_power_cut = None
                 for ecu in self.ecus.values():
                     ecu.power_on()
+            for ecu in self.ecus.values():
+                ecu.take_up_new_algorithms()
             return Poll(
-                vehicle=self._spec.id,
+                vehicle=self.id,
+                cpu_seconds=time.thread_time() - started,
+                verification_seconds=meter.seconds,
                 cycle=cycle,
                 traffic=self._tap.traffic,
                 attacks_read=sorted(self._tap.attacks_read),
+                longest_altered_read=self._tap.longest_altered_read,
+                was_refused=self._tap.was_refused,
                 faults_struck=sorted(armed - self._armed_faults()),
                 running={name: ecu.running() for name, ecu in self.ecus.items()},
+                beliefs=self._beliefs(),
             )
 
     def suffer(self, fault: Fault) -> None:
         conditions = self._conditions
-        chosen = [ecu for ecu in self.ecus.values() if ecu.spec.hardware == fault.hardware]
+        chosen = [ecu for ecu in self.ecus.values() if ecu.parts.spec.hardware == fault.hardware]
         match fault.kind:
             case FaultKind.POWER_CUT:
                 conditions.writes_until_power_cut = fault.write
@@ -139,21 +140,25 @@ class SimulatedVehicle:
                 conditions.is_moving = True
             case FaultKind.SILENCE:
                 for ecu in chosen:
-                    ecu.is_silent = True
+                    ecu.parts.is_silent = True
             case FaultKind.BIT_FLIP:
                 # Outside any cycle, so it takes none of the writes that a power cut counts.
-                remaining, conditions.writes_until_power_cut = (
-                    conditions.writes_until_power_cut,
-                    None,
-                )
+                remaining = conditions.writes_until_power_cut
+                conditions.writes_until_power_cut = None
                 for ecu in chosen:
-                    ecu.slots.flip_a_bit(ecu.boot_loader.running())
+                    ecu.parts.slots.flip_a_bit(ecu.parts.boot_loader.running())
                     ecu.power_on()
                 conditions.writes_until_power_cut = remaining
             case FaultKind.CLEAR:
                 conditions.disk_is_full = conditions.is_moving = False
                 for ecu in self.ecus.values():
-                    ecu.is_silent = False
+                    ecu.parts.is_silent = False
+
+    def suffer_intrusion(self, intrusion: Intrusion) -> None:
+        self._conditions.primary_is_rogue = intrusion.owns_primary
+        for repository, roots in intrusion.planted_roots.items():
+            for ecu in self.ecus.values():
+                ecu.plant(repository, roots)
 
     def _armed_faults(self) -> set[FaultKind]:
         triggers = {
@@ -162,12 +167,25 @@ class SimulatedVehicle:
         }
         return {kind for kind, trigger in triggers.items() if trigger is not None}
 
-    def _client(self) -> Primary | ControlClient:
-        primary = next(ecu for ecu in self.ecus.values() if ecu.spec.primary)
-        if self._spec.client is not ClientKind.UPTANE:
-            agents = [ecu.agent for ecu in self.ecus.values()]
-            return ControlClient(primary.agent, agents, self._uplink, _CONTROLS[self._spec.client])
-        links = {name: ecu for name, ecu in self.ecus.items() if ecu is not primary}
-        return Primary(
-            primary.agent, primary.hardware.storage, self._downloads, self._uplink, links
+    def _beliefs(self) -> Beliefs:
+        agent = self._primary.agent
+        stored = agent.anchors[Repository.DIRECTOR].shelf.read(MetadataName(Role.TIMESTAMP))
+        return Beliefs(
+            time=agent.state.time,
+            timestamp_version=parse(Timestamp, stored).version if stored else None,
+            root_versions=agent.state.root_versions,
         )
+
+    @property
+    def _primary(self) -> SimulatedEcu:
+        return next(ecu for ecu in self.ecus.values() if ecu.parts.spec.primary)
+
+    def _client(self) -> Primary | ControlClient | RoguePrimary:
+        primary = self._primary
+        if self._kind is not ClientKind.UPTANE:
+            agents = [ecu.agent for ecu in self.ecus.values()]
+            return ControlClient(primary.agent, agents, self._uplink, _CONTROLS[self._kind])
+        links = {name: ecu for name, ecu in self.ecus.items() if ecu is not primary}
+        if self._conditions.primary_is_rogue:
+            return RoguePrimary(primary.agent, self._uplink, links)
+        return Primary(primary.agent, primary.parts.storage, self._downloads, self._uplink, links)

@@ -1,0 +1,34 @@
+"""The words with which scenarios and commands name roles' keys."""
+
+from collections.abc import Iterable
+
+from ota_core.errors import InvalidInput, suggest
+from ota_core.uptane.layout import OFFLINE_ROLES, ONLINE_ROLES, KeyRole, Repository, Role
+
+IDENTITY = "identity"
+"""The ECUs' own keys, which are no repository's."""
+
+
+def _of(repository: Repository) -> frozenset[KeyRole]:
+    """What it takes to publish there. The Root and package keys are named apart."""
+    apart = (Role.ROOT, Role.PACKAGE)
+    return frozenset(k for k in KeyRole if k.repository is repository and k.role not in apart)
+
+
+KEY_SETS: dict[str, frozenset[KeyRole]] = {
+    "all": frozenset(KeyRole),
+    "online": ONLINE_ROLES,
+    "offline": OFFLINE_ROLES,
+    **{repository.value: _of(repository) for repository in Repository},
+    **{role.value: frozenset(each for each in KeyRole if each.role is role) for role in Role},
+    **{each.value: frozenset([each]) for each in KeyRole},
+}
+
+
+def roles_named(words: Iterable[str]) -> list[KeyRole]:
+    roles: set[KeyRole] = set()
+    for word in (word.strip().lower() for word in words):
+        if word not in (known := [*KEY_SETS, IDENTITY]):
+            raise InvalidInput(f"unknown keys {word!r}; {suggest(word, known)}")
+        roles |= KEY_SETS.get(word, set())
+    return sorted(roles)

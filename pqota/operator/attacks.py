@@ -1,0 +1,84 @@
+"""Setting a standing stack's attacker on one of its real vehicles."""
+
+import secrets
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from attacker.api import AttackOrder, AttackStatus, Ceased, Ceasefire, Engagement
+from attacker.registry import known_attacks, load_own_attacks
+from ota_core.errors import InvalidInput, Unavailable
+from ota_core.fields import check_hardware_id, check_name
+from ota_core.inputs import check_input_file
+from ota_core.streams import file_chunks, sha256_of
+from ota_service.client import ServiceClient
+from ota_service.errors import NotFound
+from ota_service.settings import Settings
+from ota_service.web import MAX_IMAGE_BYTES
+from pqota.operator.desk import Desk
+
+
+@dataclass(frozen=True)
+class AttackDesk:
+    attacker: ServiceClient
+    path: str
+    vehicle: str
+
+    @classmethod
+    def on(cls, desk: Desk, program: str | None, vehicle: str) -> Self:
+        having = []
+        for name in [program] if program else [each.id for each in desk.programs()]:
+            with suppress(NotFound):
+                desk.vehicle(name, vehicle)
+                having.append(name)
+        if not having:
+            raise NotFound(f"{program or 'the stack'} has no vehicle {vehicle!r}")
+        if len(having) > 1:
+            raise InvalidInput(f"{' and '.join(having)} each have a {vehicle}; give --program")
+        return cls(desk.attacker, f"/v1/programs/{having[0]}", vehicle)
+
+    def start(
+        self,
+        kind: str,
+        hardware: str | None,
+        image: str | None,
+        payload: Path | None,
+        capture: Path | None,
+    ) -> Engagement:
+        for file in filter(None, (payload, capture)):
+            check_input_file(file, MAX_IMAGE_BYTES)
+        order = AttackOrder(
+            kind=kind.strip().lower(),
+            vehicles=[self.vehicle],
+            hardware=None if hardware is None else check_hardware_id(hardware),
+            image=None if image is None else check_name(image),
+            payload=sha256_of(file_chunks(payload)) if payload else None,
+            on_the_wire_alone=True,
+        )
+        if payload:
+            self.attacker.upload(f"{self.path}/payloads", file_chunks(payload))
+        if capture:
+            self.attacker.upload(f"{self.path}/captures/{self.vehicle}", file_chunks(capture))
+        path = f"{self.path}/attacks/{secrets.token_hex(6)}"
+        status = self.attacker.ask(AttackStatus, "PUT", path, order)
+        if status.crash:
+            raise Unavailable(f"the attack crashed: {status.crash}")
+        return status.engagements[self.vehicle]
+
+    def stop(self) -> AttackStatus | None:
+        ceasefire = Ceasefire(vehicles=[self.vehicle])
+        ceased = self.attacker.ask(Ceased, "POST", f"{self.path}/ceasefire", ceasefire)
+        return ceased.attacks.get(self.vehicle)
+
+    def capture(self) -> list[bytes]:
+        return [self.attacker.send("GET", f"{self.path}/captures/{self.vehicle}")]
+
+
+def listed(environment: Mapping[str, str]) -> Iterator[tuple[str, str, str]]:
+    load_own_attacks(Settings(environment))
+    for kind, attack in sorted(known_attacks().items()):
+        summary = (sys.modules[attack.__module__].__doc__ or "").partition("\n")[0]
+        yield kind, "scenarios" if attack.needs_a_simulation() else "anywhere", summary

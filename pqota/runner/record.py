@@ -1,0 +1,46 @@
+"""All that a run has noted so far."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ota_core.uptane.targets import Target
+from pqota.results import Event, ExpectationResult, RotationResult, StageResult
+from pqota.runner.fleet import Vehicle
+from vehicle_client.simulation.api import Poll
+
+
+@dataclass
+class Record:
+    seconds: int = 0  # simulated
+    published: dict[str, Target] = field(default_factory=dict)
+    events: list[Event] = field(default_factory=list)
+    expectations: list[ExpectationResult] = field(default_factory=list)
+    rotations: list[RotationResult] = field(default_factory=list)
+    stages: list[StageResult] = field(default_factory=list)
+
+    def log(self, event: str, **details: Any) -> None:
+        self.events.append(Event(seconds=self.seconds, event=event, details=details))
+
+    def log_poll(self, poll: Poll, signing: str) -> None:
+        cycle = poll.cycle
+        self.log(
+            "poll",
+            vehicle=poll.vehicle,
+            signing=signing,
+            installed={ecu: image.name for ecu, image in cycle.installed.items()},
+            rejection=cycle.rejection and cycle.rejection.model_dump(mode="json"),
+            fell_back={ecu: image.name for ecu, image in cycle.fell_back.items()},
+            waiting=cycle.waiting,
+            failure=cycle.failure,
+            faults=poll.faults_struck,
+            attacks_read=poll.attacks_read,
+            root_versions=poll.beliefs.root_versions,
+            cpu_seconds=round(poll.cpu_seconds, 6),
+            verification_seconds=round(poll.verification_seconds, 6),
+            **poll.traffic.model_dump(),
+        )
+
+
+def groups(vehicles: Sequence[Vehicle]) -> list[str]:
+    return list(dict.fromkeys(vehicle.group.name for vehicle in vehicles))

@@ -1,0 +1,111 @@
+"""What is done to vehicles by hand: building them, swapping an ECU, and causing trouble."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from cloud_repo.api import Enrolment, NewEcu, NewVehicle, Provisions, Readmission, VehicleIds
+from pqota.runner.fleet import Vehicle
+from pqota.runner.images import Firmware
+from pqota.runner.program import Program, batches, ids
+from pqota.scenario.fleet import DirectorKind, EcuSpec
+from pqota.scenario.schema import Scenario
+from pqota.scenario.steps import FaultSpec
+from vehicle_client.simulation import api as host
+
+
+class Workshop:
+    def __init__(self, program: Program, scenario: Scenario, firmware: Firmware) -> None:
+        self._program = program
+        self._scenario = scenario
+        self._firmware = firmware
+        self._host = program.stack.vehicles
+        self._repository = program.stack.repository
+        self._path = program.simulation_path
+
+    def stock(self, image: str) -> None:
+        self._host.upload(f"{self._path}/stock", self._firmware.chunks(image))
+
+    def build_and_enrol(self, vehicles: Sequence[Vehicle]) -> None:
+        order = self._order((vehicle, vehicle.ecus) for vehicle in vehicles)
+        keys = self._host.ask(host.Identities, "POST", f"{self._path}/vehicles", order).public_keys
+        enrolment = Enrolment(vehicles=[_inventory_entry(vehicle, keys) for vehicle in vehicles])
+        self._repository.send("POST", f"{self._program.path}/vehicles", enrolment)
+        if lax := [each for each in vehicles if each.group.director is DirectorKind.LAX]:
+            self._repository.send("POST", f"{self._path}/laxity", VehicleIds(vehicles=ids(lax)))
+
+    def swap(self, spec: EcuSpec, vehicles: Sequence[Vehicle]) -> None:
+        """Fit a new part, which has the same place and id, today's Roots and new keys."""
+        for vehicle in (each for each in vehicles if each.group.has(spec.hardware)):
+            fitted = {
+                name: spec.model_copy(update={"primary": vehicle.ecus[name].primary})
+                for name in vehicle.running_on(spec.hardware)
+            }
+            vehicle.ecus |= fitted
+            provisions = self._readmit(vehicle, fitted)
+            roots = {name: files["root.json"] for name, files in provisions.metadata.items()}
+            order = self._order([(vehicle, fitted)]).model_copy(update={"roots": roots})
+            vehicle.running = self._host.ask(
+                host.Running, "POST", f"{self._path}/swaps", order
+            ).ecus
+            self._enrol(vehicle, provisions)
+
+    def enrol_again(self, vehicle: Vehicle) -> None:
+        self._enrol(vehicle, self._readmit(vehicle, vehicle.ecus))
+
+    def inflict(self, fault: FaultSpec, vehicles: Sequence[Vehicle]) -> None:
+        for batch in batches(vehicles):
+            order = host.Fault(
+                kind=fault.kind,
+                vehicles=ids(batch),
+                hardware=fault.hardware,
+                write=fault.write,
+                percent=fault.at,
+            )
+            running = self._host.ask(host.Running, "POST", f"{self._path}/faults", order).ecus
+            for vehicle in batch:
+                vehicle.running = {name: running[name] for name in vehicle.ecus}
+
+    def _readmit(self, vehicle: Vehicle, ecus: Iterable[str]) -> Provisions:
+        path = f"{self._program.path}/vehicles/{vehicle.id}/readmission"
+        return self._repository.ask(Provisions, "POST", path, Readmission(ecus=list(ecus)))
+
+    def _enrol(self, vehicle: Vehicle, provisions: Provisions) -> None:
+        tokens = host.Tokens(vehicles={vehicle.id: provisions.token})
+        self._host.send("POST", f"{self._path}/enrolments", tokens)
+
+    def _order(self, wanted: Iterable[tuple[Vehicle, Mapping[str, EcuSpec]]]) -> host.FactoryOrder:
+        specs = {self._firmware.images[name].sha256: s for name, s in self._scenario.images.items()}
+        return host.FactoryOrder(
+            suite=str(self._program.keys.suite()),
+            roots=self._program.first_roots,
+            time=self._program.time(),
+            vehicles=[
+                host.VehicleSpec(
+                    id=vehicle.id,
+                    client=vehicle.group.client,
+                    ecus=[self._part(name, ecu) for name, ecu in ecus.items()],
+                )
+                for vehicle, ecus in wanted
+            ],
+            unhealthy_images=[sha256 for sha256, spec in specs.items() if not spec.healthy],
+            algorithms_by_image={
+                sha256: spec.adds_algorithms
+                for sha256, spec in specs.items()
+                if spec.adds_algorithms
+            },
+        )
+
+    def _part(self, name: str, ecu: EcuSpec) -> host.EcuSpec:
+        flashed = self._firmware.images[ecu.runs] if ecu.runs else None
+        return host.EcuSpec(id=name, flashed=flashed, **ecu.model_dump(exclude={"runs"}))
+
+
+def _inventory_entry(vehicle: Vehicle, keys: dict[str, list[str]]) -> NewVehicle:
+    ecus = [
+        NewEcu(
+            id=name,
+            public_keys=keys[name],
+            **ecu.model_dump(include={"hardware", "primary", "runs"}),
+        )
+        for name, ecu in vehicle.ecus.items()
+    ]
+    return NewVehicle(id=vehicle.id, ecus=ecus)

@@ -1,0 +1,100 @@
+"""One simulated ECU: the real agent's `Ecu` on simulated hardware."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from ota_core.algorithms import ALGORITHMS, Suite, algorithm_named
+from ota_core.errors import Rejected, Unavailable
+from ota_core.uptane.identity import identity_suite
+from ota_core.uptane.layout import MetadataName, Repository, Role
+from vehicle_client.anchor import shelf_of
+from vehicle_client.ecu import Ecu
+from vehicle_client.ports import Hardware
+from vehicle_client.provisioning import provision
+from vehicle_client.secondary import Secondary
+from vehicle_client.simulation.api import EcuSpec, FactoryOrder, RunningImage
+from vehicle_client.simulation.hardware import BootLoader, Conditions, MemoryStorage, PooledSlots
+from vehicle_client.state import EcuConfig
+
+
+@dataclass
+class Parts:
+    """All of an ECU that outlasts a reboot, and so all that a copy of it needs."""
+
+    spec: EcuSpec
+    config: EcuConfig
+    storage: MemoryStorage
+    fuses: MemoryStorage
+    slots: PooledSlots
+    boot_loader: BootLoader
+    algorithms_by_image: Mapping[str, list[str]]
+    is_silent: bool = False
+
+    @property
+    def hardware(self) -> Hardware:
+        return Hardware(self.storage, self.fuses, self.slots, self.boot_loader)
+
+
+class SimulatedEcu:
+    """It is also the `Link` to itself."""
+
+    def __init__(self, parts: Parts) -> None:
+        self.parts = parts
+        self.agent = Ecu(parts.config, parts.hardware)
+
+    @classmethod
+    def build(
+        cls, vehicle: str, spec: EcuSpec, order: FactoryOrder, pool: Path, conditions: Conditions
+    ) -> Self:
+        algorithms = tuple(map(algorithm_named, spec.algorithms or ())) or ALGORITHMS
+        config = EcuConfig(
+            vehicle, spec.id, spec.hardware, spec.verification, algorithms, spec.metadata_limit
+        )
+        slots = PooledSlots(pool, conditions)
+        if spec.flashed:
+            slots.flash("a", spec.flashed.sha256)
+        storage, fuses = MemoryStorage(conditions), MemoryStorage(conditions)
+        boot_loader = BootLoader(slots, conditions, order.unhealthy_images)
+        parts = Parts(spec, config, storage, fuses, slots, boot_loader, order.algorithms_by_image)
+        metadata = {name: {"root.json": root} for name, root in order.roots.items()}
+        identity = identity_suite(Suite.parse(order.suite), algorithms)
+        provision(parts.hardware, metadata, order.time, identity, spec.flashed)
+        return cls(parts)
+
+    def power_on(self) -> None:
+        self.parts.boot_loader.power_on()
+        self.agent = Ecu(self.parts.config, self.parts.hardware)
+        with suppress(Rejected):  # it is in the ECU's next report
+            self.agent.slots.boot()
+
+    def take_up_new_algorithms(self) -> None:
+        """New firmware may bring a verifier along. Later firmware is taken to keep it."""
+        parts, confirmed = self.parts, self.agent.slots.confirmed
+        brought = parts.algorithms_by_image.get(confirmed.sha256, []) if confirmed else []
+        if new := set(map(algorithm_named, brought)) - set(parts.config.algorithms):
+            parts.config = replace(parts.config, algorithms=(*parts.config.algorithms, *new))
+            self.agent = Ecu(parts.config, parts.hardware)
+
+    def plant(self, repository: Repository, roots: Mapping[int, str]) -> None:
+        """Straight into the flash, as someone with a debug probe would."""
+        shelf = shelf_of(self.parts.storage, repository)
+        for name in [name for name in self.parts.storage.records if name.startswith(shelf.prefix)]:
+            del self.parts.storage.records[name]
+        for version, text in roots.items():
+            name = f"{shelf.prefix}{MetadataName(Role.ROOT, version)}"
+            self.parts.storage.records[name] = text.encode()
+
+    def call(self, operation: str, body: Iterable[bytes]) -> bytes:
+        if self.parts.is_silent:
+            raise Unavailable("no answer")
+        return Secondary(self.agent).call(operation, body)
+
+    def running(self) -> RunningImage | None:
+        slot = self.parts.boot_loader.running()
+        if (sha256 := self.parts.slots.sha256.get(slot)) is None:
+            return None
+        claimed = self.agent.state.slots.get(slot)
+        return RunningImage(sha256=sha256, release=claimed.image.release if claimed else 0)
