@@ -12,6 +12,7 @@ from pathlib import Path
 
 from edge_node.entry_file import BLOCK_SIZE, OWN_NAME, EntryFile
 
+_TAIL_PIECE = 32 * 1024  # readers share blocks, but each gets its own copy of the tail
 _log = logging.getLogger(__name__)
 
 
@@ -113,7 +114,7 @@ class Store:
         await entry.reach(start)
         self._entries.move_to_end(entry.file.key)
         if start >= entry.stored:
-            stop = min(stop, entry.readable)
+            stop = min(stop, entry.readable, start + _TAIL_PIECE)
             return bytes(entry.tail[start - entry.stored : stop - entry.stored])
         index, offset = divmod(start, BLOCK_SIZE)
         if block := self._blocks.get((entry, index)):

@@ -97,17 +97,20 @@ class _Exchange:
     async def send(self, message: Message) -> None:
         if message["type"] == "http.response.start":
             self.status = message["status"]
-            if self.status == 413 and ROUTE_LABEL not in self._scope:
-                message = self._too_large()
+            if self.status == 413:
+                message = self._stating_the_limit(message)
         else:
             if self._own_body:
                 message = {**message, "body": self._own_body}
             self.sent += len(message.get("body", b""))
         await self._send(message)
 
-    def _too_large(self) -> Message:
-        """Starlette's own refusal is plain text, and does not state the limit."""
+    def _stating_the_limit(self, start: Message) -> Message:
+        """Starlette's own refusal is plain text, and does not say what it would take."""
         limit = self._scope[MAX_BODY_SIZE_SCOPE_KEY]
+        declared = int(dict(self._scope["headers"]).get(b"content-length", 0))
+        if max(declared, self.received) <= limit:
+            return start  # a route's own refusal, or an upstream's
         refusal = error_response(413, f"this route takes a body of at most {limit:,} bytes")
         self._own_body = bytes(refusal.body)
         return {"type": "http.response.start", "status": 413, "headers": refusal.raw_headers}

@@ -163,7 +163,7 @@ def measure(servers: dict[str, Server], options: argparse.Namespace) -> None:
     def chosen(*names: str) -> dict[str, Server]:
         return {name: servers[name] for name in ("nginx", *names)}
 
-    say(f"Measured: medians of {options.rounds} rounds of {options.seconds} s, ")
+    say(f"Measured: medians of {options.rounds} rounds of {options.seconds} s each")
     say(f"{options.connections} connections, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
     for name in ("edge", "edge, no memory"):
         servers[name].check(IMAGE_PATH, IMAGE, "miss")
