@@ -31,7 +31,7 @@ def test_every_entrant_verifies(algorithm):
 @pytest.mark.parametrize("name", ["ecdsa-p384", "dilithium3"])
 def test_a_check_reads_the_whole_image(name, mode):
     key = generate_key(algorithm_named(name))
-    package = sign([key], Image(200_000), mode)
+    package = sign([key], Image(600_000), mode)
 
     def check():
         started = Check(key.public.verifier(), package)

@@ -68,7 +68,11 @@ def empty_slots(flash: Flash) -> Slots:
     storage = MemoryStorage(Conditions())
     fuses = Fuses(device_key=secrets.token_hex(32), first_roots={})
     state = EcuState(
-        time=datetime.fromtimestamp(0, UTC), time_keys=[], root_versions={}, active="a"
+        time=datetime.fromtimestamp(0, UTC),
+        time_keys=[],
+        root_versions={},
+        root_digests={},
+        active="a",
     )
     StateRecord.store(storage, fuses, state)
     hardware = Hardware(storage=storage, fuses=storage, slots=flash, hooks=_Platform())

@@ -9,18 +9,18 @@ from ota_core.crypto import Verifier
 from ota_core.keys import PrivateKey
 from ota_core.package.layout import DigestMode, Header, Preamble
 from ota_core.package.verification import check_release
+from ota_core.streams import CHUNK_SIZE
 from pqota.bench.cases import image_of
 
 HARDWARE, RELEASE = "bench", 1
-_PIECE_BYTES = 64 * 1024
 
 
 class Image:
     def __init__(self, size: int) -> None:
         self.data = image_of(size)
         # The content repeats, so one buffer serves throughout, as it does in reading a file.
-        whole, rest = divmod(size, _PIECE_BYTES)
-        self.chunks = whole * [self.data[:_PIECE_BYTES]] + [self.data[:rest]]
+        whole, rest = divmod(size, CHUNK_SIZE)
+        self.chunks = whole * [self.data[:CHUNK_SIZE]] + [self.data[:rest]]
         self._signed_forms = {DigestMode.NONE: self.data}
 
     def signed_form(self, mode: DigestMode) -> bytes:

@@ -119,11 +119,10 @@ def targets(runs: Runs) -> list[Table]:
         "Python agent also takes the image's SHA-256 as its id: a second pass, except in mode "
         "sha256."
     )
-    return [
-        table
-        for name, run in runs.items()
-        for table in tabulate("Speed targets", note, targets_of(run), columns(name))
-    ]
+    made: list[Table] = []
+    for name, run in runs.items():
+        made += tabulate("Speed targets", "" if made else note, targets_of(run), columns(name))
+    return made
 
 
 def _experiment(run: Run, name: str, size: str, mode: str, part: str) -> Measurement | None:
