@@ -5,8 +5,9 @@ from typing import Annotated
 from pydantic import Field
 
 from attacker.goals import Goal
-from ota_core.fields import HardwareId, Name, Sha256
+from ota_core.fields import EcuId, HardwareId, Name, Sha256
 from ota_core.uptane.layout import Repository
+from ota_core.uptane.messages import Rejection
 from ota_service.programs import Message
 
 
@@ -17,6 +18,7 @@ class AttackOrder(Message):
     image: Name | None = None  # one that was published, for an attack that replays
     payload: Sha256 | None = None  # one that was uploaded, for an attack that injects
     stolen_keys: Annotated[list[str], Field(repr=False)] = []  # noqa: RUF012
+    x25519_keys: Annotated[dict[EcuId, str], Field(repr=False)] = Field(default_factory=dict)
     on_the_wire_alone: bool = False  # the victim is real: no key is stolen, and nobody gets inside
 
 
@@ -40,6 +42,8 @@ class Engagement(Message):
     goal: Goal
     method: str
     foothold: Foothold | None
+    has_loot: bool = False
+    setback: Rejection | None = None
     sent: list[Sent]  # the first few replies that were not the honest ones
 
 

@@ -25,6 +25,10 @@ def create_app(attacker: Attacker, token: str) -> FastAPI:
     def status(program: Name, attack: Name) -> AttackStatus:
         return attacker.status(program, attack)
 
+    @routes.get("/loot/{vehicle}")
+    def loot(program: Name, vehicle: Name) -> StreamingResponse:
+        return StreamingResponse(attacker.loot(program, vehicle))
+
     @routes.post("/ceasefire")
     def cease(program: Name, ceasefire: Ceasefire) -> Ceased:
         return attacker.cease(program, ceasefire.vehicles)

@@ -13,6 +13,7 @@ from attacker.goals import Goal
 from attacker.recorder import Recorder, Victim
 from ota_core.keys import PrivateKey, PublicKey
 from ota_core.uptane.layout import MetadataName, Repository, Role
+from ota_core.uptane.messages import Rejection
 from ota_core.uptane.targets import Target
 from ota_service.errors import Conflict
 from ota_service.relay import VehicleRequest
@@ -35,7 +36,7 @@ class Status:
 
 
 Substitute = bytes | Path | Stream | Status
-KeyUse = Literal["optional", "required", "classical"] | None
+KeyUse = Literal["optional", "required", "classical", "x25519"] | None
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,13 @@ class Situation:
 
     def oldest_capture(self) -> tuple[CheckIn, Target]:
         """The first check-in that directed the ordered image, or any image for the hardware."""
-        for check_in in self.victim.capture.check_ins:
+        return self._first_in(self.victim.capture.check_ins)
+
+    def latest_capture(self) -> tuple[CheckIn, Target]:
+        return self._first_in(reversed(self.victim.capture.check_ins))
+
+    def _first_in(self, check_ins: Iterable[CheckIn]) -> tuple[CheckIn, Target]:
+        for check_in in check_ins:
             for target in check_in.directed:
                 named = self.order.image in (None, target.image.name)
                 if named and self.hardware in target.hardware_ids:
@@ -106,16 +113,19 @@ class Attack(ABC):
     image: ClassVar[Literal["replayed", "published", "payload"] | None] = None
     """What an order's `image` is: one sent to the victim, any in the repository, or an upload."""
     keys: ClassVar[KeyUse] = None
-    """Whether it uses stolen keys; `classical` is for being given every one of that family."""
+    """Whether it uses stolen keys; a quantum attacker is given all those of one kind."""
     works_from_inside: ClassVar[bool] = False
 
     goal: Goal
     method: str  # a sentence for the report
     foothold: Foothold | None = None
+    # For an attack that only listens: the image that it got, or why it did not.
+    loot: Path | None = None
+    setback: Rejection | None = None
 
     @classmethod
     def needs_a_simulation(cls) -> bool:
-        return cls.works_from_inside or cls.keys in ("required", "classical")
+        return cls.works_from_inside or cls.keys not in (None, "optional")
 
     @abstractmethod
     def __init__(self, situation: Situation) -> None:

@@ -41,7 +41,7 @@ class Capture(BaseModel):
         return {*self.manifests, *metadata}
 
     def packages(self) -> set[str]:
-        return {target.sha256 for each in self.check_ins for target in each.directed}
+        return {target.wire.sha256 for each in self.check_ins for target in each.directed}
 
 
 class CaptureStore:

@@ -10,7 +10,8 @@ from ota_core.algorithms import Algorithm
 from ota_core.files import write_atomically
 from ota_core.keygen import simulation_key
 from ota_core.keys import PrivateKey
-from ota_core.streams import file_chunks, sha256_of
+from ota_core.package.layout import Preamble, read_image
+from ota_core.streams import ChunkReader, file_chunks, sha256_of
 from ota_core.uptane.targets import Target
 from ota_service.errors import NotFound
 
@@ -41,6 +42,11 @@ class Forge:
             received = self._folder / "received"
             write_atomically(received, chunks)
             return received.replace(self._folder / sha256_of(file_chunks(received)))
+
+    def unpack(self, package: Iterable[bytes]) -> Path:
+        """Keep the image that a package holds."""
+        reader = ChunkReader(package)
+        return self.store_payload(read_image(reader, Preamble.read(reader).header))
 
     def payload(self, sha256: str) -> Path:
         if not (path := self._folder / sha256).exists():

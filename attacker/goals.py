@@ -76,7 +76,23 @@ class TrustsVersion(Message):
         return "the Primary trusts a Timestamp version that the Director can never pass"
 
 
+class Discloses(Message):
+    harm: Literal["discloses"] = "discloses"
+    sha256: Sha256
+
+    def __str__(self) -> str:
+        return f"the attacker holds the firmware with the hash {self.sha256[:12]}…"
+
+
 Goal = Annotated[
-    Runs | Mixes | Withholds | Reads | Accepts | MisleadsDirector | BelievesTime | TrustsVersion,
+    Runs
+    | Mixes
+    | Withholds
+    | Reads
+    | Accepts
+    | MisleadsDirector
+    | BelievesTime
+    | TrustsVersion
+    | Discloses,
     Field(discriminator="harm"),
 ]

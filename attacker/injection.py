@@ -69,7 +69,7 @@ class Injection(Attack):
         return forge.package(recipe, "security-update", write)
 
     def genuine_package(self, target: Target) -> Package:
-        return Package(self.situation.recorder.package(target), target.undirected())
+        return Package(self.situation.recorder.package(target), target.for_ecus({}))
 
     def intercept(self, exchange: Exchange) -> Substitute | None:
         if exchange.path == self.situation.poll_path:
@@ -87,11 +87,14 @@ class Injection(Attack):
         if not situation.stolen and (pending := situation.pending()):
             return {victim.routes.target(pending.file_name): self._package.path}
         live = recorder.listing(victim, Repository.DIRECTOR, timestamp)
+        owns_images = self.images.can_sign(*LISTING_ROLES)
+        # The others' entries are kept only for the look of it, and one that is stale could fail.
+        directed = [target.for_ecus(situation.ecus)] if owns_images else situation.directed_with(target)
         plan: dict[str, Substitute] = {
-            **self.director.listing(live, situation.directed_with(target)),
+            **self.director.listing(live, directed),
             victim.routes.target(target.file_name): self._package.path,
         }
-        if self.images.can_sign(*LISTING_ROLES):
+        if owns_images:
             live = recorder.listing(victim, Repository.IMAGE)
-            plan |= self.images.listing(live, [*entries(live.targets.signed), target])
+            plan |= self.images.listing(live, [*entries(live.targets.signed), target.undirected()])
         return plan

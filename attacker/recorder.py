@@ -98,7 +98,8 @@ class Recorder:
         return {self._prefix + name: self.store.path(sha) for name, sha in check_in.files.items()}
 
     def package(self, target: Target) -> Path:
-        path = self.store.path(target.sha256)
+        """As it is sent, which may be encrypted."""
+        path = self.store.path(target.wire.sha256)
         with self._fetching:
             if not path.exists():
                 route = Routes(self._program, "").target(target.file_name)
@@ -129,8 +130,14 @@ class Recorder:
         return Listing(timestamp, snapshot, targets)
 
     def published(self, victim: Victim) -> list[Target]:
-        """The Image repository is public."""
-        return entries(self.listing(victim, Repository.IMAGE).targets.signed)
+        """The packages that the Image repository gives to anyone."""
+        listed = entries(self.listing(victim, Repository.IMAGE).targets.signed)
+        return [target for target in listed if not target.is_encrypted]
+
+    def plain_package(self, target: Target) -> Path:
+        if target.is_encrypted:
+            raise Conflict(f"{target.image.name} is encrypted, so the attacker cannot rework it")
+        return self.package(target)
 
     def now(self) -> datetime:
         """The program's time, which the Director tells to anyone."""
@@ -156,7 +163,7 @@ class Recorder:
                 path = victim.routes.metadata(repository, name).removeprefix(self._prefix)
                 files[path] = self.store.keep([data])
         for target in directed:
-            if target.length <= _MAX_PREFETCH_BYTES:
+            if target.wire.length <= _MAX_PREFETCH_BYTES:
                 self.package(target)
         victim.capture.check_ins.append(CheckIn(files=files, directed=directed))
         self.store.save(victim.capture)

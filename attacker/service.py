@@ -136,6 +136,12 @@ class Attacker:
             raise NotFound(f"there is no attack {attack_id!r}")
         return operation.status()
 
+    def loot(self, program: str, vehicle: str) -> Iterator[bytes]:
+        _, attack = self._program(program).active.get(vehicle, (None, None))
+        if attack is None or attack.loot is None:
+            raise NotFound(f"the attacker has taken nothing from {vehicle}")
+        return file_chunks(attack.loot)
+
     def cease(self, program: str, vehicles: Iterable[str]) -> Ceased:
         active = self._program(program).active
         ended = {name: active.pop(name)[0] for name in set(vehicles) & active.keys()}
@@ -226,5 +232,11 @@ def _hardware_to_attack(victim: Victim, ordered: str | None) -> str:
 
 def _engagement(attack: Attack, hardware: str) -> Engagement:
     return Engagement(
-        hardware=hardware, goal=attack.goal, method=attack.method, foothold=attack.foothold, sent=[]
+        hardware=hardware,
+        goal=attack.goal,
+        method=attack.method,
+        foothold=attack.foothold,
+        has_loot=attack.loot is not None,
+        setback=attack.setback,
+        sent=[],
     )

@@ -6,6 +6,7 @@ from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, Field
 
+from ota_core.encryption import Kem
 from ota_core.fields import EcuId, HardwareId, Name, SuiteName
 from ota_core.image import Image
 from ota_core.uptane.enrolment import ProvisionedEcu
@@ -107,6 +108,7 @@ class EcuStatus(Message):
     silent: bool  # by the Primary's word, in its latest manifest
     last_report: datetime | None
     identity: SuiteName | None
+    encryption: Kem | None
     capabilities: Capabilities
     root_versions: dict[Repository, int]
     rejections: list[Rejection]
@@ -128,6 +130,12 @@ class VehiclePage(Message):
 
 class ImageList(Message):
     images: list[Target]
+
+
+class Recipients(Message):
+    """For each encrypted image: how many ECUs were sent its key under each KEM, weakest first."""
+
+    images: dict[Name, dict[Kem, int]]
 
 
 class ProgramSummary(Message):

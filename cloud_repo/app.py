@@ -11,6 +11,7 @@ from cloud_repo.api import (
     ProgramList,
     Provisions,
     Readmission,
+    Recipients,
     Registration,
     Revocation,
     VehicleIds,
@@ -115,6 +116,15 @@ def _operator_routes(service: CloudRepository) -> APIRouter:
     @routes.put("/{program}/packages/{sha256}", status_code=204, max_body_size=MAX_PACKAGE_BYTES)
     def store_package(program: Name, sha256: Sha256, request: Request) -> None:
         service.images.store_package(program, sha256, body_chunks(request))
+
+    @routes.get("/{program}/packages/{sha256}")
+    def stored_package(program: Name, sha256: Sha256) -> Response:
+        chunks = service.images.stored_package(program, sha256)
+        return StreamingResponse(chunks, media_type="application/octet-stream")
+
+    @routes.get("/{program}/recipients")
+    def recipients(program: Name) -> Recipients:
+        return service.images.recipients(program)
 
     @routes.put("/{program}/publication", status_code=204)
     def publish(program: Name, publication: Publication) -> None:

@@ -78,6 +78,8 @@ def _record(program: Program, ecu: EcuRow, testimony: Testimony) -> None:
     if report.successions:
         with unique(program, "an identity key is already in use"):
             set_keys(ecu, testimony.keys)
+    if key := report.encryption_key:
+        ecu.encryption_key, ecu.encryption_key_id = key.model_dump(mode="json"), key.id
     ecu.report_counter = report.counter
     ecu.installed = report.installed.model_dump() if report.installed else None
     ecu.fell_back_from = report.fell_back_from.model_dump() if report.fell_back_from else None

@@ -92,6 +92,7 @@ class Registrar:
                     keys = _admissible(program, ecu.id, request.public_keys[ecu.id])
                     if ecu.fingerprint != fingerprint(keys):
                         ecu.report_counter = 0  # a new part counts from the start
+                        ecu.encryption_key = ecu.encryption_key_id = None
                     set_keys(ecu, keys)
             vehicle.readmitted = None
 

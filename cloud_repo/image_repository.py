@@ -6,9 +6,10 @@ from pathlib import Path
 
 from tuf.api.metadata import Targets
 
-from cloud_repo.api import ImageList
+from cloud_repo.api import ImageList, Recipients
 from cloud_repo.blobs import BlobStore
 from cloud_repo.catalogue import Catalogue
+from cloud_repo.confidentiality import encrypt_once, find_ciphertext, recipients
 from cloud_repo.online_keys import follow_root
 from cloud_repo.programs import Program, Programs
 from cloud_repo.shelf import Shelf
@@ -34,13 +35,25 @@ class ImageRepository:
 
     def store_package(self, program_id: str, sha256: str, chunks: Iterable[bytes]) -> None:
         with self._programs.reading(program_id) as program:
-            key = _blob_key(program, sha256)
+            key = program.blob_key(sha256)
         with tempfile.TemporaryDirectory() as folder:
             received = Path(folder, "package")
             write_chunks(received, chunks)
             if sha256_of(file_chunks(received)) != sha256:
                 raise InvalidInput("the upload does not have the hash that it was named by")
             self._blobs.put(key, received)
+
+    def stored_package(self, program_id: str, sha256: str) -> Iterable[bytes]:
+        """For the signer, to sign it again."""
+        with self._programs.reading(program_id) as program:
+            key = program.blob_key(sha256)
+        if self._blobs.size(key) is None:
+            raise NotFound(f"there is no package {sha256}")
+        return self._blobs.read(key)
+
+    def recipients(self, program_id: str) -> Recipients:
+        with self._programs.reading(program_id) as program:
+            return recipients(program)
 
     def publish(self, program_id: str, publication: Publication) -> None:
         """Check as a vehicle would, then store it all in one transaction, Timestamp last."""
@@ -88,15 +101,17 @@ class ImageRepository:
     def package(
         self, program_id: str, name: TargetName, start: int | None
     ) -> tuple[Portion, Iterable[bytes]]:
-        """A package, or the rest of it. One that no lookup would find is not served."""
+        """A package, or the rest of it. Of an encrypted one, only the ciphertext is served."""
         with self._programs.reading(program_id) as program:
             found = Catalogue(program).named(name.name).values()
-            key = _blob_key(program, name.sha256)
-        if (target := next((each for each in found if each.file_name == name), None)) is None:
+            served = (find_ciphertext(program, e) if e.is_encrypted else e for e in found)
+            length = next((e.length for e in served if e and e.sha256 == name.sha256), None)
+            key = program.blob_key(name.sha256)
+        if length is None:
             raise NotFound(f"there is no package {name}")
-        if self._blobs.size(key) != target.length:
+        if self._blobs.size(key) != length:
             raise Unavailable(f"the blob store has lost the package {name.name}")
-        portion = Portion.of(target.length, start)
+        portion = Portion.of(length, start)
         return portion, () if portion.start is None else self._blobs.read(key, portion.start)
 
     def _accept_targets(self, shelf: Shelf, trust: Trust, data: bytes) -> None:
@@ -114,8 +129,10 @@ class ImageRepository:
 
     def _require_packages(self, program: Program, targets: Targets) -> None:
         for target in entries(targets):
-            if self._blobs.size(_blob_key(program, target.sha256)) != target.length:
+            if self._blobs.size(program.blob_key(target.sha256)) != target.length:
                 raise Conflict(f"upload the package {target.image.name!r} before listing it")
+            if target.is_encrypted:
+                encrypt_once(program, self._blobs, target)
 
 
 def _accept_roots(shelf: Shelf, chain: Sequence[str]) -> Trust:
@@ -142,7 +159,3 @@ def _suite_for_new_ecus(director: Trust) -> Suite:
     if policy := IdentityPolicy.of(director.root.signed):
         return Suite.parse(policy.suite)
     return Suite.of({key.algorithm for key in director.authority(Role.ROOT).keys.values()})
-
-
-def _blob_key(program: Program, sha256: str) -> str:
-    return f"{program.row.blob_folder}/{sha256}"

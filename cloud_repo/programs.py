@@ -42,6 +42,9 @@ class Program:
     def id(self) -> str:
         return self.row.id
 
+    def blob_key(self, sha256: str) -> str:
+        return f"{self.row.blob_folder}/{sha256}"
+
     def keys(self, role: KeyRole, *, waiting: bool = False) -> list[PrivateKey]:
         pems = self.session.scalars(
             select(OnlineKeyRow.private_pem)

@@ -10,6 +10,7 @@ from cloud_repo.programs import Program
 from cloud_repo.tables import MetadataRow
 from ota_core.uptane import issuing
 from ota_core.uptane.envelope import Signers
+from ota_core.uptane.identity import KnownKeys
 from ota_core.uptane.layout import EXTENSION, KeyRole, MetadataName, Repository, Role
 from ota_core.uptane.metadata import parse
 from ota_core.uptane.targets import Target, entries
@@ -57,7 +58,7 @@ class Shelf:
     def is_due(self, role: Role) -> bool:
         return self._is_due(self.find(role))
 
-    def direct(self, wanted: dict[str, Target], identities: dict[str, str]) -> None:
+    def direct(self, wanted: dict[str, Target], identities: dict[str, KnownKeys]) -> None:
         """Issue the Director's Targets, unless the current one still says this."""
         current = self.find(Role.TARGETS)
         if current is None or self._is_due(current) or _said(current) != (wanted, identities):
@@ -129,9 +130,10 @@ class Shelf:
         }
 
 
-def _said(row: MetadataRow) -> tuple[dict[str, Target], dict[str, str]]:
+def _said(row: MetadataRow) -> tuple[dict[str, Target], dict[str, KnownKeys]]:
     targets = parse(Targets, row.content).signed
-    identities = targets.unrecognized_fields[EXTENSION].get("identities", {})
+    ecus = targets.unrecognized_fields[EXTENSION].get("identities", {})
+    identities = {ecu: KnownKeys(**keys) for ecu, keys in ecus.items()}
     return {target.image.name: target for target in entries(targets)}, identities
 
 

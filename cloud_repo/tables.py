@@ -98,8 +98,34 @@ class EcuRow(Base):
     silent: Mapped[bool]  # in the latest manifest
     installed: Mapped[dict[str, Any] | None]
     fell_back_from: Mapped[dict[str, Any] | None]
+    encryption_key: Mapped[dict[str, Any] | None]
+    encryption_key_id: Mapped[str | None]
     capabilities: Mapped[dict[str, Any] | None]
     root_versions: Mapped[dict[str, Any] | None]
+
+
+class CiphertextRow(Base):
+    __tablename__ = "ciphertexts"
+
+    program: Mapped[str] = mapped_column(ForeignKey("programs.id"), primary_key=True)
+    package: Mapped[str] = mapped_column(primary_key=True)  # its SHA-256
+    sha256: Mapped[str]
+    length: Mapped[int]
+    key: Mapped[bytes]
+
+
+class RecipientRow(Base):
+    """A package's key, as it was wrapped for one key of one ECU."""
+
+    __tablename__ = "recipients"
+
+    program: Mapped[str] = mapped_column(ForeignKey("programs.id"), primary_key=True)
+    package: Mapped[str] = mapped_column(primary_key=True)
+    ecu: Mapped[str] = mapped_column(primary_key=True)
+    key_id: Mapped[str] = mapped_column(primary_key=True)
+    image: Mapped[str]
+    kem: Mapped[str]
+    wrapped: Mapped[str]
 
 
 class FleetReleaseRow(Base):

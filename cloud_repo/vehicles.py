@@ -6,11 +6,13 @@ from sqlalchemy import select
 
 from cloud_repo import selection
 from cloud_repo.catalogue import Catalogue
+from cloud_repo.confidentiality import with_ciphertext
 from cloud_repo.programs import Program
 from cloud_repo.selection import EcuPosition, Software
 from cloud_repo.shelf import Shelf
 from cloud_repo.tables import EcuRow, VehicleRow
 from ota_core.image import Image
+from ota_core.uptane.identity import KnownKeys
 from ota_core.uptane.layout import Repository
 from ota_service.errors import NotFound
 
@@ -56,5 +58,9 @@ def direct(program: Program, vehicle_id: str, ecus: Sequence[EcuRow]) -> None:
     catalogue = Catalogue(program)
     shelf = Shelf(program, Repository.DIRECTOR, vehicle_id)
     chosen = selection.select([position_of(ecu, catalogue) for ecu in ecus])
-    shelf.direct(chosen.targets, {ecu.id: ecu.fingerprint for ecu in ecus if ecu.fingerprint})
+    by_id = {ecu.id: ecu for ecu in ecus}
+    shelf.direct(
+        {name: with_ciphertext(program, each, by_id) for name, each in chosen.targets.items()},
+        {e.id: KnownKeys(signing=e.fingerprint, encryption=e.encryption_key_id) for e in ecus},
+    )
     shelf.seal()

@@ -31,6 +31,7 @@ class ImageDetails(Message):
         default_factory=dict
     )
     conflicts: list[Name] = Field(default_factory=list)
+    encrypted: bool = False
 
     @model_validator(mode="after")
     def _requires_other_hardware(self) -> Self:

@@ -26,7 +26,7 @@ class Packager:
 
     def sign(self, name: str, details: ImageDetails, image: Iterable[bytes]) -> Target:
         """Return the entry that would list the package."""
-        header = details.model_dump(exclude={"requires", "conflicts"})
+        header = details.model_dump(exclude={"requires", "conflicts", "encrypted"})
         with tempfile.TemporaryDirectory() as folder:
             image_path, package_path = Path(folder, "image"), Path(folder, "package")
             write_chunks(image_path, image)
@@ -34,12 +34,12 @@ class Packager:
             target = Target.of_package(name, file_chunks(package_path))
             self._repository.upload_package(self._program, target.sha256, file_chunks(package_path))
         rules = {"requires": details.requires, "conflicts": sorted(set(details.conflicts))}
-        return target.model_copy(update=rules)
+        return target.model_copy(update=rules | {"is_encrypted": details.encrypted})
 
     def sign_again(self, target: Target, earlier: Suite) -> Target:
         """The repository supplies the image, and the signer's own entry vouches for it."""
         with tempfile.TemporaryDirectory() as folder, concerning(f"package {target.image.name}"):
-            package = self._repository.download_package(self._program, target)
+            package = self._repository.download_package(self._program, target.sha256)
             with (path := Path(folder, "image")).open("wb") as image:
                 listed = checked_against(package, target.length, target.hashes)
                 header = read_unverified(listed, image.write)[0].header
@@ -52,5 +52,6 @@ class Packager:
                 digest=header.digest if was_chosen and still_suits else None,
                 requires=target.requires,
                 conflicts=target.conflicts,
+                encrypted=target.is_encrypted,
             )
             return self.sign(target.image.name, details, file_chunks(path))

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-from ota_core.uptane.layout import Routes
-from ota_core.uptane.targets import Target
 from ota_service.client import ServiceClient
 from ota_service.programs import EcuKind, EcuKinds, NextKeys, OnlineKeys, Publication, PublicKeys
 
@@ -21,8 +19,8 @@ class RepositoryLink:
     def ecu_kinds(self, program: str) -> list[EcuKind]:
         return self._client.ask(EcuKinds, "GET", f"/v1/programs/{program}/ecu-kinds").kinds
 
-    def download_package(self, program: str, target: Target) -> Iterable[bytes]:
-        return [self._client.send("GET", Routes(program, "").target(target.file_name))]
+    def download_package(self, program: str, sha256: str) -> Iterable[bytes]:
+        return self._client.download(f"/v1/programs/{program}/packages/{sha256}")
 
     def upload_package(self, program: str, sha256: str, chunks: Iterable[bytes]) -> None:
         self._client.upload(f"/v1/programs/{program}/packages/{sha256}", chunks)

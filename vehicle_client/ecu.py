@@ -5,16 +5,17 @@ from collections.abc import Callable, Iterable, Sequence
 
 from pydantic import BaseModel
 
+from ota_core.encryption import DecryptionKey, decrypted
 from ota_core.errors import Rejected, RejectionCode, concerning
 from ota_core.image import Image
 from ota_core.keys import PrivateKey
 from ota_core.package.verification import check_hardware, check_release, verify_package
 from ota_core.quorum import Quorum
-from ota_core.uptane.identity import IdentityPolicy, confirmed_identity
+from ota_core.uptane.identity import IdentityPolicy, confirmed_keys
 from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.messages import EcuReport, Rejection, attested_time
 from ota_core.uptane.metadata import epoch_of
-from ota_core.uptane.targets import Target, checked_against, entries
+from ota_core.uptane.targets import Ciphertext, Target, checked_against, entries
 from ota_core.uptane.trust import check_repositories_agree
 from vehicle_client.anchor import Anchor
 from vehicle_client.fuses import Fuses
@@ -96,7 +97,7 @@ class Ecu:
             targets = director.refresh(fetch, self.state.time).targets
         else:
             targets = director.refresh_targets_alone(fetch, self.state.time)
-        self._identity.note_confirmation(confirmed_identity(targets, self.config.id))
+        self._identity.note_confirmation(confirmed_keys(targets, self.config.id))
         directed = entries(targets)
         own = [target.image for target in directed if self.config.id in target.ecus]
         if self.slots.staged not in (None, *own) and not self.slots.is_on_trial:
@@ -125,6 +126,8 @@ class Ecu:
             check_hardware(target.hardware_ids, self.config.hardware)
             check_hardware([target.ecus[self.config.id]], self.config.hardware)
             check_release(target.image.release, self.slots.floor)
+            if target.ciphertext:
+                self._content_key(target, target.ciphertext)  # before any data is spent on it
         self.check_with_image_repository(source, own)
         if self.slots.is_on_trial:
             self.slots.revert()  # the Primary has forgotten that trial, so it will never end
@@ -141,7 +144,9 @@ class Ecu:
             raise Rejected(RejectionCode.METADATA_MISMATCH, "no verified metadata lists a package")
 
         def unpack(sink: Sink) -> Image:
-            listed_bytes = checked_against(package, target.length, target.hashes)
+            listed_bytes = checked_against(
+                self.decrypt(package, target), target.length, target.hashes
+            )
             verified = verify_package(listed_bytes, self.package_quorums(), _at_most(target, sink))
             check_hardware([verified.header.hardware_id], self.config.hardware)
             check_release(verified.header.release, self.slots.floor)
@@ -151,6 +156,17 @@ class Ecu:
 
         with concerning(f"package {target.image.name}"):
             self.slots.stage(unpack)
+
+    def decrypt(self, received: Iterable[bytes], target: Target) -> Iterable[bytes]:
+        """The package, from the file that was sent. The Primary never has another ECU's key."""
+        if (cipher := target.ciphertext) is None:
+            return received
+        listed = checked_against(received, cipher.length, cipher.hashes)
+        return decrypted(listed, self._content_key(target, cipher), target.sha256)
+
+    @property
+    def decryption_key(self) -> DecryptionKey | None:
+        return self._identity.decryption_key
 
     def package_quorums(self) -> Sequence[Quorum]:
         return self.anchors[Repository.IMAGE].open().trust.authority(Role.PACKAGE).quorums
@@ -176,8 +192,15 @@ class Ecu:
             counter=self.state.report_counter,
             capabilities=self.config.capabilities,
             root_versions=self.state.root_versions,
+            encryption_key=self._identity.encryption_key_to_announce(self.config.kem),
             successions=self._identity.successions,
         ).seal(self.identity)
+
+    def _content_key(self, target: Target, cipher: Ciphertext) -> bytes:
+        own, wrapped = self.decryption_key, cipher.keys.get(self.config.id)
+        if own is None or wrapped is None:
+            raise Rejected(RejectionCode.DECRYPTION_FAILED, "no key was wrapped for this ECU")
+        return own.unwrap(wrapped, self.config.id, target.sha256)
 
     def _fetcher(self, source: Source, repository: Repository) -> Fetch:
         """No more is read than this ECU can hold."""

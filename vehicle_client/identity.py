@@ -1,4 +1,4 @@
-"""An ECU's signing keys, and their replacement."""
+"""An ECU's own keys, for signing and for decrypting, and their replacement."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -7,9 +7,10 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from ota_core.algorithms import Algorithm, Suite
+from ota_core.encryption import DecryptionKey, EncryptionKey, Kem
 from ota_core.keys import OpenSslKey, PrivateKey
 from ota_core.uptane.envelope import Json
-from ota_core.uptane.identity import IdentityPolicy, fingerprint, identity_suite
+from ota_core.uptane.identity import IdentityPolicy, KnownKeys, fingerprint, identity_suite
 from ota_core.uptane.messages import MAX_SUCCESSIONS, Succession
 from vehicle_client.ports import Storage
 from vehicle_client.records import read_record
@@ -22,6 +23,8 @@ class _Record(BaseModel):
     private_keys: list[str] = Field(repr=False)
     made_under_root: int  # the Director's
     successions: list[Json] = []  # that the Director has yet to confirm, oldest first
+    decryption_key: DecryptionKey | None = None
+    director_can_encrypt: bool = False
 
 
 class Identity:
@@ -40,6 +43,17 @@ class Identity:
     @property
     def successions(self) -> list[Json]:
         return self._record.successions
+
+    @property
+    def decryption_key(self) -> DecryptionKey | None:
+        return self._record.decryption_key
+
+    def encryption_key_to_announce(self, kem: Kem) -> EncryptionKey | None:
+        if (key := self.decryption_key) is None or key.kem is not kem:
+            self._save(
+                decryption_key=(key := DecryptionKey.generate(kem)), director_can_encrypt=False
+            )
+        return None if self._record.director_can_encrypt else key.public()
 
     def follow(self, policy: IdentityPolicy, ecu: str, known: Collection[Algorithm]) -> None:
         wanted = Suite.parse(policy.suite)
@@ -64,10 +78,13 @@ class Identity:
             successions=[*self.successions, json.loads(succession.seal([*self.keys, *fresh]))],
         )
 
-    def note_confirmation(self, confirmed: object) -> None:
+    def note_confirmation(self, known: KnownKeys) -> None:
         """Only signed metadata will do: anyone on the path can acknowledge a manifest."""
-        if self.successions and confirmed == fingerprint(key.public for key in self.keys):
+        if self.successions and known.signing == fingerprint(key.public for key in self.keys):
             self._save(successions=[])
+        has_it = bool(self.decryption_key and known.encryption == self.decryption_key.public().id)
+        if has_it != self._record.director_can_encrypt:
+            self._save(director_can_encrypt=has_it)
 
     def _save(self, **changes: object) -> None:
         record = self._record.model_copy(update=changes)

@@ -9,7 +9,8 @@ from typing import Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict
 
-from ota_core.algorithms import ALGORITHMS, Algorithm
+from ota_core.algorithms import ALGORITHMS, Algorithm, Family
+from ota_core.encryption import Kem
 from ota_core.errors import Rejected, RejectionCode
 from ota_core.image import Image
 from ota_core.uptane.layout import Repository
@@ -34,6 +35,12 @@ class EcuConfig:
     verification: Verification = Verification.FULL
     algorithms: Collection[Algorithm] = ALGORITHMS
     metadata_limit: int | None = None
+    encryption: Kem | None = None  # None for the best that suits `algorithms`
+
+    @property
+    def kem(self) -> Kem:
+        knows_pq = any(algorithm.family is Family.PQ for algorithm in self.algorithms)
+        return self.encryption or (Kem.HYBRID if knows_pq else Kem.X25519)
 
     @property
     def capabilities(self) -> Capabilities:

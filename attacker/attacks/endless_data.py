@@ -26,7 +26,7 @@ class EndlessData(Attack):
             if exchange.path == situation.victim.routes.target(pending.file_name):
                 genuine = file_chunks(situation.recorder.package(pending))
                 what = "the package, and 64 MiB of padding"
-                return Stream(what, chain(genuine, padding), pending.length)
+                return Stream(what, chain(genuine, padding), pending.wire.length)
         elif exchange.path == situation.poll_path:
             body = exchange.honest_body()
             return Stream("the Timestamp, and 64 MiB of padding", chain([body], padding), len(body))

@@ -36,7 +36,7 @@ class StripPq(Attack):
 
     def intercept(self, exchange: Exchange) -> Substitute | None:
         pending = self._situation.pending()
-        if pending and exchange.request.target == pending.file_name:
+        if pending and not pending.is_encrypted and exchange.request.target == pending.file_name:
             return self._stripped_package(pending)
         if exchange.path == self._situation.poll_path:
             outer = json.loads(exchange.honest_body())

@@ -23,7 +23,7 @@ class VersionEdit(Injection):
         release = next_release(situation)
 
         def write(path: Path) -> None:
-            reader = ChunkReader(file_chunks(situation.recorder.package(old)))
+            reader = ChunkReader(file_chunks(situation.recorder.plain_package(old)))
             genuine = Preamble.read(reader)
             edited = replace(genuine, header=replace(genuine.header, release=release))
             write_atomically(path, chain([edited.pack()], read_image(reader, genuine.header)))

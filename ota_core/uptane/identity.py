@@ -30,6 +30,13 @@ class IdentityPolicy(BaseModel):
             return None if stated is None else cls.model_validate(stated)
 
 
+class KnownKeys(BaseModel):
+    """In the Director's Targets: the keys that it has for an ECU."""
+
+    signing: str | None = None  # a `fingerprint`
+    encryption: str | None = None  # a key's id
+
+
 def identity_suite(wanted: Suite, known: Collection[Algorithm] = ALGORITHMS) -> Suite:
     """The nearest suite that an ECU can sign with: it has no liboqs, and no time for RSA."""
     families = {algorithm.family for algorithm in known}
@@ -41,10 +48,10 @@ def fingerprint(keys: Iterable[PublicKey]) -> str:
     return sha256_of(sorted(key_id(key).encode() for key in keys))[:32]
 
 
-def confirmed_identity(targets: Targets, ecu: str) -> object:
-    """The fingerprint under which the Director's Targets says that it knows an ECU."""
+def confirmed_keys(targets: Targets, ecu: str) -> KnownKeys:
     with parsing():
-        return targets.unrecognized_fields[EXTENSION].get("identities", {}).get(ecu)
+        identities = targets.unrecognized_fields[EXTENSION].get("identities", {})
+        return KnownKeys.model_validate(identities.get(ecu, {}))
 
 
 def _signable(algorithm: Algorithm) -> Algorithm:

@@ -9,7 +9,7 @@ from tuf.api.metadata import MetaFile, Root, Snapshot, Targets, Timestamp
 from ota_core.keys import PublicKey
 from ota_core.uptane.delegations import Delegation, to_tuf
 from ota_core.uptane.envelope import Json, Signers, seal
-from ota_core.uptane.identity import IdentityPolicy
+from ota_core.uptane.identity import IdentityPolicy, KnownKeys
 from ota_core.uptane.layout import EXTENSION, Role
 from ota_core.uptane.targets import Target
 from ota_core.uptane.tuf_keys import ListedKey, key_id, role_of
@@ -59,11 +59,13 @@ def issue_targets(
     signers: Signers,
     vehicle: str | None,
     delegations: Sequence[Delegation] = (),
-    identities: Mapping[str, str] | None = None,
+    identities: Mapping[str, KnownKeys] | None = None,
 ) -> bytes:
     extension = _addressed_to(vehicle)
     if identities:
-        extension[EXTENSION]["identities"] = dict(identities)
+        extension[EXTENSION]["identities"] = {
+            ecu: keys.model_dump() for ecu, keys in identities.items()
+        }
     targets = Targets(
         version,
         expires=now + LIFETIMES[Role.TARGETS],

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from ota_core.algorithms import ALGORITHMS, Algorithm
+from ota_core.encryption import EncryptionKey
 from ota_core.errors import Rejected, RejectionCode
 from ota_core.fields import Counter, EcuId, HardwareId, Name, printable
 from ota_core.image import Image
@@ -105,6 +106,8 @@ class EcuReport(_SignedMessage):
     counter: Counter
     capabilities: Capabilities = Capabilities()
     root_versions: dict[Repository, Counter] = {}
+    # These two, until the Director's Targets confirms them.
+    encryption_key: EncryptionKey | None = None
     successions: list[Json] = Field(default=[], max_length=MAX_SUCCESSIONS)
 
     def succession_envelopes(self) -> list[Envelope]:

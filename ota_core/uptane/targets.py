@@ -7,6 +7,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field
 from tuf.api.metadata import TargetFile, Targets
 
+from ota_core.encryption import CIPHER, WrappedKey
 from ota_core.errors import Rejected, RejectionCode
 from ota_core.fields import Counter, EcuId, HardwareId, Name, Sha256
 from ota_core.image import Image
@@ -25,6 +26,20 @@ _HASHES: dict[str, Callable[[], Any]] = {
 }
 
 
+class Ciphertext(BaseModel):
+    """What is sent in place of an encrypted package (5.2.3.1.1)."""
+
+    model_config = ConfigDict(frozen=True)
+
+    length: Counter
+    sha256: Sha256
+    keys: dict[EcuId, WrappedKey]
+
+    @property
+    def hashes(self) -> dict[str, str]:
+        return {"sha256": self.sha256}
+
+
 class Target(BaseModel):
     model_config = ConfigDict(frozen=True, strict=True)
 
@@ -35,9 +50,11 @@ class Target(BaseModel):
     image: Image
     requires: dict[HardwareId, Counter] = {}  # the lowest release that other ECUs may run
     conflicts: list[Name] = []  # images that no ECU of the vehicle may run
+    is_encrypted: bool = False  # the package itself is then never served
     # The Director's entries alone have these. Images of one group activate together or not at all.
     ecus: dict[EcuId, HardwareId] = {}
     group: Name | None = None
+    ciphertext: Ciphertext | None = None
 
     @classmethod
     def of_package(cls, name: str, package: Iterable[bytes]) -> Self:
@@ -60,8 +77,13 @@ class Target(BaseModel):
         )
 
     @property
+    def wire(self) -> Self | Ciphertext:
+        """The file that a Primary downloads."""
+        return self.ciphertext or self
+
+    @property
     def file_name(self) -> TargetName:
-        return TargetName(self.sha256, self.image.name)
+        return TargetName(self.wire.sha256, self.image.name)
 
     @property
     def hashes(self) -> dict[str, str]:
@@ -72,13 +94,23 @@ class Target(BaseModel):
 
     def undirected(self) -> Self:
         """As the Image repository lists it."""
-        return self.for_ecus({})
+        return self.for_ecus({}).model_copy(update={"ciphertext": None})
 
     def to_tuf(self) -> TargetFile:
         image = {"length": self.image.length, "hashes": {"sha256": self.image.sha256}}
         optional = self.model_dump(
             include={"requires", "conflicts", "group"}, exclude_defaults=True
         )
+        if self.is_encrypted:
+            optional["encrypted"] = True
+        if self.ciphertext:
+            optional["ciphertext"] = {
+                "name": str(self.file_name),
+                "length": self.ciphertext.length,
+                "hashes": self.ciphertext.hashes,
+                "cipher": CIPHER,
+                "keys": self.ciphertext.model_dump(mode="json")["keys"],
+            }
         custom: Json = {
             "hardwareIds": self.hardware_ids,
             "releaseCounter": self.image.release,
@@ -110,12 +142,23 @@ class Target(BaseModel):
                 ),
                 requires=ours.get("requires", {}),
                 conflicts=ours.get("conflicts", []),
+                is_encrypted=ours.get("encrypted", False),
                 group=ours.get("group"),
+                ciphertext=_read_ciphertext(ours["ciphertext"]) if "ciphertext" in ours else None,
                 ecus={
                     ecu: fields["hardwareId"]
                     for ecu, fields in custom.get("ecuIdentifiers", {}).items()
                 },
             )
+
+
+def _read_ciphertext(fields: Json) -> Ciphertext:
+    if fields["cipher"] != CIPHER:
+        detail = f"unknown cipher {fields['cipher']!r:.40}"
+        raise Rejected(RejectionCode.UNSUPPORTED_ALGORITHM, detail)
+    return Ciphertext(
+        length=fields["length"], sha256=fields["hashes"]["sha256"], keys=fields["keys"]
+    )
 
 
 def entries(targets: Targets) -> list[Target]:

@@ -36,6 +36,9 @@ def publish(
     conflicts: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="An image that it cannot run beside.")
     ] = None,
+    encrypt: Annotated[
+        bool, typer.Option("--encrypt", help="Send it encrypted, with a key for each ECU.")
+    ] = False,
     vehicle: _Vehicles = None,
     no_assign: Annotated[
         bool, typer.Option("--no-assign", help="Leave it for `pqota release assign`.")
@@ -63,6 +66,7 @@ def publish(
             label=label,
             requires=lowest,
             conflicts=conflicts or [],
+            encrypted=encrypt,
         ).image
         say(f"Published {name}: release {release} for {hardware_id}, {image.length:,} bytes")
         rivals = (each for each in stack.images(program) if hardware_id in each.hardware_ids)
@@ -95,8 +99,9 @@ def list_releases(program: Program, as_json: AsJson = False, data: Data = None) 
     """
     with desk(data) as stack:
         targets = sorted(stack.images(program), key=lambda t: (t.hardware_ids, t.image.release))
+        recipients = stack.recipients(program)
     if as_json:
-        shown = {"hardware_ids", "requires", "conflicts"}
+        shown = {"hardware_ids", "requires", "conflicts", "is_encrypted"}
         images = [each.image.model_dump() | each.model_dump(include=shown) for each in targets]
         typer.echo(json.dumps({"images": images}))
         return
@@ -113,6 +118,9 @@ def list_releases(program: Program, as_json: AsJson = False, data: Data = None) 
         for each in targets
     )
     print_table(("IMAGE", "HARDWARE", "RELEASE", "LABEL", "BYTES", "REQUIRES", "CONFLICTS"), rows)
+    for name in (each.image.name for each in targets if each.is_encrypted):
+        weakest = next(iter(recipients.get(name, ())), "none yet")
+        say(f"{name} is encrypted, and as confidential as its weakest recipient: {weakest}")
 
 
 def _default_name(hardware_id: str, release: int) -> str:

@@ -73,8 +73,8 @@ class AttackDesk:
         ceased = self.attacker.ask(Ceased, "POST", f"{self.path}/ceasefire", ceasefire)
         return ceased.attacks.get(self.vehicle)
 
-    def capture(self) -> list[bytes]:
-        return [self.attacker.send("GET", f"{self.path}/captures/{self.vehicle}")]
+    def capture(self) -> Iterator[bytes]:
+        return self.attacker.download(f"{self.path}/captures/{self.vehicle}")
 
 
 def listed(environment: Mapping[str, str]) -> Iterator[tuple[str, str, str]]:

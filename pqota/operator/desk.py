@@ -16,12 +16,14 @@ from cloud_repo.api import (
     ProgramSummary,
     Provisions,
     Readmission,
+    Recipients,
     Registration,
     Revocation,
     VehiclePage,
     VehicleStatus,
 )
 from oem_signer.api import ImageDetails, Rotation
+from ota_core.encryption import Kem
 from ota_core.errors import InvalidInput, Unavailable, suggest
 from ota_core.fields import check_hardware_id, check_name, first_problem
 from ota_core.inputs import check_input_file
@@ -108,6 +110,9 @@ class Desk:
 
     def images(self, program: str) -> list[Target]:
         return self.repository.ask(ImageList, "GET", f"{_path(program)}/images").images
+
+    def recipients(self, program: str) -> dict[str, dict[Kem, int]]:
+        return self.repository.ask(Recipients, "GET", f"{_path(program)}/recipients").images
 
     def rotate(self, program: str, keys: Sequence[str], **options: object) -> RotationReport:
         with _users_values():

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from attacker.api import AttackOrder, AttackStatus, Ceasefire
 from ota_core.errors import Unavailable
+from ota_core.streams import sha256_of
 from ota_service.errors import Conflict
 from pqota.runner.fleet import Vehicle
 from pqota.runner.program import Program, batches, ids
@@ -56,6 +57,8 @@ class Field:
         for trial in trials:
             if engagement := status.engagements.get(trial.vehicle.id):
                 trial.begin(engagement, self.program.reported(trial.vehicle))
+                loot = self._attacker.download(f"{self.program.path}/loot/{trial.vehicle.id}")
+                trial.inspect_loot(sha256_of(loot) if engagement.has_loot else None)
                 if engagement.foothold:
                     footholds[trial.vehicle.id] = Intrusion(**dict(engagement.foothold))
         self._intrude(footholds)

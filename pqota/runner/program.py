@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Self, TypeVar
 
-from cloud_repo.api import Assignment, Revocation, VehicleStatus
+from cloud_repo.api import Assignment, Recipients, Revocation, VehicleStatus
 from oem_signer.api import ImageDetails, Rotation, SimulatedRotation
 from ota_core.algorithms import Suite
 from ota_core.errors import InvalidInput, Unavailable
@@ -24,9 +24,11 @@ from ota_service.programs import (
     RotationReport,
     private_pems,
 )
+from pqota.results import EncryptedRelease
 from pqota.runner.fleet import Vehicle
 from pqota.runner.keys import Keyring, Keys
 from pqota.stack.clients import Stack
+from vehicle_client.simulation.api import X25519Keys
 
 _BATCH = 50
 _Item = TypeVar("_Item")
@@ -98,6 +100,22 @@ class Program:
     def reported(self, vehicle: Vehicle) -> VehicleStatus:
         path = f"{self.path}/vehicles/{vehicle.id}"
         return self.stack.repository.ask(VehicleStatus, "GET", path)
+
+    def encrypted_releases(self) -> list[EncryptedRelease]:
+        images = self.stack.repository.ask(Recipients, "GET", f"{self.path}/recipients").images
+        return [
+            EncryptedRelease(
+                image=name,
+                recipients={kem.value: count for kem, count in kems.items()},
+                weakest=next(iter(kems)),
+                resists_quantum_attacker=all(kem.resists_quantum_attacker for kem in kems),
+            )
+            for name, kems in sorted(images.items())
+        ]
+
+    def x25519_keys(self) -> dict[str, str]:
+        path = f"{self.simulation_path}/x25519-keys"
+        return self.stack.vehicles.ask(X25519Keys, "GET", path).ecus
 
     def time(self) -> datetime:
         request = TimeRequest(nonces=[secrets.token_hex(16)])

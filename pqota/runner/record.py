@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ota_core.uptane.targets import Target
-from pqota.results import Event, ExpectationResult, RotationResult, StageResult
+from pqota.results import EncryptedRelease, Event, ExpectationResult, RotationResult, StageResult
 from pqota.runner.fleet import Vehicle
 from vehicle_client.simulation.api import Poll
 
@@ -17,6 +17,7 @@ class Record:
     events: list[Event] = field(default_factory=list)
     expectations: list[ExpectationResult] = field(default_factory=list)
     rotations: list[RotationResult] = field(default_factory=list)
+    encrypted: list[EncryptedRelease] = field(default_factory=list)
     stages: list[StageResult] = field(default_factory=list)
 
     def log(self, event: str, **details: Any) -> None:

@@ -62,6 +62,7 @@ class Run:
                 if self._scenario.takes(step):
                     self._take(step, [each for each in self._vehicles if step.selects(each.group)])
             self._field.debrief()
+            self._record.encrypted = self._program.encrypted_releases()
             self._fail_faults_that_never_struck()
             return summarise_run(self._loaded, self._field, self._firmware, self._record)
         except Unavailable:
@@ -133,7 +134,11 @@ class Run:
         self._progress(f"signing {name}")
         spec, digest = self._scenario.images[name], self._scenario.digest
         details = ImageDetails(
-            hardware_id=spec.hardware, release=spec.release, label=spec.label, digest=digest
+            hardware_id=spec.hardware,
+            release=spec.release,
+            label=spec.label,
+            digest=digest,
+            encrypted=spec.encrypted,
         )
         target = self._program.publish(name, details, self._firmware.chunks(name))
         if target.image != self._firmware.images[name]:
@@ -185,6 +190,9 @@ class Run:
             path = f"{self._program.path}/payloads"
             self._program.stack.attacker.upload(path, self._firmware.chunks(payload))
         described, stolen = self._steal(attack)
+        x25519_keys = {}
+        if attack_named(attack.kind).keys == "x25519" and self._quantum_has_arrived:
+            described, x25519_keys = ["every X25519 key"], self._program.x25519_keys()
         assault = Assault(attack_id, attack.kind, self._line, self._signing, described)
         for group in self._scenario.fleet:
             victims = [vehicle for vehicle in vehicles if vehicle.group is group]
@@ -196,6 +204,7 @@ class Run:
                     image=None if payload else attack.image,
                     payload=self._firmware.images[payload].sha256 if payload else None,
                     stolen_keys=[key.to_pem() for key in stolen],
+                    x25519_keys=x25519_keys,
                 )
                 self._field.mount(assault, order)
 

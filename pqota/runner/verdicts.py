@@ -44,6 +44,12 @@ class Trial:
         self.engagement, self._director_before = engagement, director
         self._met_beforehand = isinstance(engagement.goal, goals.Runs) and self._is_met(None)
 
+    def inspect_loot(self, sha256: str | None) -> None:
+        """An eavesdropper alters nothing: it has its recording, and it is the one to be refused."""
+        if self.engagement and isinstance(goal := self.engagement.goal, goals.Discloses):
+            self.delivered = self.is_over = True
+            self.landed, self.rejection = sha256 == goal.sha256, self.engagement.setback
+
     def observe(self, poll: Poll) -> None:
         """Call after the vehicle has recorded the poll."""
         if self.in_drill:

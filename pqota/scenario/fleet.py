@@ -5,6 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from ota_core.encryption import Kem
 from ota_core.fields import AlgorithmName, Counter, HardwareId, Label, Name
 from ota_core.uptane.messages import MAX_ECUS
 from pqota.links import LINKS
@@ -27,6 +28,7 @@ class ImageSpec(Fields):
     size: Size | None = None
     file: str | None = None
     healthy: bool = True
+    encrypted: bool = False
     adds_algorithms: OneOrMore[AlgorithmName] | None = None
 
     @model_validator(mode="after")
@@ -43,6 +45,7 @@ class EcuSpec(Fields):
     verification: Annotated[Verification, one_of(lambda: Verification)] = Verification.FULL
     algorithms: OneOrMore[AlgorithmName] | None = None
     metadata_limit: Size | None = None
+    encryption: Annotated[Kem, one_of(lambda: Kem)] | None = None
 
     @model_validator(mode="after")
     def _primary_verifies_fully(self) -> Self:

@@ -118,7 +118,7 @@ class Car:
         self.transport = transport or backend
         self.mirrors = []
         self.algorithms = algorithms
-        self.metadata_limit = None
+        self.metadata_limit = self.kem = None
         self.seconds = 0.0
         self.boards = {name: Board() for name in LEVELS}
         self.downloads = MemoryFiles()
@@ -130,7 +130,10 @@ class Car:
 
     def ecu(self, name):
         """Started afresh from storage, so that a test also shows what was stored."""
-        vehicle, abilities = self.backend.routes.vehicle, (self.algorithms, self.metadata_limit)
+        vehicle, abilities = (
+            self.backend.routes.vehicle,
+            (self.algorithms, self.metadata_limit, self.kem),
+        )
         config = EcuConfig(vehicle, name, name, LEVELS[name], *abilities)
         return Ecu(config, self.boards[name].hardware)
 

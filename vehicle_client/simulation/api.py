@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from pydantic import AwareDatetime, Field
 
+from ota_core.encryption import Kem
 from ota_core.fields import AlgorithmName, EcuId, HardwareId, Name, Sha256, SuiteName
 from ota_core.image import Image
 from ota_core.uptane.layout import Repository
@@ -26,6 +27,7 @@ class EcuSpec(Message):
     flashed: Image | None
     algorithms: list[AlgorithmName] | None = None  # None for all
     metadata_limit: int | None = None
+    encryption: Kem | None = None
 
 
 class VehicleSpec(Message):
@@ -45,6 +47,12 @@ class FactoryOrder(Message):
 
 class Identities(Message):
     public_keys: dict[EcuId, list[str]]
+
+
+class X25519Keys(Message):
+    """The private keys that a quantum computer would work out from the public ones."""
+
+    ecus: dict[EcuId, str] = Field(repr=False)
 
 
 class Tokens(Message):

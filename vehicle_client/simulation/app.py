@@ -13,6 +13,7 @@ from vehicle_client.simulation.api import (
     Polls,
     Running,
     Tokens,
+    X25519Keys,
 )
 from vehicle_client.simulation.host import VehicleHost
 
@@ -47,6 +48,10 @@ def create_app(host: VehicleHost, token: str) -> FastAPI:
     @routes.post("/enrolments", status_code=204)
     def enrol(program: Name, tokens: Tokens) -> None:
         host.enrol(program, tokens)
+
+    @routes.get("/x25519-keys")
+    def break_x25519(program: Name) -> X25519Keys:
+        return host.break_x25519(program)
 
     @routes.put("/copies/{twin}", status_code=204)
     def copy(program: Name, twin: Name) -> None:

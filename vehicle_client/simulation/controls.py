@@ -90,7 +90,7 @@ class ControlClient:
     def _install(self, ecu: Ecu, target: Target, result: CycleResult) -> None:
         name = target.image.name
         with concerning(f"package {name}"), tempfile.TemporaryFile() as file:
-            package = self._network.download(target, file)
+            package = ecu.decrypt(self._network.download(target, file), target)
             image = ecu.slots.stage(
                 lambda sink: self._open_package(ecu, self._network, package, sink).named(name)
             )

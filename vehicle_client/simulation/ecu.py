@@ -50,9 +50,8 @@ class SimulatedEcu:
         cls, vehicle: str, spec: EcuSpec, order: FactoryOrder, pool: Path, conditions: Conditions
     ) -> Self:
         algorithms = tuple(map(algorithm_named, spec.algorithms or ())) or ALGORITHMS
-        config = EcuConfig(
-            vehicle, spec.id, spec.hardware, spec.verification, algorithms, spec.metadata_limit
-        )
+        abilities = (spec.verification, algorithms, spec.metadata_limit, spec.encryption)
+        config = EcuConfig(vehicle, spec.id, spec.hardware, *abilities)
         slots = PooledSlots(pool, conditions)
         if spec.flashed:
             slots.flash("a", spec.flashed.sha256)

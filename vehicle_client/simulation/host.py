@@ -17,6 +17,7 @@ from vehicle_client.simulation.api import (
     Polls,
     Running,
     Tokens,
+    X25519Keys,
 )
 from vehicle_client.simulation.hardware import Conditions, PooledSlots
 from vehicle_client.simulation.vehicle import Connection, SimulatedVehicle
@@ -82,6 +83,12 @@ class VehicleHost:
     def enrol(self, program: str, tokens: Tokens) -> None:
         for vehicle in self._vehicles(program, tokens.vehicles):
             vehicle.enrol(tokens.vehicles[vehicle.id])
+
+    def break_x25519(self, program: str) -> X25519Keys:
+        fleet = self._fleets.get(program, {}).values()
+        keys = {name: ecu.agent.decryption_key for v in fleet for name, ecu in v.ecus.items()}
+        halves = {name: key.x25519_half for name, key in keys.items() if key}
+        return X25519Keys(ecus={name: half.hex() for name, half in halves.items() if half})
 
     def copy(self, program: str, twin: str) -> None:
         """Give `twin` vehicles in the same state. They go on using the original's pool of slots."""

@@ -98,7 +98,7 @@ class Ucm:
 
     def _drop_unneeded_downloads(self, releases: Sequence[Mapping[str, Target]]) -> None:
         needed = {
-            target.sha256
+            target.wire.sha256
             for targets in releases
             if not any(self._has_failed(ecu, target) for ecu, target in targets.items())
             for ecu, target in targets.items()

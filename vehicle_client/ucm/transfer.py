@@ -15,7 +15,8 @@ class Transfer:
     """Its file is named by hash, so a part is never continued with a changed package's bytes."""
 
     def __init__(self, target: Target, downloads: Downloads, uplink: Uplink) -> None:
-        self._target = target
+        self._name = target.image.name
+        self._file = target.wire
         self._downloads = downloads
         self._path = uplink.routes.target(target.file_name)
         self._sources = deque([uplink.server, *uplink.mirrors])
@@ -24,7 +25,7 @@ class Transfer:
 
     @property
     def missing(self) -> int:
-        return max(self._target.length - self._downloads.size(self._target.sha256), 0)
+        return max(self._file.length - self._downloads.size(self._file.sha256), 0)
 
     @property
     def has_sources(self) -> bool:
@@ -32,9 +33,9 @@ class Transfer:
 
     def download(self, note: Callable[[Rejected], None]) -> None:
         """`note` hears of each source that is rejected while another is left to try."""
-        self.source_is_to_blame |= self._target.length == 0  # or it would be tried for ever
+        self.source_is_to_blame |= self._file.length == 0  # or it would be tried for ever
         while self.missing:
-            self.source_is_to_blame = self.missing == self._target.length
+            self.source_is_to_blame = self.missing == self._file.length
             try:
                 self._fetch_rest(self._sources[0])
             except (Unavailable, Rejected) as trouble:
@@ -48,23 +49,22 @@ class Transfer:
 
     def authenticate(self) -> None:
         """5.4.2.4: no byte goes on to an ECU until the whole package matches its entry."""
-        target = self._target
         try:
-            with concerning(f"package {target.image.name}"):
+            with concerning(f"package {self._name}"):
                 received = chain(self.chunks(), [self._surplus])
-                require_match(received, target.length, target.hashes)
+                require_match(received, self._file.length, self._file.hashes)
         except Rejected:
-            self._downloads.delete(target.sha256)
+            self._downloads.delete(self._file.sha256)
             self._surplus = b""
             if self.source_is_to_blame:
                 self._sources.popleft()
             raise
 
     def chunks(self) -> Iterator[bytes]:
-        return self._downloads.read(self._target.sha256)
+        return self._downloads.read(self._file.sha256)
 
     def _fetch_rest(self, source: Server) -> None:
-        name, pace = self._target.sha256, Pace(source.stopwatch)
+        name, pace = self._file.sha256, Pace(source.stopwatch)
         repeated = 0
         while self.missing:
             offset = self._downloads.size(name)
@@ -74,8 +74,8 @@ class Transfer:
                     self._downloads.delete(name)
                 else:
                     # Ranges that all start early would cost the square of the file's length.
-                    if (repeated := repeated + offset - part.start) > self._target.length:
-                        detail = f"the server keeps repeating {self._target.image.name}"
+                    if (repeated := repeated + offset - part.start) > self._file.length:
+                        detail = f"the server keeps repeating {self._name}"
                         raise Rejected(RejectionCode.TOO_LARGE, detail)
                     deque(reader.stream(offset - part.start), maxlen=0)
                 wanted = self.missing
@@ -86,4 +86,4 @@ class Transfer:
             if part.start is None:
                 return  # that was all of its file, whatever its length
             if self.missing == wanted:
-                raise Unavailable(f"the server sent an empty range of {self._target.image.name}")
+                raise Unavailable(f"the server sent an empty range of {self._name}")

@@ -80,6 +80,8 @@ def upgrade() -> None:
         sa.Column("silent", sa.Boolean, nullable=False),
         sa.Column("installed", sa.JSON),
         sa.Column("fell_back_from", sa.JSON),
+        sa.Column("encryption_key", sa.JSON),
+        sa.Column("encryption_key_id", sa.Text),
         sa.Column("capabilities", sa.JSON),
         sa.Column("root_versions", sa.JSON),
         sa.PrimaryKeyConstraint("program", "id", name="pk_ecus"),
@@ -89,6 +91,28 @@ def upgrade() -> None:
     )
     op.create_index("ix_ecus_vehicle", "ecus", ["program", "vehicle"])
     op.create_index("ix_ecus_fingerprint", "ecus", ["program", "fingerprint"], unique=True)
+    op.create_table(
+        "ciphertexts",
+        sa.Column("program", sa.Text),
+        sa.Column("package", sa.Text),
+        sa.Column("sha256", sa.Text, nullable=False),
+        sa.Column("length", sa.BigInteger, nullable=False),
+        sa.Column("key", sa.LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("program", "package", name="pk_ciphertexts"),
+        _belongs_to_program("ciphertexts"),
+    )
+    op.create_table(
+        "recipients",
+        sa.Column("program", sa.Text),
+        sa.Column("package", sa.Text),
+        sa.Column("ecu", sa.Text),
+        sa.Column("key_id", sa.Text),
+        sa.Column("image", sa.Text, nullable=False),
+        sa.Column("kem", sa.Text, nullable=False),
+        sa.Column("wrapped", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("program", "package", "ecu", "key_id", name="pk_recipients"),
+        _belongs_to_program("recipients"),
+    )
     op.create_table(
         "fleet_releases",
         sa.Column("program", sa.Text),
