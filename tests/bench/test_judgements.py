@@ -4,6 +4,7 @@ import pytest
 
 from pqota.bench import cases, published
 from pqota.bench.findings import findings
+from pqota.bench.report import tables
 from pqota.bench.targets import targets
 
 
@@ -26,6 +27,16 @@ def test_a_package_is_held_to_the_faster_hash(run_of):
     times = {"check": 110, "agent": 111, "hash": 200, "other-hash": 100}
     run = run_of({f"packages falcon-512 none {name}": times[name] for name in times})
     assert [(target.ratio, target.met) for target in targets(run)] == [(1.1, True), (1.11, False)]
+
+
+def test_a_near_miss_does_not_round_to_the_target(run_of):
+    times = {"packages falcon-512 none check": 1101, "packages falcon-512 none hash": 1000}
+    times |= {"peers falcon-512 prepared time": 1000, "peers falcon-512 liboqs time": 2499}
+    (table,) = tables.targets({"here": run_of(times)})
+    assert [row[-3:] for row in table.rows] == [
+        ("2.49", "≥ 2.5", "missed"),
+        ("1.11", "≤ 1.1", "missed"),
+    ]
 
 
 def like_the_papers():

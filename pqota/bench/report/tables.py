@@ -1,5 +1,6 @@
 """Every table of the report. Each machine gets its own columns."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import product
@@ -100,6 +101,11 @@ def targets(runs: Runs) -> list[Table]:
     def goal(target: Target) -> str:
         return f"{'≥' if target.meaning == 'speed' else '≤'} {target.goal}"
 
+    def ratio(target: Target) -> str:
+        """Rounded against us, so that a miss never reads as the target itself."""
+        against_us = math.floor if target.meaning == "speed" else math.ceil
+        return f"{against_us(round(100 * target.ratio, 9)) / 100:.2f}"
+
     def columns(name: str) -> list[Column[Target]]:
         return [
             label("Case", lambda target: target.case),
@@ -107,7 +113,7 @@ def targets(runs: Runs) -> list[Table]:
             label("Against", lambda target: target.against),
             Column("Ours, µs", lambda target: figure(target.ours_us), name),
             Column("Theirs, µs", lambda target: figure(target.theirs_us), name),
-            Column("Ratio", lambda target: f"{target.ratio:.2f}", name),
+            Column("Ratio", ratio, name),
             Column("Target", goal, name),
             Column("Result", lambda t: "met" if t.met else "missed", name, is_number=False),
         ]
