@@ -30,6 +30,7 @@ services:
     command: with-secret.sh /secrets/signer/token python -P -m oem_signer
     environment:
       PQOTA_BIND: 0.0.0.0:8401
+      PQOTA_LOG_LEVEL: ${PQOTA_LOG_LEVEL:-}
       PQOTA_SIMULATION: "1"
       PQOTA_TOKEN_FILE: /secrets/signer/token
       PQOTA_REPOSITORY_URL: http://repository:8402
@@ -50,6 +51,7 @@ services:
     command: with-secret.sh /secrets/repository/token python -P -m cloud_repo
     environment:
       PQOTA_BIND: 0.0.0.0:8402
+      PQOTA_LOG_LEVEL: ${PQOTA_LOG_LEVEL:-}
       PQOTA_SIMULATION: "1"
       PQOTA_TOKEN_FILE: /secrets/repository/token
       PQOTA_DATABASE_URL: postgresql://pqota@postgres/pqota
@@ -73,7 +75,10 @@ services:
     command: python -P -m edge_node
     environment:
       PQOTA_BIND: 0.0.0.0:8403
+      PQOTA_LOG_LEVEL: ${PQOTA_LOG_LEVEL:-}
       PQOTA_UPSTREAM_URL: http://repository:8402
+      PQOTA_CACHE_DISK_MIB: ${PQOTA_CACHE_DISK_MIB:-}
+      PQOTA_CACHE_MEMORY_MIB: ${PQOTA_CACHE_MEMORY_MIB:-}
     volumes:
       - edge-cache:/data
     networks: [origin, backhaul]
@@ -88,6 +93,7 @@ services:
     ports: ["${PQOTA_LISTEN:-127.0.0.1:8443}:8443"]
     environment:
       PQOTA_BIND: 0.0.0.0:8443
+      PQOTA_LOG_LEVEL: ${PQOTA_LOG_LEVEL:-}
       PQOTA_UPSTREAM_URL: http://attacker:8404
       PQOTA_LISTEN: ${PQOTA_LISTEN:-}
       PQOTA_PUBLIC_NAME: ${PQOTA_PUBLIC_NAME:-}
@@ -108,6 +114,7 @@ services:
     command: with-secret.sh /secrets/attacker/token python -P -m attacker
     environment:
       PQOTA_BIND: 0.0.0.0:8404
+      PQOTA_LOG_LEVEL: ${PQOTA_LOG_LEVEL:-}
       PQOTA_TOKEN_FILE: /secrets/attacker/token
       PQOTA_UPSTREAM_URL: http://edge:8403
     volumes:
@@ -122,6 +129,7 @@ services:
     command: with-secret.sh /secrets/vehicles/token python -P -m vehicle_client.simulation
     environment:
       PQOTA_BIND: 0.0.0.0:8405
+      PQOTA_LOG_LEVEL: ${PQOTA_LOG_LEVEL:-}
       PQOTA_TOKEN_FILE: /secrets/vehicles/token
       PQOTA_UPSTREAM_URL: http://attacker:8404
     volumes:

@@ -89,7 +89,9 @@ class Injection(Attack):
         live = recorder.listing(victim, Repository.DIRECTOR, timestamp)
         owns_images = self.images.can_sign(*LISTING_ROLES)
         # The others' entries are kept only for the look of it, and one that is stale could fail.
-        directed = [target.for_ecus(situation.ecus)] if owns_images else situation.directed_with(target)
+        directed = (
+            [target.for_ecus(situation.ecus)] if owns_images else situation.directed_with(target)
+        )
         plan: dict[str, Substitute] = {
             **self.director.listing(live, directed),
             victim.routes.target(target.file_name): self._package.path,

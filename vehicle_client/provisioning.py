@@ -5,7 +5,6 @@ from datetime import datetime
 
 from ota_core.algorithms import Suite
 from ota_core.image import Image
-from ota_core.uptane.identity import identity_suite as identity_suite
 from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.metadata import epoch_of
 from ota_core.uptane.trust import Trust

@@ -21,6 +21,11 @@ _MODULES = {
     "attacker": "attacker",
     "vehicles": "vehicle_client.simulation",
 }
+_USERS_SETTINGS = {
+    "repository": ("PQOTA_DATABASE_", "PQOTA_S3_"),
+    "edge": ("PQOTA_CACHE_",),
+    "attacker": ("PQOTA_ATTACKS",),
+}
 
 
 @dataclass(frozen=True)
@@ -84,15 +89,12 @@ class Launcher:
         if name == "signer":
             settings["REPOSITORY_URL"] = self.urls["repository"]
             settings["REPOSITORY_TOKEN"] = self.tokens["repository"]
-        if name == "attacker" and (folder := self.environment.get("PQOTA_ATTACKS")):
-            settings["ATTACKS"] = folder
-        if name == "repository":
-            settings |= {
-                key.removeprefix("PQOTA_"): value
-                for key, value in self.environment.items()
-                if key.startswith(("PQOTA_DATABASE_", "PQOTA_S3_"))
-            }
-        return settings
+        passed_on = ("PQOTA_LOG_LEVEL", *_USERS_SETTINGS.get(name, ()))
+        return settings | {
+            key.removeprefix("PQOTA_"): value
+            for key, value in self.environment.items()
+            if key.startswith(passed_on)
+        }
 
 
 def loopback_url(listener: socket.socket) -> str:

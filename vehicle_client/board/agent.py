@@ -82,7 +82,16 @@ class Agent:
         own = membership.own
         if own.primary and verification is not Verification.FULL:
             raise InvalidInput("a Primary always does full verification")
-        return Ecu(EcuConfig(membership.vehicle, own.id, own.hardware, verification), self.hardware)
+        config = EcuConfig(
+            membership.vehicle,
+            own.id,
+            own.hardware,
+            verification,
+            self.settings.known_algorithms,
+            self.settings.metadata_limit,
+            self.settings.encryption,
+        )
+        return Ecu(config, self.hardware)
 
     @contextmanager
     def primary(self, membership: Membership | None = None) -> Iterator[Primary]:

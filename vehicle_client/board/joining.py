@@ -11,6 +11,7 @@ from ota_core.errors import InvalidInput, Rejected, Unavailable, concerning
 from ota_core.fields import first_problem
 from ota_core.inputs import read_small_file
 from ota_core.uptane.enrolment import EnrolmentRequest, ProvisionedEcu, ProvisioningFile
+from ota_core.uptane.identity import identity_suite
 from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.trust import Trust
 from vehicle_client.anchor import shelf_of
@@ -18,7 +19,7 @@ from vehicle_client.board.agent import Agent, Membership
 from vehicle_client.http_transport import check_url, dateless_tls
 from vehicle_client.members import LinkedSecondary
 from vehicle_client.primary import Primary
-from vehicle_client.provisioning import identity_suite, provision
+from vehicle_client.provisioning import provision
 from vehicle_client.state import StateRecord
 
 _MAX_FILE_BYTES = 32 * 1024 * 1024
@@ -57,7 +58,8 @@ def join(agent: Agent, file: ProvisioningFile, own: ProvisionedEcu) -> None:
         _require_same_ecu(agent, file, own)
     else:
         agent.keep(membership)
-        provision(agent.hardware, file.metadata, file.time, identity_suite(Suite.parse(file.suite)))
+        identity = identity_suite(Suite.parse(file.suite), agent.settings.known_algorithms)
+        provision(agent.hardware, file.metadata, file.time, identity)
     if own.primary:
         with agent.primary(membership) as primary:
             try:

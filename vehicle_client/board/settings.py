@@ -18,8 +18,10 @@ from pydantic import (
     model_validator,
 )
 
+from ota_core.algorithms import ALGORITHMS, Algorithm, algorithm_named
+from ota_core.encryption import Kem
 from ota_core.errors import InvalidInput, suggest
-from ota_core.fields import first_problem
+from ota_core.fields import MAX_COUNTER, AlgorithmName, first_problem
 from ota_core.inputs import read_small_file
 from ota_core.uptane.enrolment import ProvisionedEcu
 from vehicle_client.http_transport import check_url
@@ -119,6 +121,9 @@ class _File(_Table):
     format: Literal[1] = 1
     ecu: str | None = None
     verification: Verification = Verification.FULL
+    algorithms: Annotated[list[AlgorithmName], Field(min_length=1)] | None = None
+    metadata_limit: Annotated[int, Field(ge=1, le=MAX_COUNTER)] | None = None
+    encryption: Kem | None = None
     listen: Annotated[tuple[str, int], BeforeValidator(_split_address)] = ("127.0.0.1", 8410)
     state_dir: Place = Path("state")
     fuses_dir: Place | None = None
@@ -152,6 +157,10 @@ class Settings(_File):
             if slot.exists() and not (slot.is_file() or slot.is_block_device()):
                 raise InvalidInput(f"{path}: slots.{name}: {slot} is not a file or a block device")
         return settings
+
+    @property
+    def known_algorithms(self) -> tuple[Algorithm, ...]:
+        return tuple(map(algorithm_named, self.algorithms or ())) or ALGORITHMS
 
     @property
     def fuses_path(self) -> Path:
