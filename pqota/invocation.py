@@ -1,23 +1,31 @@
 """One `pqota run`: find or start a stack, run every scenario on it, and report."""
 
+import platform
+import re
+import ssl
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
+from cryptography.hazmat.backends.openssl import backend as openssl
 from rich.console import Console
 from rich.text import Text
 
-from ota_core import _native
+from ota_core import _native, liboqs
+from ota_core.errors import InvalidInput
 from ota_core.fields import printable
 from ota_service.settings import Settings
-from pqota.report.files import REPORT, check_output_folder, write_outputs
+from pqota.evidence.folder import REPORT
+from pqota.report.files import check_output_folder, write_outputs
 from pqota.report.terminal import print_summary
 from pqota.results import Results, run_title
 from pqota.runner.field import Progress
 from pqota.runner.run import Run
-from pqota.scenario.loading import LoadedScenario
+from pqota.scenario.loading import LoadedScenario, bundled_scenarios
+from pqota.scenario.source import Source
 from pqota.stack.clients import Stack, names_a_stack
 from pqota.stack.embedded import embedded_stack
 
@@ -31,6 +39,7 @@ def run_and_report(
     check_output_folder(out)
     variants = [variant for loaded in scenarios for variant in loaded.variants()]
     messages = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
+    texts = [_text_of(variant) for variant in variants]
     runs = []
     with _stack(environment, messages) as stack:
         for number, variant in enumerate(variants, start=1):
@@ -43,13 +52,50 @@ def run_and_report(
         pqota=version("pqota"),
         native_backend=_native.backend(),
         deployment=stack.deployment,
+        finished=datetime.now(UTC).replace(microsecond=0),
+        host=_host(),
+        tools=_tools(),
         runs=runs,
     )
-    write_outputs(results, out)
+    write_outputs(results, texts, out)
     summary = Console(highlight=False, markup=False, emoji=False)
     print_summary(results, summary)
     summary.print(f"Report: {printable(str(out / REPORT))}", soft_wrap=True)
     return results.passed
+
+
+def _text_of(loaded: LoadedScenario) -> bytes:
+    """The scenario as it was written: a file of the user's, or else a bundled one."""
+    name = loaded.source.name
+    own = Path(name).read_bytes() if Path(name).is_file() else None
+    for text in filter(None, (own, bundled_scenarios().get(name.removesuffix(".yaml")))):
+        with suppress(InvalidInput):
+            if Source(name, text).data == loaded.source.data:
+                return text
+    raise InvalidInput(f"{name} changed while it was being read")
+
+
+def _host() -> str:
+    processor = platform.machine()
+    with suppress(OSError):
+        if model := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):
+            processor = f"{model[1]} ({processor})"
+    return f"{processor}, {platform.system()} {platform.release()}"
+
+
+def _tools() -> dict[str, str]:
+    try:
+        oqs = liboqs.load().oqs_version()
+    except ImportError:  # only Falcon and Dilithium keys need it
+        oqs = "not available"
+    return {
+        "liboqs": oqs,
+        "OpenSSL for signatures": openssl.openssl_version_text().split()[1],
+        "OpenSSL for hashes": ssl.OPENSSL_VERSION.split()[1],
+        "cryptography": version("cryptography"),
+        "python-tuf": version("tuf"),
+        "Python": platform.python_version(),
+    }
 
 
 def _stack(environment: Mapping[str, str], messages: Console) -> AbstractContextManager[Stack]:

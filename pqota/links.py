@@ -9,7 +9,7 @@ class LinkModel:
     up_bits_per_second: float
     round_trip_seconds: float
 
-    def seconds(self, requests: int, bytes_down: int, bytes_up: int) -> float:
+    def seconds(self, requests: float, bytes_down: int, bytes_up: int) -> float:
         return (
             requests * self.round_trip_seconds
             + 8 * bytes_down / self.down_bits_per_second

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, computed_field
+from pydantic import AwareDatetime, BaseModel, Field, computed_field
 
 from ota_core.errors import RejectionCode
 
@@ -139,6 +139,57 @@ class KeyResult(BaseModel):
     retired: bool
 
 
+class ModelledSeconds(BaseModel):
+    basis: Literal["modelled"] = "modelled"
+    seconds: dict[str, float]  # by link
+
+
+class PollCost(BaseModel):
+    """One kind of poll, for one vehicle. Traffic is the mean, and time the median."""
+
+    basis: Literal["measured"] = "measured"
+    samples: int
+    requests: float
+    bytes_down: int
+    bytes_up: int
+    image_bytes: int  # the part of `bytes_down` that is firmware
+    cpu_seconds: float
+    verification_seconds: float
+    link_time: ModelledSeconds
+
+    @property
+    def total_bytes(self) -> int:
+        return self.bytes_down + self.bytes_up
+
+    @property
+    def overhead_bytes(self) -> int:
+        return self.total_bytes - self.image_bytes
+
+
+class YearCost(BaseModel):
+    basis: Literal["modelled"] = "modelled"
+    polls: float
+    updates: int  # 0 if the run has no sample of one
+    rotations: int  # likewise
+    overhead_bytes: int  # for one vehicle, without the images
+    vehicle_bytes: int
+    fleet_vehicles: int
+    fleet_bytes: int
+
+
+class SuiteCost(BaseModel):
+    """What one group paid while the Roots had one suite. None where the run has no sample."""
+
+    group: str
+    signing: str
+    ecus: int
+    idle: PollCost | None
+    update: PollCost | None
+    rotation: PollCost | None
+    rotated_keys: list[str]  # in the rotations that were sampled
+    year: YearCost | None
+
+
 class ExpectationResult(BaseModel):
     line: int
     text: str
@@ -175,7 +226,9 @@ class RunResult(BaseModel):
     stages: list[StageResult]
     encrypted: list[EncryptedRelease] = []
     expectations: list[ExpectationResult]
-    events: list[Event] = Field(exclude=True)
+    costs: list[SuiteCost]
+    events: list[Event] = Field(default=[], exclude=True)
+    metadata: dict[str, bytes] = Field(default={}, exclude=True)  # signed files, by name
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -206,6 +259,9 @@ class Results(BaseModel):
     pqota: str
     native_backend: str
     deployment: str
+    finished: AwareDatetime
+    host: str
+    tools: dict[str, str]  # versions, where the command ran
     runs: list[RunResult]
 
     @computed_field  # type: ignore[prop-decorator]

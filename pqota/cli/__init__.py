@@ -10,7 +10,18 @@ import typer
 
 from ota_core.errors import InvalidInput, Rejected, Unavailable
 from ota_core.fields import printable
-from pqota.cli import attacks, bench, keys, packages, programs, releases, runs, up, vehicles
+from pqota.cli import (
+    attacks,
+    bench,
+    evidence,
+    keys,
+    packages,
+    programs,
+    releases,
+    runs,
+    up,
+    vehicles,
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -27,7 +38,7 @@ for package_command in (packages.keygen, packages.sign, packages.verify, package
     app.command()(package_command)
 app.command()(bench.bench)
 app.command()(up.up)
-for group in (programs, releases, vehicles, keys, attacks):
+for group in (programs, releases, vehicles, keys, attacks, evidence):
     app.add_typer(group.commands)
 
 

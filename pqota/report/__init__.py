@@ -1,1 +1,1 @@
-"""Showing results: in the terminal, and as the four output files."""
+"""Showing results: in the terminal, and as the output files."""

@@ -1,19 +1,17 @@
-"""Writing the four output files: all of them, or none."""
+"""Writing the output files: all of them, or none."""
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from ota_core.errors import InvalidInput
 from ota_core.files import draft_of, write_chunks
+from pqota.evidence.folder import ATTACHMENTS, OUTPUTS, write_attachments
 from pqota.report.junit import render_junit
 from pqota.report.page import render_page
 from pqota.results import Results
-
-REPORT = "report.html"
-_NAMES = (REPORT, "results.json", "junit.xml", "events.jsonl")
 
 
 def check_output_folder(folder: Path) -> None:
@@ -23,22 +21,29 @@ def check_output_folder(folder: Path) -> None:
         raise InvalidInput(f"cannot write to {folder}: {existing} is not a folder")
     if not os.access(existing, os.W_OK | os.X_OK):
         raise InvalidInput(f"cannot write to {folder}: permission denied")
-    for name in _NAMES:
+    for name in (*OUTPUTS, ATTACHMENTS):
         if (folder / name).is_dir():
             raise InvalidInput(f"cannot write {folder / name}: it is a folder")
 
 
-def write_outputs(results: Results, folder: Path) -> None:
+def write_outputs(results: Results, scenario_texts: Sequence[bytes], folder: Path) -> None:
+    """`scenario_texts` has one for each run."""
     contents = (
         [render_page(results)],
         [results.model_dump_json(indent=2).encode(), b"\n"],
         [render_junit(results)],
         _event_lines(results),
     )
+    attached = {}
+    for index, (run, text) in enumerate(zip(results.runs, scenario_texts, strict=True)):
+        attached[f"runs/{index}/scenario.yaml"] = text
+        attached |= {f"runs/{index}/{name}": data for name, data in run.metadata.items()}
     folder.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as drafts:  # none takes its place until all are written
-        for name, chunks in zip(_NAMES, contents, strict=True):
-            write_chunks(drafts.enter_context(draft_of(folder / name)), chunks)
+    with ExitStack() as stack:  # none takes its place until all are written
+        drafts = {name: stack.enter_context(draft_of(folder / name)) for name in OUTPUTS}
+        for draft, chunks in zip(drafts.values(), contents, strict=True):
+            write_chunks(draft, chunks)
+        write_attachments(stack.enter_context(draft_of(folder / ATTACHMENTS)), attached, drafts)
 
 
 def _event_lines(results: Results) -> Iterator[bytes]:

@@ -1,9 +1,33 @@
-"""Attacks against clients: the table that the terminal and the HTML report both show."""
+"""Attacks against clients under each suite: the table that the terminal and the report show."""
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from pqota.results import AttackResult, Results
-from vehicle_client.simulation.api import ClientKind
+from pqota.results import AttackResult, Results, RunResult
+
+UPTANE = "uptane"
+_WEAKEST_FIRST = ("unprotected", "signed-package", UPTANE)
+
+
+@dataclass
+class Finding:
+    """One attack step, on those vehicles of one column that it had the same result on."""
+
+    run: RunResult
+    attack: AttackResult  # on the first of them
+    vehicles: list[str] = field(default_factory=list)
+    groups: list[str] = field(default_factory=list)
+    number: int = 0
+    names_groups: bool = False  # nothing else tells it from a neighbour
+
+    @property
+    def column(self) -> str:
+        return column_of(self.attack)
+
+    @property
+    def verdict(self) -> str:
+        return verdict(self.attack)
 
 
 @dataclass
@@ -11,26 +35,81 @@ class GridRow:
     kind: str
     scenario: str
     signing: str
-    cells: dict[str, list[AttackResult]] = field(default_factory=dict)  # by client
+    stolen_keys: list[str]
+    line: int
+    cells: dict[str, list[Finding]] = field(default_factory=dict)  # by column
+    names_line: bool = False  # nothing else tells it from another row
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for cell in self.cells.values() for finding in cell]
 
 
 @dataclass(frozen=True)
 class Grid:
-    clients: list[str]
+    columns: list[str]  # the weakest first
     rows: list[GridRow]
+
+    def findings(self) -> Iterator[Finding]:
+        for row in self.rows:
+            for column in self.columns:
+                yield from row.cells.get(column, ())
 
 
 def attack_grid(results: Results) -> Grid:
     rows: dict[object, GridRow] = {}
-    for run in results.runs:
+    findings: dict[object, Finding] = {}
+    for index, run in enumerate(results.runs):
+        group_of = {vehicle.id: vehicle.group for vehicle in run.vehicles}
         for attack in run.attacks:
-            blank = GridRow(attack.kind, run.scenario, run.signing)
-            row = rows.setdefault((run.file, run.signing, attack.line), blank)
-            row.cells.setdefault(attack.client, []).append(attack)
-    attacked = {client for row in rows.values() for client in row.cells}
-    weakest_first = [client.value for client in reversed(ClientKind) if client in attacked]
-    return Grid(weakest_first, list(rows.values()))
+            blank = GridRow(
+                attack.kind, run.scenario, attack.signing, attack.stolen_keys, attack.line
+            )
+            row = rows.setdefault((run.file, run.signing, attack.id), blank)
+            result = attack.delivered, attack.outcome, attack.rejection, attack.recovered
+            alike = index, attack.id, column_of(attack), result, attack.problem
+            if (finding := findings.get(alike)) is None:
+                finding = findings[alike] = Finding(run, attack)
+                row.cells.setdefault(finding.column, []).append(finding)
+            finding.vehicles += attack.vehicles
+            finding.groups = list(
+                dict.fromkeys([*finding.groups, *map(group_of.__getitem__, attack.vehicles)])
+            )
+    by_strength = sorted(
+        (finding.attack for finding in findings.values()),
+        key=lambda attack: (_WEAKEST_FIRST.index(attack.client), attack.director == "strict"),
+    )
+    grid = Grid(list(dict.fromkeys(map(column_of, by_strength))), list(rows.values()))
+    for number, finding in enumerate(grid.findings(), start=1):
+        finding.number = number
+    _tell_apart(grid.rows)
+    return grid
+
+
+def column_of(attack: AttackResult) -> str:
+    """Every column but `UPTANE` is a control."""
+    if attack.director == "strict":
+        return attack.client
+    return "lax Director" if attack.client == UPTANE else f"{attack.client}, lax Director"
 
 
 def verdict(attack: AttackResult) -> str:
     return attack.outcome or ("no verdict" if attack.delivered else "not delivered")
+
+
+def _tell_apart(rows: list[GridRow]) -> None:
+    def label(row: GridRow) -> tuple[str, ...]:
+        return row.kind, row.scenario, row.signing, *row.stolen_keys
+
+    def victims(row: GridRow) -> tuple[str, ...]:
+        return *label(row), *sorted({name for each in row.findings for name in each.groups})
+
+    labels, with_victims = Counter(map(label, rows)), Counter(map(victims, rows))
+    for row in rows:
+        row.names_line = with_victims[victims(row)] > 1
+        for cell in row.cells.values():
+            for finding in cell:
+                is_twin = labels[label(row)] > 1 and not row.names_line
+                finding.names_groups = (is_twin or len(cell) > 1) and finding.groups != [
+                    finding.column
+                ]

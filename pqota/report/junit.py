@@ -1,21 +1,26 @@
 """`junit.xml`: a suite for each run, and a case for each expectation and each attack."""
 
+from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
 from ota_core.fields import printable
-from pqota.report.grid import verdict
+from pqota.report.grid import Finding, attack_grid
+from pqota.report.words import listed, stolen
 from pqota.results import Results, RunResult, summarise
 
 
 def render_junit(results: Results) -> bytes:
     root = ElementTree.Element("testsuites", name="pqota")
+    findings = list(attack_grid(results).findings())
     for run in results.runs:
         suite = ElementTree.SubElement(root, "testsuite", name=printable(run.title))
-        for name, failure in _cases(run):
+        for name, failure, output in _cases(run, [each for each in findings if each.run is run]):
             case = ElementTree.SubElement(suite, "testcase", classname=suite.attrib["name"])
             case.set("name", printable(name))
             if failure:
                 ElementTree.SubElement(case, "failure", message=printable(failure))
+            if output:
+                ElementTree.SubElement(case, "system-out").text = printable(output)
     for element in (root, *root):
         element.set("tests", str(len(element.findall(".//testcase"))))
         element.set("failures", str(len(element.findall(".//failure"))))
@@ -25,13 +30,14 @@ def render_junit(results: Results) -> bytes:
     return document + b"\n"
 
 
-def _cases(run: RunResult) -> list[tuple[str, str | None]]:
-    expectations = [
-        (f"line {expectation.line}: expect {expectation.text}", summarise(expectation.failures))
-        for expectation in run.expectations
-    ]
-    attacks = [
-        (f"line {attack.line}: {attack.kind} on {attack.client}: {verdict(attack)}", attack.problem)
-        for attack in run.attacks
-    ]
-    return [*expectations, *attacks]
+def _cases(run: RunResult, findings: Sequence[Finding]) -> Iterator[tuple[str, str | None, str]]:
+    """Names leave the outcome out, so that a CI server can follow a case from run to run."""
+    for each in run.expectations:
+        yield f"line {each.line}: expect {each.text}", summarise(each.failures), ""
+    for finding in findings:
+        attack = finding.attack
+        name = (
+            f"line {attack.line}: {attack.kind} with {stolen(attack.stolen_keys)} "
+            f"on {listed(finding.groups)} ({finding.column})"
+        )
+        yield name, attack.problem, " ".join(filter(None, (finding.verdict, attack.rejection)))

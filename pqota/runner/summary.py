@@ -4,7 +4,9 @@ from ota_core.algorithms import Suite
 from ota_core.fields import printable
 from ota_core.keygen import is_slow_to_generate
 from ota_core.package.layout import digest_mode_for
+from pqota.evidence.metadata import signed_metadata
 from pqota.links import LINKS
+from pqota.report.costs import suite_costs
 from pqota.results import (
     EcuResult,
     ImageResult,
@@ -26,6 +28,7 @@ def summarise_run(
 ) -> RunResult:
     scenario, program, published = loaded.scenario, field.program, record.published
     suite = Suite.parse(scenario.signing)
+    one_of_each = {each.group.name: each.id for each in reversed(field.fleet.values())}
     return RunResult(
         scenario=scenario.name,
         description=scenario.description.strip(),
@@ -53,8 +56,15 @@ def summarise_run(
         keys=program.keys.results(),
         rotations=record.rotations,
         stages=record.stages,
+        encrypted=record.encrypted,
         expectations=record.expectations,
+        costs=suite_costs(
+            record.events,
+            {name: vehicle.group for name, vehicle in field.fleet.items()},
+            {name: image.length for name, image in firmware.images.items()},
+        ),
         events=record.events,
+        metadata=signed_metadata(program.stack.repository, program.id, list(one_of_each.values())),
     )
 
 

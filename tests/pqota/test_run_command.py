@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import time
+import zipfile
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
@@ -18,7 +19,7 @@ from minio import Minio
 from support.command import PQOTA, environment, pqota
 
 EXAMPLE = Path(__file__).parents[2] / "docs" / "examples" / "brake-rollback.yaml"
-OUTPUTS = {"report.html", "results.json", "junit.xml", "events.jsonl"}
+OUTPUTS = {"report.html", "results.json", "junit.xml", "events.jsonl", "attachments.zip"}
 
 
 @pytest.mark.parametrize("storage", ["sqlite+folder", "postgres+minio"])
@@ -85,7 +86,7 @@ def test_a_failed_run_is_reported_everywhere_and_text_stays_text(tmp_path, scena
     page = Page(out / "report.html")
     assert failure in page.text
     assert "script" not in page.tags
-    assert not page.attributes & {"src", "href"}
+    assert "src" not in page.attributes
     junit = ElementTree.parse(out / "junit.xml").getroot()
     assert (junit.get("tests"), junit.get("failures")) == ("2", "1")
     assert failure in junit.find(".//failure").get("message")
@@ -100,10 +101,17 @@ def test_a_failed_run_is_reported_everywhere_and_text_stays_text(tmp_path, scena
     ]
 
 
-def test_a_printed_scenario_runs(tmp_path):
+def test_a_printed_scenario_runs_and_becomes_evidence(tmp_path):
     assert "rollback" in pqota("scenarios", cwd=tmp_path).stdout
     (tmp_path / "my.yaml").write_text(pqota("scenarios", "rollback", cwd=tmp_path).stdout)
     assert "1 of 1 runs passed" in pqota("run", "my.yaml", cwd=tmp_path).stdout
+
+    pqota("keygen", "--algorithm", "ml-dsa-44", "--out", "lab", cwd=tmp_path)
+    pqota("evidence", "export", "--key", "lab.key", "--out", "run.zip", cwd=tmp_path)
+    assert "OK" in pqota("evidence", "verify", "run.zip", "--key", "lab.pub", cwd=tmp_path).stdout
+    with zipfile.ZipFile(tmp_path / "run.zip") as bundle:
+        assert bundle.read("runs/0/scenario.yaml") == (tmp_path / "my.yaml").read_bytes()
+        assert b"PRIVATE KEY" not in b"".join(map(bundle.read, bundle.namelist()))
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""Handing a run over: its files under a signed list of hashes."""
