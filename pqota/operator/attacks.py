@@ -29,6 +29,8 @@ class AttackDesk:
 
     @classmethod
     def on(cls, desk: Desk, program: str | None, vehicle: str) -> Self:
+        if desk.attacker is None:
+            raise InvalidInput("set PQOTA_ATTACKER_URL and PQOTA_ATTACKER_TOKEN")
         having = []
         for name in [program] if program else [each.id for each in desk.programs()]:
             with suppress(NotFound):

@@ -1,7 +1,7 @@
 """Finding the stack: the one on a data folder, or the one that `PQOTA_*_URL` names."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from ota_service.client import ServiceClient
@@ -17,14 +17,17 @@ _SERVICES = ("signer", "repository", "attacker")
 def connect(data: Path | None, environment: Mapping[str, str]) -> Iterator[Desk]:
     settings = Settings(environment)
     if data is None and names_a_stack(settings):
-        clients = [external_client(settings, name) for name in _SERVICES]
+        # Only `pqota attack` needs the attacker.
+        names = _SERVICES if settings.get("ATTACKER_URL") else _SERVICES[:2]
+        clients = {name: external_client(settings, name) for name in names}
         named = settings.get("ANNOUNCEMENT_FILE")
         announcement = Path(named) if named else None
     else:
         folder = DataFolder.chosen(data, environment)
         urls = folder.urls()
-        clients = [ServiceClient(name, urls[name], folder.token(name)) for name in _SERVICES]
+        clients = {name: ServiceClient(name, urls[name], folder.token(name)) for name in _SERVICES}
         announcement = folder.announcement
-    signer, repository, attacker = clients
-    with closing(signer), closing(repository), closing(attacker):
-        yield Desk(signer, repository, attacker, announcement)
+    with ExitStack() as cleanup:
+        for client in clients.values():
+            cleanup.callback(client.close)
+        yield Desk(clients["signer"], clients["repository"], clients.get("attacker"), announcement)

@@ -44,7 +44,7 @@ _PROGRAMS = "/v1/programs"
 class Desk:
     signer: ServiceClient
     repository: ServiceClient
-    attacker: ServiceClient
+    attacker: ServiceClient | None
     announcement: Path | None
 
     def create_program(self, name: str, suite: str | None) -> tuple[str, bool]:

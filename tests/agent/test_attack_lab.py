@@ -39,7 +39,7 @@ def test_a_rotation_names_whom_it_would_strand_and_waits_for_its_flag(pqota, lin
     assert ("car/gateway" in refused.stdout, "--strand" in refused.stderr) == (True, True)
     ecu.call("update")
     pqota("keys", "rotate", "all", "--to=ml-dsa-44", "--strand")
-    assert "unsupported-algorithm" in ecu.call("update", status=1).stderr
+    assert "unsupported-algorithm" in ecu.call("update", status=1).stdout
     ecu.configure(algorithms=["ecdsa-p256", "ml-dsa-44"])
     ecu.call("update")
 

@@ -37,7 +37,7 @@ def enrolled(operator, vehicle="car"):
 def children_of(operator):
     pid = operator.process.pid
     children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    assert len(children) == 4
+    assert len(children) == 5
     return [Path("/proc", child) for child in children]
 
 

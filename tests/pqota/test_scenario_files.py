@@ -39,7 +39,7 @@ STEPS = "steps:\n  - wait: 1 day\n"
         ("wait: 1 day", "attack: {kind: malicious-image, hardware: radio}", "none of these"),
         ("wait: 1 day", "expect: {}", "expect at least one of"),
         ("wait: 1 day", "expect: {rejected: expird}", "did you mean 'expired'?"),
-        ("wait: 1 day", "expect: {outcome: blocked}", "needs an attack before it"),
+        ("wait: 1 day", "expect: {outcome: blocked}", "needs a step 'attack' before it"),
         ("wait: 1 day", "wait: [1", "not valid YAML"),
     ],
 )
