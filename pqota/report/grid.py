@@ -101,15 +101,14 @@ def _tell_apart(rows: list[GridRow]) -> None:
     def label(row: GridRow) -> tuple[str, ...]:
         return row.kind, row.scenario, row.signing, *row.stolen_keys
 
-    def victims(row: GridRow) -> tuple[str, ...]:
-        return *label(row), *sorted({name for each in row.findings for name in each.groups})
+    def victims(row: GridRow) -> set[tuple[str, ...]]:
+        return {(*label(row), group) for each in row.findings for group in each.groups}
 
-    labels, with_victims = Counter(map(label, rows)), Counter(map(victims, rows))
+    labels = Counter(map(label, rows))
+    times_attacked = Counter(victim for row in rows for victim in victims(row))
     for row in rows:
-        row.names_line = with_victims[victims(row)] > 1
-        for cell in row.cells.values():
-            for finding in cell:
-                is_twin = labels[label(row)] > 1 and not row.names_line
-                finding.names_groups = (is_twin or len(cell) > 1) and finding.groups != [
-                    finding.column
-                ]
+        row.names_line = any(times_attacked[victim] > 1 for victim in victims(row))
+        is_twin = labels[label(row)] > 1
+        for finding in row.findings:
+            has_neighbour = is_twin or len(row.cells[finding.column]) > 1
+            finding.names_groups = has_neighbour and finding.groups != [finding.column]

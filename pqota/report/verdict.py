@@ -102,7 +102,7 @@ def _harm(finding: Finding) -> str:
             if named[1]:
                 is_edited = image.release != int(named[1])
                 name += (
-                    ", under a false release counter" if is_edited else ", at the attacker's will"
+                    ", under a false release counter" if is_edited else ", as the attacker chose"
                 )
     return goal.replace(named[0], name)
 

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import pytest
 from rich.console import Console
 
+from attacker.goals import Discloses, Runs
 from ota_core.errors import RejectionCode
 from ota_core.uptane.envelope import Envelope
 from ota_core.uptane.layout import Role
@@ -64,6 +65,17 @@ def test_the_verdict_owns_up_to_losses_in_a_run_that_passed(results):
     ]
     assert "would forge updates for 2 of 6 vehicles (bare and legacy)" in said["Migration"].text
     assert "1 of 1 runs passed" in Page(results).text
+
+
+def test_a_loss_names_the_image_that_the_attacker_won(results):
+    lost, image = attack(results, "stolen-keys", "robbed"), results.runs[0].images[1]
+    for goal, words in [
+        (Runs(sha256=image.sha256, release=2), "runs the genuine image brake-2, as the attacker"),
+        (Runs(sha256=image.sha256, release=7), "brake-2, under a false release counter"),
+        (Discloses(sha256=image.sha256), "the attacker holds the genuine image brake-2."),
+    ]:
+        lost.goal = str(goal)
+        assert words in verdict(results)["Lost"].losses[0][1]
 
 
 def test_a_loss_that_nobody_expected_is_a_failure_everywhere(results):
