@@ -3,7 +3,6 @@
 from collections import Counter
 
 import jinja2
-from markupsafe import Markup
 
 from ota_core.fields import printable
 from pqota.links import LINKS
@@ -53,7 +52,7 @@ def render_page(results: Results) -> bytes:
 
 def _visible(value: object) -> object:
     """Escaping leaves control characters in, and some of those reorder the text around them."""
-    if isinstance(value, Markup) or not isinstance(value, str):
+    if hasattr(value, "__html__") or not isinstance(value, str):
         return value
     return printable(value.replace("\n", " "))
 
