@@ -42,6 +42,7 @@ class Engagement(Message):
     goal: Goal
     method: str
     foothold: Foothold | None
+    forged_roots: list[Sha256] = Field(default_factory=list)
     has_loot: bool = False
     setback: Rejection | None = None
     sent: list[Sent]  # the first few replies that were not the honest ones

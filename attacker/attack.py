@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Literal
 
@@ -59,6 +59,7 @@ class Situation:
     stolen: dict[PublicKey, PrivateKey]
     recorder: Recorder
     forge: Forge
+    forged_roots: list[str] = field(default_factory=list)  # their hashes, as they are made
 
     def path(self, repository: Repository, role: Role, version: int | None = None) -> str:
         return self.victim.routes.metadata(repository, MetadataName(role, version))

@@ -6,12 +6,16 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from tuf.api.metadata import Root
+
 from ota_core.algorithms import Algorithm
 from ota_core.files import write_atomically
 from ota_core.keygen import simulation_key
 from ota_core.keys import PrivateKey
 from ota_core.package.layout import Preamble, read_image
 from ota_core.streams import ChunkReader, file_chunks, sha256_of
+from ota_core.uptane.layout import Repository
+from ota_core.uptane.metadata import Document
 from ota_core.uptane.targets import Target
 from ota_service.errors import NotFound
 
@@ -26,15 +30,20 @@ class Forge:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._lock = threading.RLock()
-        self._keys: dict[Algorithm, PrivateKey] = {}
+        self.own_keys: dict[Algorithm, PrivateKey] = {}
         self._packages: dict[object, Package] = {}
+        # By vehicle: a forged Root that it has accepted, and which stays the attacker's for good.
+        self.accepted_roots: dict[tuple[str, Repository], Document[Root]] = {}
         shutil.rmtree(folder, ignore_errors=True)  # what described these files was in memory
+
+    def inherit(self, other: "Forge") -> None:
+        self.own_keys, self.accepted_roots = dict(other.own_keys), dict(other.accepted_roots)
 
     def key(self, algorithm: Algorithm) -> PrivateKey:
         with self._lock:
-            if algorithm not in self._keys:
-                self._keys[algorithm] = simulation_key(algorithm, holder=-1)
-            return self._keys[algorithm]
+            if algorithm not in self.own_keys:
+                self.own_keys[algorithm] = simulation_key(algorithm, holder=-1)
+            return self.own_keys[algorithm]
 
     def store_payload(self, chunks: Iterable[bytes]) -> Path:
         with self._lock:

@@ -9,11 +9,13 @@ from attacker.attack import Exchange, Situation, Status, Substitute
 from attacker.recorder import Listing
 from ota_core.algorithms import ALGORITHMS, Algorithm
 from ota_core.errors import Rejected
+from ota_core.keys import PrivateKey
+from ota_core.streams import sha256_of
 from ota_core.uptane import issuing
 from ota_core.uptane.envelope import Signers, seal
 from ota_core.uptane.layout import KeyRole, MetadataName, Repository, Role
 from ota_core.uptane.messages import TimeAttestation, TimeRequest
-from ota_core.uptane.metadata import Document, authority, parse
+from ota_core.uptane.metadata import Document, authority, epoch_of, parse
 from ota_core.uptane.targets import Target
 from ota_core.uptane.tuf_keys import signers
 
@@ -39,15 +41,25 @@ class Impostor:
         self._version = 0
         self._held = dict(situation.stolen)
         self.chain = situation.recorder.roots(situation.victim, repository)
-        held_version = situation.victim.capture.root_versions.get(repository, 1)
+        self._victim = (situation.victim.routes.vehicle, repository)
+        if accepted := situation.forge.accepted_roots.get(self._victim):
+            self.root, self._withholds, self._has_forged_root = accepted, True, True
+            self._own_keys()
+            return
+        held_version = _held_version(situation, repository, verifiers)
         self._choose(self.chain[min(held_version, len(self.chain)) - 1 :])
         self._has_forged_root = self.can_sign(Role.ROOT)
         if self._has_forged_root:
             self.root = self._own_root(self.root.version + 1, self.signers(Role.ROOT))
+            situation.forged_roots.append(sha256_of([self.root.data]))
+
+    @property
+    def lists_own_keys(self) -> bool:
+        return self.root not in self.chain
 
     def usurp(self) -> list[Document[Root]]:
         """For one who can write to the victim's storage: a chain of its own, to plant there."""
-        self.root, self._withholds = self._own_root(1, {}), True
+        self.root, self._withholds, self._has_forged_root = self._own_root(1, {}), True, False
         return [self.root]
 
     def revert(self) -> list[Document[Root]]:
@@ -84,6 +96,8 @@ class Impostor:
             if name.version == self.root.version:
                 return self.root.data
             if name.version > self.root.version:
+                if self._has_forged_root:
+                    self._situation.forge.accepted_roots[self._victim] = self.root
                 return Status(404)
         return None
 
@@ -131,12 +145,17 @@ class Impostor:
 
     def _own_root(self, version: int, endorsers: Signers) -> Document[Root]:
         """A Root that lists the attacker's keys for every role, in the present algorithms."""
+        own = self._own_keys()
+        keys = {role: [key.public for key in own] for role in self._roles}
+        now, signed_by = self._situation.recorder.now(), {**endorsers, **signers(own)}
+        epoch = epoch_of(self.root.signed) + 1  # which resets the release floors
+        return parse(Root, issuing.issue_root(version, now, keys, signed_by, epoch))
+
+    def _own_keys(self) -> list[PrivateKey]:
         trusted = authority(self.root.signed, Role.ROOT, ALGORITHMS).keys.values()
         own = [self._situation.forge.key(each) for each in {key.algorithm for key in trusted}]
         self._held |= {key.public: key for key in own}
-        keys = {role: [key.public for key in own] for role in self._roles}
-        now = self._situation.recorder.now()
-        return parse(Root, issuing.issue_root(version, now, keys, {**endorsers, **signers(own)}))
+        return own
 
     def _advantage(self, root: Document[Root]) -> tuple[bool, int]:
         signable = sum(self._can_sign(role, root) for role in self._roles)
@@ -152,6 +171,14 @@ class Impostor:
             for quorums in asked
             for quorum in quorums
         )
+
+
+def _held_version(situation: Situation, repository: Repository, ecus: Collection[str]) -> int:
+    victim = situation.victim
+    held = [each.root_versions.get(repository, 1) for each in victim.reports if each.ecu in ecus]
+    if victim.primary in ecus:  # it may have gone further since its last report
+        held.append(victim.capture.root_versions.get(repository, 1))
+    return max(held, default=1)
 
 
 def _algorithms_of(situation: Situation, ecus: Collection[str]) -> list[Collection[Algorithm]]:

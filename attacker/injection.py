@@ -1,7 +1,7 @@
 """The shared half of the attacks that try to get a package of their choosing installed."""
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import ClassVar
 
@@ -10,8 +10,9 @@ from attacker.forge import Package
 from attacker.goals import Runs
 from attacker.impostor import LISTING_ROLES, Impostor
 from ota_core.package.signing import write_package
+from ota_core.streams import file_chunks
 from ota_core.uptane.layout import Repository, Role
-from ota_core.uptane.targets import Target, entries
+from ota_core.uptane.targets import Target
 
 _OWN_IMAGE_BYTES = 256 * 1024
 
@@ -52,24 +53,38 @@ class Injection(Attack):
         self.method = f"The attacker {', '.join(clauses)}{' and ' if clauses else ''}{deed}."
 
     def own_package(self, release: int) -> Package:
-        """The ordered payload or some filler, signed with the best package keys at hand."""
-        situation = self.situation
-        forge, keys = situation.forge, list(self.images.signers(Role.PACKAGE).values())
+        """The ordered payload, or some filler."""
+        forge, payload = self.situation.forge, self.situation.order.payload
 
-        def write(path: Path) -> None:
-            if situation.order.payload:
-                image = forge.payload(situation.order.payload)
-            else:
-                filler = hashlib.shake_256(f"pqota attacker {situation.attack_id}".encode())
-                image = forge.store_payload([filler.digest(_OWN_IMAGE_BYTES)])
-            write_package(image, path, keys, hardware_id=situation.hardware, release=release)
+        def image() -> Path:
+            filler = hashlib.shake_256(f"pqota attacker {self.situation.attack_id}".encode())
+            return (
+                forge.payload(payload)
+                if payload
+                else forge.store_payload([filler.digest(_OWN_IMAGE_BYTES)])
+            )
 
-        signed_by = frozenset(key.public for key in keys)
-        recipe = (situation.attack_id, situation.hardware, release, signed_by)
-        return forge.package(recipe, "security-update", write)
+        return self._signed("security-update", release, image)
 
     def genuine_package(self, target: Target) -> Package:
+        if self.images.lists_own_keys:  # under that Root, the OEM's signature counts for nothing
+            return self.signed_again(target, target.image.release)
         return Package(self.situation.recorder.package(target), target.for_ecus({}))
+
+    def signed_again(self, target: Target, release: int) -> Package:
+        forge, package = self.situation.forge, self.situation.recorder.plain_package(target)
+        return self._signed(target.image.name, release, lambda: forge.unpack(file_chunks(package)))
+
+    def _signed(self, name: str, release: int, image: Callable[[], Path]) -> Package:
+        """With the best package keys at hand."""
+        situation, keys = self.situation, list(self.images.signers(Role.PACKAGE).values())
+
+        def write(path: Path) -> None:
+            write_package(image(), path, keys, hardware_id=situation.hardware, release=release)
+
+        signed_by = frozenset(key.public for key in keys)
+        recipe = (situation.attack_id, name, situation.hardware, release, signed_by)
+        return situation.forge.package(recipe, name, write)
 
     def intercept(self, exchange: Exchange) -> Substitute | None:
         if exchange.path == self.situation.poll_path:
@@ -84,7 +99,8 @@ class Injection(Attack):
         situation, target = self.situation, self._package.target
         victim, recorder = situation.victim, situation.recorder
         # With some of the keys it still forges, so that the missing ones are what stops it.
-        if not situation.stolen and (pending := situation.pending()):
+        pending, has_keys = situation.pending(), situation.stolen or self.director.lists_own_keys
+        if pending and not pending.is_encrypted and not has_keys:
             return {victim.routes.target(pending.file_name): self._package.path}
         live = recorder.listing(victim, Repository.DIRECTOR, timestamp)
         owns_images = self.images.can_sign(*LISTING_ROLES)
@@ -98,5 +114,5 @@ class Injection(Attack):
         }
         if owns_images:
             live = recorder.listing(victim, Repository.IMAGE)
-            plan |= self.images.listing(live, [*entries(live.targets.signed), target.undirected()])
+            plan |= self.images.listing(live, [target.undirected()])
         return plan

@@ -59,9 +59,9 @@ class Recorder:
 
     def saw_manifest(self, vehicle: str, data: bytes) -> None:
         victim = self._victim(vehicle)
-        before = {report.ecu: report.installed for report in victim.reports}
+        before = _gist(victim.reports)
         _note_reports(victim, data)
-        if before != {report.ecu: report.installed for report in victim.reports}:
+        if before != _gist(victim.reports):
             victim.capture.manifests.append(self.store.keep([data]))
             self.store.save(victim.capture)
 
@@ -185,6 +185,10 @@ class Recorder:
             excerpt = reply.read()[:200]
             raise Unavailable(f"HTTP status {reply.status} for {request.path}: {excerpt!r}")
         return reply
+
+
+def _gist(reports: list[EcuReport]) -> object:
+    return {each.ecu: (each.installed, each.capabilities, each.root_versions) for each in reports}
 
 
 def _note_reports(victim: Victim, data: bytes) -> None:

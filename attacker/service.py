@@ -119,8 +119,8 @@ class Attacker:
             for vehicle, victim in victims.items():
                 hardware = _hardware_to_attack(victim, order.hardware)
                 tools = (stolen, program.recorder, program.forge)
-                attack = kind(Situation(attack_id, order, hardware, victim, *tools))
-                mounted[vehicle] = attack, _engagement(attack, hardware)
+                attack = kind(situation := Situation(attack_id, order, hardware, victim, *tools))
+                mounted[vehicle] = attack, _engagement(attack, situation)
         except (InvalidInput, Unavailable):
             raise
         except Exception as error:  # noqa: BLE001
@@ -168,13 +168,14 @@ class Attacker:
         recorder.adopt(capture)
 
     def copy(self, program: str, twin: str) -> None:
-        """Know of `twin` all that was captured of `program`. No attack carries over."""
+        """Know of `twin` all that is known of `program`. No running attack carries over."""
         if (self._folder / twin).exists():
             raise Conflict(f"the attacker already knows a program {twin!r}")
-        self._program(program)
+        forge = self._program(program).forge
         # Links will do, since a stored file is replaced and never changed.
         source, destination = (self._folder / name / "captured" for name in (program, twin))
         shutil.copytree(source, destination, copy_function=os.link)
+        self._program(twin).forge.inherit(forge)
 
     def forget(self, program: str) -> None:
         self._programs.pop(program, None)
@@ -230,9 +231,10 @@ def _hardware_to_attack(victim: Victim, ordered: str | None) -> str:
     return ordered or (directed or present)[-1]
 
 
-def _engagement(attack: Attack, hardware: str) -> Engagement:
+def _engagement(attack: Attack, situation: Situation) -> Engagement:
     return Engagement(
-        hardware=hardware,
+        hardware=situation.hardware,
+        forged_roots=situation.forged_roots,
         goal=attack.goal,
         method=attack.method,
         foothold=attack.foothold,

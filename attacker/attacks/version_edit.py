@@ -9,10 +9,11 @@ from attacker.injection import Injection, next_release
 from ota_core.files import write_atomically
 from ota_core.package.layout import Preamble, read_image
 from ota_core.streams import ChunkReader, file_chunks
+from ota_core.uptane.layout import Role
 
 
 class VersionEdit(Injection):
-    """The OEM's signatures and the image are left as they were."""
+    """The OEM's signatures and the image are left as they were, unless it can sign for itself."""
 
     kind = "version-edit"
     image = "replayed"
@@ -29,5 +30,8 @@ class VersionEdit(Injection):
             write_atomically(path, chain([edited.pack()], read_image(reader, genuine.header)))
 
         recipe = (situation.attack_id, old.sha256, release)
-        package = situation.forge.package(recipe, old.image.name, write)
+        if self.images.can_sign(Role.PACKAGE):
+            package = self.signed_again(old, release)
+        else:
+            package = situation.forge.package(recipe, old.image.name, write)
         self.inject(package, f"offers {old.image.name} with its release field raised to {release}")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from attacker.api import AttackOrder, AttackStatus, Ceasefire
 from ota_core.errors import Unavailable
 from ota_core.streams import sha256_of
+from ota_core.uptane.messages import Rejection
 from ota_service.errors import Conflict
 from pqota.runner.fleet import Vehicle
 from pqota.runner.program import Program, batches, ids
@@ -20,6 +21,7 @@ class Field:
         self.fleet = fleet
         self.trials: list[Trial] = []
         self.latest_trial: dict[str, Trial] = {}  # by vehicle
+        self._standing_rejections: dict[str, Rejection | None] = {}
         self._progress = progress
         self._host = program.stack.vehicles
         self._attacker = program.stack.attacker
@@ -34,6 +36,8 @@ class Field:
                 if poll.cycle.failure and not explained:
                     raise Unavailable(f"{poll.vehicle} could not update: {poll.cycle.failure}")
                 self.fleet[poll.vehicle].record(poll)
+                if not poll.attacks_read:
+                    self._standing_rejections[poll.vehicle] = poll.cycle.rejection
                 if trial := self.latest_trial.get(poll.vehicle):
                     trial.observe(poll)
                 yield poll
@@ -44,7 +48,10 @@ class Field:
                 trial.consult(self.program.reported(trial.vehicle))
 
     def mount(self, assault: Assault, order: AttackOrder) -> None:
-        trials = [Trial(assault, self.fleet[name]) for name in order.vehicles]
+        trials = [
+            Trial(assault, self.fleet[name], standing_rejection=self._standing_rejections.get(name))
+            for name in order.vehicles
+        ]
         self.trials += trials
         self.latest_trial |= {trial.vehicle.id: trial for trial in trials}
         try:

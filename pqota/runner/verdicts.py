@@ -1,7 +1,7 @@
 """Judging an attack on one vehicle by what the vehicle read, and by what really became of it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from attacker import goals
 from attacker.api import Engagement
@@ -9,7 +9,7 @@ from cloud_repo.api import VehicleStatus
 from ota_core.uptane.messages import Rejection
 from pqota.results import AttackResult, Outcome, SentResult
 from pqota.runner.fleet import Vehicle
-from vehicle_client.simulation.api import ClientKind, Poll
+from vehicle_client.simulation.api import ClientKind, Poll, RunningImage
 
 
 @dataclass(frozen=True)
@@ -32,16 +32,21 @@ class Trial:
     is_over: bool = False
     delivered: bool = False
     landed: bool = False
+    took_root: bool = False  # worse than any goal, whatever became of that
     rejection: Rejection | None = None
     operator_told: str | None = None
     expected: Outcome | None = None
     recovered: bool | None = None
     in_drill: bool = False
+    standing_rejection: Rejection | None = None  # given before the attack, so none of its doing
+    _installed_in_drill: bool = False
+    _ran_before: dict[str, RunningImage | None] = field(default_factory=dict)
     _met_beforehand: bool = False
     _director_before: VehicleStatus | None = None
 
     def begin(self, engagement: Engagement, director: VehicleStatus) -> None:
         self.engagement, self._director_before = engagement, director
+        self._ran_before = dict(self.vehicle.running)
         self._met_beforehand = isinstance(engagement.goal, goals.Runs) and self._is_met(None)
 
     def inspect_loot(self, sha256: str | None) -> None:
@@ -52,17 +57,24 @@ class Trial:
 
     def observe(self, poll: Poll) -> None:
         """Call after the vehicle has recorded the poll."""
+        forged = self.engagement.forged_roots if self.engagement else []
+        has_forged_root = not set(forged).isdisjoint(poll.beliefs.root_hashes)
         if self.in_drill:
-            self.recovered = all(self.vehicle.progress())
+            self._installed_in_drill |= bool(poll.cycle.installed)
+            harmed = has_forged_root or (self._aims_at(goals.Runs) and self._is_met(poll))
+            self.recovered = (
+                self._installed_in_drill and all(self.vehicle.progress()) and not harmed
+            )
         if self.is_over or self.assault.id not in poll.attacks_read:
             return
         self.delivered = True
+        self.took_root |= has_forged_root
         if self._aims_at(goals.Withholds):
             self.landed = self._is_met(poll)  # a release that gets through in the end undoes it
         else:
             self.landed |= self._is_met(poll) and not self._met_beforehand
         if not self._aims_at(goals.MisleadsDirector):
-            self.rejection = self.rejection or poll.cycle.rejection
+            self.rejection = self.rejection or self._new_rejection(poll)
 
     @property
     def awaits_director(self) -> bool:
@@ -82,6 +94,8 @@ class Trial:
     def outcome(self) -> Outcome | None:
         if self.error:
             return None
+        if self.took_root:
+            return Outcome.SUCCEEDED
         if self._aims_at(goals.Withholds):  # no check can make a release arrive
             if not self.landed:
                 return None
@@ -108,8 +122,24 @@ class Trial:
             return "delivered, but the vehicle neither rejected it nor came to harm"
         won = self.outcome is Outcome.SUCCEEDED and self.expected is not Outcome.SUCCEEDED
         if won and self.vehicle.group.client is ClientKind.UPTANE:
-            return "it succeeded against the Uptane client"
+            is_unnoticed = self._aims_at(goals.Withholds) and not self.took_root
+            hint = ": nobody has noticed, which takes more than 3 days" if is_unnoticed else ""
+            return f"it succeeded against the Uptane client{hint}"
         return None
+
+    def _new_rejection(self, poll: Poll) -> Rejection | None:
+        rejection = poll.cycle.rejection
+        return None if rejection == self.standing_rejection else rejection
+
+    def _parts_installed(self) -> set[bool]:
+        """Whether each ECU that the latest release had to change now runs its part."""
+        answers = set()
+        for hardware, image in self.vehicle.latest_release.items():
+            wanted = RunningImage(sha256=image.sha256, release=image.release)
+            for ecu, running in self.vehicle.running_on(hardware).items():
+                if self._ran_before.get(ecu) != wanted:
+                    answers.add(running == wanted)
+        return answers
 
     def _aims_at(self, kind: type) -> bool:
         return self.engagement is not None and isinstance(self.engagement.goal, kind)
@@ -121,13 +151,13 @@ class Trial:
             case goals.Runs(sha256=sha256, release=release), _:
                 return any(self.vehicle.runs(self.engagement.hardware, sha256, release))
             case goals.Mixes(), _:
-                return len(set(self.vehicle.progress())) > 1
+                return len(self._parts_installed()) > 1
             case goals.Withholds(), _:
                 return not all(self.vehicle.progress())
             case goals.Reads(count=count), Poll():
                 return poll.longest_altered_read >= count
             case goals.Accepts(), Poll():
-                return not (poll.cycle.rejection or poll.cycle.failure)
+                return not (self._new_rejection(poll) or poll.cycle.failure)
             case goals.BelievesTime(time=time), Poll():
                 return poll.beliefs.time == time
             case goals.TrustsVersion(version=version), Poll():
@@ -146,7 +176,8 @@ def _alert(before: VehicleStatus, now: VehicleStatus) -> str | None:
             return f"{ecu.id} reported {fresh[0].code}"
     if now.refused and not before.refused:
         return f"the Director refused its manifest as {now.refused.code}"
-    if now.overdue and not before.overdue:
+    # One that polls seldom is overdue between polls, which tells the operator nothing.
+    if now.overdue and now.last_seen == before.last_seen:
         return "the Director marks it as overdue"
     if now.waiting and now.waiting != before.waiting:
         return f"it reports that it is waiting: {now.waiting}"
@@ -166,6 +197,9 @@ def attack_results(trials: Iterable[Trial]) -> list[AttackResult]:
 def _result(trial: Trial) -> AttackResult:
     assault, engagement, group = trial.assault, trial.engagement, trial.vehicle.group
     rejection = None if trial.outcome in (Outcome.SUCCEEDED, None) else trial.rejection
+    goal = str(engagement.goal) if engagement else None
+    if trial.took_root and not trial.landed:
+        goal = "the vehicle trusts a Root that the attacker signed"
     return AttackResult(
         kind=assault.kind,
         id=assault.id,
@@ -173,7 +207,7 @@ def _result(trial: Trial) -> AttackResult:
         director=group.director,
         signing=assault.signing,
         stolen_keys=list(assault.stolen_keys),
-        goal=str(engagement.goal) if engagement else None,
+        goal=goal,
         method=engagement.method if engagement else None,
         sent=[SentResult(**dict(each)) for each in engagement.sent] if engagement else [],
         delivered=trial.delivered,

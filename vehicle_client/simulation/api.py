@@ -119,6 +119,7 @@ class Beliefs(Message):
     time: AwareDatetime
     timestamp_version: int | None
     root_versions: dict[Repository, int]
+    root_hashes: list[Sha256] = Field(default_factory=list)  # of the latest that any ECU accepted
 
 
 class Poll(Message):
@@ -126,7 +127,7 @@ class Poll(Message):
     cycle: CycleResult
     traffic: Traffic
     attacks_read: list[str]  # ids of the attacks whose altered bytes the client read
-    longest_altered_read: int = 0  # in bytes, of one reply
+    longest_altered_read: int = 0  # bytes of one reply, from the first altered one
     was_refused: bool = False  # a 4xx status, other than for a Root that is yet to come
     faults_struck: list[FaultKind]
     running: dict[EcuId, RunningImage | None]

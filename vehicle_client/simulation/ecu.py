@@ -8,6 +8,7 @@ from typing import Self
 
 from ota_core.algorithms import ALGORITHMS, Suite, algorithm_named
 from ota_core.errors import Rejected, Unavailable
+from ota_core.streams import sha256_of
 from ota_core.uptane.identity import identity_suite
 from ota_core.uptane.layout import MetadataName, Repository, Role
 from vehicle_client.anchor import shelf_of
@@ -85,6 +86,14 @@ class SimulatedEcu:
         for version, text in roots.items():
             name = f"{shelf.prefix}{MetadataName(Role.ROOT, version)}"
             self.parts.storage.records[name] = text.encode()
+
+    def root_hashes(self) -> list[str]:
+        return [
+            sha256_of(
+                [self.agent.anchors[name].shelf.read(MetadataName(Role.ROOT, version)) or b""]
+            )
+            for name, version in self.agent.state.root_versions.items()
+        ]
 
     def call(self, operation: str, body: Iterable[bytes]) -> bytes:
         if self.parts.is_silent:

@@ -49,10 +49,12 @@ class Tap:
     def _watched(self, response: Response, chunks: Iterator[bytes]) -> Iterator[bytes]:
         attack, _, first_altered = response.headers.get(TAMPERED_HEADER, "").partition(" ")
 
+        honest = int(first_altered or 0)
+
         def note(read: int) -> None:
-            if attack and read > int(first_altered):
+            if attack and read > honest:
                 self.attacks_read.add(attack)
-                self.longest_altered_read = max(self.longest_altered_read, read)
+                self.longest_altered_read = max(self.longest_altered_read, read - honest)
 
         def counted() -> Iterator[bytes]:
             read = 0

@@ -10,11 +10,12 @@ from typing import Self
 
 from tuf.api.metadata import Timestamp
 
-from ota_core.errors import InvalidInput
+from ota_core.errors import InvalidInput, Unavailable
 from ota_core.metering import metered
 from ota_core.uptane.enrolment import EnrolmentRequest
 from ota_core.uptane.layout import MetadataName, Repository, Role, Routes
 from ota_core.uptane.metadata import parse
+from ota_service.errors import Conflict, ErrorReply
 from vehicle_client.cycle import CycleResult
 from vehicle_client.ports import Stopwatch, Transport
 from vehicle_client.primary import Primary
@@ -83,6 +84,10 @@ class SimulatedVehicle:
         with self._one_cycle:
             original = (self._conditions, [ecu.parts for ecu in self.ecus.values()])
             conditions, parts = copy.deepcopy(original)
+        # A copy shows what the vehicle's software can do, so passing trouble is left behind.
+        vars(conditions).update(vars(Conditions()))
+        for each in parts:
+            each.is_silent = False
         return type(self)(self._kind, map(SimulatedEcu, parts), conditions, connection)
 
     def public_keys(self) -> dict[str, list[str]]:
@@ -97,7 +102,13 @@ class SimulatedVehicle:
 
     def enrol(self, token: str) -> None:
         request = EnrolmentRequest(token=token, public_keys=self.public_keys())
-        self._uplink.server.post(self._uplink.routes.enrolment, request.model_dump_json().encode())
+        path, body = self._uplink.routes.enrolment, request.model_dump_json().encode()
+        with self._uplink.server.transport.request(path, body) as response:
+            status, reply = response.status, b"".join(response.chunks)
+        if status == 400:
+            raise Conflict(ErrorReply.model_validate_json(reply).error)
+        if status != 204:
+            raise Unavailable(f"HTTP status {status} for {path}")
 
     def poll(self) -> Poll:
         with self._one_cycle, metered() as meter:
@@ -174,6 +185,7 @@ class SimulatedVehicle:
             time=agent.state.time,
             timestamp_version=parse(Timestamp, stored).version if stored else None,
             root_versions=agent.state.root_versions,
+            root_hashes=sorted({each for ecu in self.ecus.values() for each in ecu.root_hashes()}),
         )
 
     @property

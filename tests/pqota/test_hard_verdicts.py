@@ -1,0 +1,90 @@
+"""Cases in which a careless verdict would flatter Uptane, or wrong it."""
+
+import pytest
+
+INSTALLED = "{release: brake-2}, {wait: 1 day}"
+DAY = "{wait: 1 day}"
+
+
+@pytest.fixture
+def run(run_all, scenario_file):
+    def run(steps, *changes):
+        preamble = scenario_file.preamble
+        for old, new in changes:
+            preamble = preamble.replace(old, new)
+        return run_all(f"steps: [{steps}]", preamble)[0]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "attack",
+    [
+        "{kind: rollback, keys: all}",
+        "{kind: version-edit, keys: [director, image, package]}",
+        "{kind: stolen-keys, keys: director/root}",
+        "{kind: stolen-keys, keys: image/root}",
+    ],
+)
+def test_an_attacker_that_holds_enough_is_never_called_blocked(run, attack):
+    (result,) = run(f"{INSTALLED}, {{attack: {attack}}}, {DAY}").attacks
+    assert result.outcome == "succeeded"
+    assert ("trusts a Root" in result.goal) == ("/root" in attack)
+
+
+def test_a_vehicle_on_a_forged_root_stays_forgeable(run):
+    drill = "{recover: {image: brake-2, to: ml-dsa-44}}"
+    result = run(f"{{attack: quantum}}, {DAY}, {drill}, {DAY}, {{stage: After}}")
+    standing = result.stages[0].vehicles[0]
+    assert (result.attacks[0].recovered, standing.forgeable, standing.stranded) == (
+        False,
+        True,
+        True,
+    )
+
+
+def test_a_drill_on_another_ecu_is_no_recovery(run):
+    attack = "{attack: {kind: stolen-keys, hardware: gateway, keys: [director, image, package]}}"
+    result = run(f"{attack}, {DAY}, {{recover: brake-2}}, {DAY}")
+    assert (result.vehicles[0].ecus[1].image, result.attacks[0].recovered) == ("brake-2", False)
+
+
+def test_a_stage_judges_the_software_and_not_a_passing_fault(run):
+    steps = "{fault: moving}, {attack: compromised-primary}, {stage: Now}"
+    standing = run(steps).stages[0].vehicles[0]
+    assert (standing.forgeable, standing.stranded) == (True, False)
+
+
+def test_a_stage_sees_a_swapped_in_classical_primary(run):
+    steps = f"{{swap: {{hardware: gateway, algorithms: ed25519}}}}, {DAY}, {{stage: Now}}"
+    assert run(steps, ("ed25519", "ed25519+ml-dsa-44")).stages[0].vehicles[0].forgeable
+
+
+def test_a_secondary_on_an_old_root_falls_to_retired_keys(run):
+    rotation = "{rotate: {to: ed25519+ml-dsa-65, strand: true}}"
+    attack = "{attack: {kind: compromised-primary, keys: all, retired: true}}"
+    small = ("runs: brake-1", "runs: brake-1, metadata_limit: 8 KiB")
+    assert run(f"{rotation}, {DAY}, {attack}, {DAY}", small).attacks[0].outcome == "succeeded"
+
+
+def test_a_rejection_from_before_the_attack_is_no_defence(run):
+    rotation = "{rotate: {to: ed25519+ml-dsa-65, strand: true}}"
+    small = ("runs: brake-1", "runs: brake-1, metadata_limit: 8 KiB")
+    classical = ("primary: true", "primary: true, algorithms: ed25519")
+    result = run(f"{rotation}, {DAY}, {{attack: strip-pq}}, {DAY}", small, classical)
+    assert result.attacks[0].outcome == "succeeded"
+
+
+@pytest.mark.parametrize(
+    ("attack", "outcome"), [("{kind: freeze, keys: director}", "succeeded"), ("drop", "detected")]
+)
+def test_being_overdue_between_polls_tells_nothing(run, attack, outcome):
+    steps = f"{{wait: 5 days}}, {{attack: {attack}}}, {{release: brake-2}}, {{wait: 13 days}}"
+    assert run(steps, ("sedan", "sedan\n    poll: 1 week")).attacks[0].outcome == outcome
+
+
+def test_an_image_that_already_runs_is_no_mix(run):
+    image = ("images:", "images:\n  gateway-1: {hardware: gateway, release: 1, size: 3 KiB}")
+    flashed = ("primary: true", "primary: true, runs: gateway-1")
+    steps = f"{{release: [gateway-1, brake-2]}}, {{attack: mix-and-match}}, {DAY}"
+    assert run(steps, image, flashed).attacks[0].outcome == "blocked"
