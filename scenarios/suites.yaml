@@ -19,3 +19,9 @@ steps:
   - release: [brake-2, gateway-2, cockpit-2]
   - wait: 1 day
   - expect: {running: [brake-2, gateway-2, cockpit-2], rejected: none}
+
+  # An idle poll and a rotation, for the report's cost figures.
+  - wait: 1 day
+  - rotate: all
+  - wait: 1 day
+  - expect: {rejected: none}

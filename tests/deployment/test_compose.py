@@ -20,7 +20,7 @@ from support.requirements import lacking
 
 FIRMWARE = Path("/usr/lib/u-boot/qemu_arm64/u-boot.bin")
 OWNER = (1234, 2345) if os.geteuid() == 0 else (os.geteuid(), os.getegid())
-OUTPUTS = {"report.html", "results.json", "junit.xml", "events.jsonl"}
+OUTPUTS = {"report.html", "results.json", "junit.xml", "events.jsonl", "attachments.zip"}
 PORTS = {
     "signer": 8401,
     "repository": 8402,

@@ -80,7 +80,13 @@ def test_the_code_comes_from_the_wheel(installed):
 def test_the_demo_passes_and_reports(demo):
     out = demo.folder / "pqota-out"
     written = {path.name for path in out.iterdir()}
-    assert written == {"report.html", "results.json", "junit.xml", "events.jsonl"}
+    assert written == {
+        "report.html",
+        "results.json",
+        "junit.xml",
+        "events.jsonl",
+        "attachments.zip",
+    }
     results = json.loads((out / "results.json").read_text())
     assert results["passed"] is True
     assert results["runs"]
