@@ -7,7 +7,7 @@ from typing import Annotated, TypeVar
 from pydantic import AfterValidator, Field
 
 from ota_core.encryption import Kem
-from ota_core.fields import EcuId, HardwareId, Name, SuiteName
+from ota_core.fields import EcuId, HardwareId, Name, SuiteName, check_text
 from ota_core.image import Image
 from ota_core.uptane.enrolment import ProvisionedEcu
 from ota_core.uptane.layout import Repository
@@ -56,6 +56,10 @@ class Readmission(Message):
     ecus: Annotated[list[EcuId], Field(min_length=1, max_length=MAX_ECUS)]
 
 
+class Retirement(Message):
+    reason: Annotated[str, Field(max_length=200), AfterValidator(check_text)] = ""
+
+
 class Revocation(Message):
     dry_run: bool = False
     strand: bool = False  # go ahead even if some ECU has no other identity
@@ -102,6 +106,7 @@ class EcuStatus(Message):
     primary: bool
     state: EcuState
     assigned: Name | None
+    campaign: Name | None
     held_back: str | None  # why the Director does not direct `assigned`
     installed: Image | None
     fell_back_from: Image | None
@@ -117,6 +122,7 @@ class EcuStatus(Message):
 class VehicleStatus(Message):
     id: Name
     activated: bool  # the Director has its keys
+    retired: datetime | None
     last_seen: datetime | None
     overdue: bool  # not seen for longer than a Timestamp lasts
     refused: Rejection | None  # why the Director did not take its latest manifest
@@ -147,3 +153,45 @@ class ProgramSummary(Message):
 
 class ProgramList(Message):
     programs: list[ProgramSummary]
+
+
+class Happening(Message):
+    time: datetime
+    event: str
+    detail: str
+
+
+class History(Message):
+    events: list[Happening]  # oldest first
+
+
+class AuditEntry(Message):
+    number: int
+    time: datetime
+    actor: str
+    action: str
+    subject: str
+    detail: str
+
+
+class AuditPage(Message):
+    entries: list[AuditEntry]
+
+
+class Urgency(StrEnum):
+    FINE = "fine"
+    RENEW = "renew"  # past half its life
+    EXPIRED = "expired"
+    MISSING = "missing"
+
+
+class Expiry(Message):
+    name: str
+    version: int | None
+    expires: datetime | None
+    urgency: Urgency
+
+
+class Expiries(Message):
+    now: datetime
+    documents: list[Expiry]

@@ -6,20 +6,27 @@ from fastapi.responses import StreamingResponse
 from cloud_repo.api import (
     Assigned,
     Assignment,
+    AuditPage,
     Enrolment,
+    Expiries,
+    History,
     ImageList,
     ProgramList,
     Provisions,
     Readmission,
     Recipients,
     Registration,
+    Retirement,
     Revocation,
     VehicleIds,
     VehiclePage,
     VehicleStatus,
 )
+from cloud_repo.audit import audit_page
+from cloud_repo.campaigns.routes import campaign_routes
+from cloud_repo.expiry import ExpiryMetrics, expiries
 from cloud_repo.service import CloudRepository
-from ota_core.fields import Name, Sha256
+from ota_core.fields import Counter, Name, Sha256
 from ota_core.uptane.enrolment import EnrolmentRequest
 from ota_core.uptane.layout import PUBLIC_PREFIX, MetadataName, Role, TargetName
 from ota_core.uptane.messages import TimeRequest
@@ -42,9 +49,11 @@ from ota_service.web import MAX_PACKAGE_BYTES, body_chunks, new_app
 
 
 def create_app(service: CloudRepository, token: str, *, simulation: bool) -> FastAPI:
-    app = new_app("pqota repository", token)
+    app = new_app("pqota repository", token, readiness=service.readiness)
+    app.registry.register(ExpiryMetrics(service.programs))
     app.include_router(_vehicle_routes(service))
     app.include_router(_operator_routes(service))
+    app.include_router(campaign_routes(service.campaigns))
     if simulation:
         app.include_router(_simulation_routes(service))
     return app
@@ -134,6 +143,20 @@ def _operator_routes(service: CloudRepository) -> APIRouter:
     def publish_delegated(program: Name, role: Name, request: Request) -> None:
         service.images.publish_delegated(program, role, b"".join(body_chunks(request)))
 
+    @routes.get("/{program}/roles/{role}")
+    def delegated_targets(program: Name, role: Name) -> Response:
+        return _signed_json(service.images.delegated(program, role))
+
+    @routes.get("/{program}/expiry")
+    def expiry(program: Name) -> Expiries:
+        with service.programs.reading(program) as opened:
+            return expiries(opened)
+
+    @routes.get("/{program}/audit")
+    def audit_log(program: Name, after: Counter = 0) -> AuditPage:
+        with service.programs.reading(program) as opened:
+            return audit_page(opened, after)
+
     @routes.get("/{program}/images")
     def list_images(program: Name) -> ImageList:
         return service.images.listed(program)
@@ -157,6 +180,14 @@ def _operator_routes(service: CloudRepository) -> APIRouter:
     @routes.get("/{program}/vehicles/{vehicle}")
     def vehicle_status(program: Name, vehicle: Name) -> VehicleStatus:
         return service.inventory.status(program, vehicle)
+
+    @routes.get("/{program}/vehicles/{vehicle}/history")
+    def vehicle_history(program: Name, vehicle: Name) -> History:
+        return service.inventory.history(program, vehicle)
+
+    @routes.post("/{program}/vehicles/{vehicle}/retirement", status_code=204)
+    def retire(program: Name, vehicle: Name, retirement: Retirement) -> None:
+        service.inventory.retire(program, vehicle, retirement)
 
     @routes.post("/{program}/assignments")
     def assign(program: Name, assignment: Assignment) -> Assigned:

@@ -1,5 +1,6 @@
 """Where packages are kept: an S3 bucket, or a folder. A blob's key ends in its SHA-256."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,6 +26,9 @@ class BlobStore(Protocol):
 
     def read(self, key: str, start: int = 0) -> Iterator[bytes]: ...
 
+    def check(self) -> None:
+        """Raise unless the store can be used."""
+
 
 class FolderStore:
     def __init__(self, folder: Path) -> None:
@@ -41,6 +45,11 @@ class FolderStore:
 
     def read(self, key: str, start: int = 0) -> Iterator[bytes]:
         return chunks_from(self._folder / key, start)
+
+    def check(self) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        if not os.access(self._folder, os.R_OK | os.W_OK | os.X_OK):
+            raise Unavailable(f"{self._folder} cannot be read and written")
 
 
 class S3Store:
@@ -77,6 +86,11 @@ class S3Store:
     def read(self, key: str, start: int = 0) -> Iterator[bytes]:
         with _reaching_store(), self._client.get_object(self._bucket, key, start) as response:
             yield from response.stream(CHUNK_SIZE)
+
+    def check(self) -> None:
+        with _reaching_store():
+            if not self._client.bucket_exists(self._bucket):
+                raise Unavailable(f"the blob store has no bucket {self._bucket!r}")
 
     def _ensure_bucket(self) -> None:
         with _reaching_store():

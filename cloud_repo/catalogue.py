@@ -1,7 +1,7 @@
 """What the Image repository lists, looked up through its delegations as a vehicle would."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,12 +11,14 @@ from tuf.api.metadata import Delegations, Targets
 from cloud_repo.programs import Program
 from cloud_repo.shelf import Shelf
 from ota_core.algorithms import ALGORITHMS
-from ota_core.errors import Rejected, RejectionCode, concerning
+from ota_core.errors import InvalidInput, Rejected, RejectionCode, concerning
+from ota_core.image import Image
 from ota_core.uptane.delegations import find_target
 from ota_core.uptane.envelope import Authority
 from ota_core.uptane.layout import Repository, Role
 from ota_core.uptane.metadata import Document, parse, role_authority
 from ota_core.uptane.targets import Target, entries
+from ota_service.errors import NotFound
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,17 @@ class Catalogue:
         claims = (file.targets[name] for file in self._delegated_files if name in file.targets)
         claimed = {hardware for claim in claims for hardware in Target.from_tuf(claim).hardware_ids}
         return {each: found for each in sorted(claimed) if (found := self.find(name, each))}
+
+    def by_hardware(self, names: Sequence[str]) -> dict[str, Image]:
+        """Images that are to go out together."""
+        images: dict[str, Image] = {}
+        for name in names:
+            if not (found := self.named(name)):
+                raise NotFound(f"no image is published as {name!r}")
+            for hardware, target in found.items():
+                if (other := images.setdefault(hardware, target.image).name) != name:
+                    raise InvalidInput(f"{other!r} and {name!r} are both for {hardware!r}")
+        return images
 
     def listed(self) -> list[Target]:
         files = (self._top, *self._delegated_files)

@@ -12,6 +12,7 @@ import alembic.util
 from sqlalchemy import URL, Connection, create_engine, event, exc, func, make_url, select
 from sqlalchemy.orm import Session
 
+from cloud_repo.tables import ProgramRow
 from ota_core.errors import InvalidInput, Unavailable
 
 _MIGRATION_LOCK = int.from_bytes(b"pqota")
@@ -47,6 +48,10 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+    def check(self) -> None:
+        with self.reading() as session:
+            session.execute(select(ProgramRow.id).limit(1))
 
     def migrate(self) -> None:
         config = alembic.config.Config()

@@ -4,17 +4,20 @@ from collections.abc import Mapping, Sequence
 
 from sqlalchemy import delete, func, select
 
+from cloud_repo.campaigns.members import check_in
+from cloud_repo.history import remember
 from cloud_repo.identities import set_keys
 from cloud_repo.manifests import Standards, Testimony, verified_manifest
 from cloud_repo.programs import Program, Programs, unique
 from cloud_repo.shelf import Shelf
 from cloud_repo.tables import EcuRow, RejectionRow, VehicleRow
-from cloud_repo.vehicles import direct, is_activated, load_vehicle
+from cloud_repo.vehicles import direct, is_activated, load_in_service
 from ota_core.errors import Rejected
 from ota_core.fields import printable
 from ota_core.uptane.layout import KeyRole, MetadataName, Repository
 from ota_core.uptane.messages import (
     MAX_DETAIL,
+    EcuReport,
     Rejection,
     TimeAttestation,
     TimeRequest,
@@ -37,7 +40,7 @@ class Director:
     def receive_manifest(self, program_id: str, vehicle_id: str, data: bytes) -> None:
         """Record what the vehicle runs, and bring its metadata up to date."""
         with self._programs.writing(program_id, exclusive=False) as program:
-            vehicle, ecus = load_vehicle(program, vehicle_id, lock=True)
+            vehicle, ecus = load_in_service(program, vehicle_id)
             if not is_activated(ecus):
                 raise Conflict(f"the vehicle {vehicle_id!r} has not enrolled its keys yet")
             standards = Standards(program.now, program.row.revoked_identities, vehicle.lax)
@@ -70,6 +73,7 @@ def _accept(
         ecu.silent = ecu.id not in heard
         if not ecu.silent:
             _record(program, ecu, heard[ecu.id])
+    check_in(program, ecus, has_rejected=any(each.report.rejection for each in heard.values()))
     direct(program, vehicle.id, ecus)
 
 
@@ -77,7 +81,12 @@ def _record(program: Program, ecu: EcuRow, testimony: Testimony) -> None:
     report = testimony.report
     if report.successions:
         with unique(program, "an identity key is already in use"):
+            known = ecu.fingerprint
             set_keys(ecu, testimony.keys)
+        if ecu.fingerprint != known:
+            detail = f"{ecu.id} has new {ecu.identity_suite} keys"
+            remember(program, ecu.vehicle, "identity-changed", detail)
+    _note_news(program, ecu, report)
     if key := report.encryption_key:
         ecu.encryption_key, ecu.encryption_key_id = key.model_dump(mode="json"), key.id
     ecu.report_counter = report.counter
@@ -88,6 +97,16 @@ def _record(program: Program, ecu: EcuRow, testimony: Testimony) -> None:
     ecu.last_report = int(program.now.timestamp())
     if report.rejection:
         _keep_rejection(program, ecu, report.rejection)
+
+
+def _note_news(program: Program, ecu: EcuRow, report: EcuReport) -> None:
+    for event, image, known in (
+        ("runs", report.installed, ecu.installed),
+        ("fell-back", report.fell_back_from, ecu.fell_back_from),
+    ):
+        if image and image.model_dump() != known:
+            detail = f"{ecu.id}: {image.name} (release {image.release})"
+            remember(program, ecu.vehicle, event, detail)
 
 
 def _keep_rejection(program: Program, ecu: EcuRow, rejection: Rejection) -> None:

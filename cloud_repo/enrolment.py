@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from sqlalchemy import select
 
 from cloud_repo.api import Enrolment, NewEcu, Provisions, Readmission, Registration, Revocation
+from cloud_repo.campaigns.members import fleet_campaigns
 from cloud_repo.catalogue import Catalogue
+from cloud_repo.history import remember
 from cloud_repo.identities import is_revoked, read_keys, set_keys
 from cloud_repo.programs import Program, Programs, unique
 from cloud_repo.shelf import Shelf
 from cloud_repo.tables import EcuRow, FleetReleaseRow, VehicleRow
-from cloud_repo.vehicles import direct, is_activated, load_vehicle
+from cloud_repo.vehicles import direct, in_service, is_activated, load_in_service, load_vehicle
 from ota_core.algorithms import Family, Suite
 from ota_core.errors import InvalidInput
 from ota_core.keys import PublicKey
@@ -37,17 +39,20 @@ class Registrar:
         with self._programs.writing(program_id, exclusive=True) as program:
             catalogue, releases = Catalogue(program), _fleet_releases(program)
             vehicles = [VehicleRow(program=program.id, id=new.id) for new in enrolment.vehicles]
-            ecus = []
+            ecus, campaigns = [], fleet_campaigns(program)
             for vehicle in enrolment.vehicles:
                 for ecu in vehicle.ecus:
                     _check_flashed(ecu, catalogue)
                     row = _ecu_row(program, vehicle.id, ecu, releases.get(ecu.hardware))
                     row.assigned = row.assigned or ecu.runs
+                    row.campaign = campaigns.get(ecu.hardware)
                     set_keys(row, _admissible(program, ecu.id, ecu.public_keys))
                     ecus.append(row)
             for rows in (vehicles, ecus):
                 with unique(program, "a vehicle id, ECU id or identity key is already in use"):
                     program.session.add_all(rows)
+            for added in vehicles:
+                program.audit("vehicle-enrolled", added.id, "with its keys")
 
     def register(self, program_id: str, vehicle_id: str, registration: Registration) -> Provisions:
         """List a vehicle's ECUs without keys. Until it sends them, this can be done again."""
@@ -57,18 +62,20 @@ class Registrar:
             if program.session.get(VehicleRow, (program.id, vehicle_id)) is None:
                 program.session.add(VehicleRow(program=program.id, id=vehicle_id))
                 program.session.flush()
-            vehicle, earlier = load_vehicle(program, vehicle_id, lock=True)
+            vehicle, earlier = load_in_service(program, vehicle_id)
             if earlier and is_activated(earlier):
                 raise Conflict(f"the vehicle {vehicle_id!r} is enrolled, and has sent its keys")
             ecus = _relist(program, vehicle_id, earlier, registration.ecus)
+            _note(program, vehicle_id, "enrolled", ecus)
             return _provisions(program, vehicle, ecus)
 
     def readmit(self, program_id: str, vehicle_id: str, readmission: Readmission) -> Provisions:
         """A token for new keys: those of a replaced ECU, or of one whose identity is revoked."""
         with self._programs.writing(program_id, exclusive=True) as program:
-            vehicle, ecus = load_vehicle(program, vehicle_id, lock=True)
+            vehicle, ecus = load_in_service(program, vehicle_id)
             if unknown := set(readmission.ecus) - {ecu.id for ecu in ecus}:
                 raise NotFound(f"{vehicle_id} has no ECU {min(unknown)!r}")
+            _note(program, vehicle_id, "readmitted", [e for e in ecus if e.id in readmission.ecus])
             return _provisions(program, vehicle, ecus, readmission.ecus)
 
     def activate(self, program_id: str, vehicle_id: str, request: EnrolmentRequest) -> None:
@@ -95,11 +102,13 @@ class Registrar:
                         ecu.encryption_key = ecu.encryption_key_id = None
                     set_keys(ecu, keys)
             vehicle.readmitted = None
+            if due:
+                _note(program, vehicle_id, "keys-received", due, actor="vehicle")
 
     def revoke_classical_identities(self, program_id: str, order: Revocation) -> RotationReport:
         with self._programs.writing(program_id, exclusive=True) as program:
             query = select(EcuRow.vehicle, EcuRow.id, EcuRow.identity_suite)
-            rows = program.session.execute(query.filter_by(program=program.id).order_by(EcuRow.id))
+            rows = program.session.execute(query.where(in_service(program)).order_by(EcuRow.id))
             stranded = [
                 Stranding(vehicle=vehicle, ecu=ecu, reason=f"its identity is {suite} alone")
                 for vehicle, ecu, suite in rows
@@ -107,7 +116,17 @@ class Registrar:
             ]
             if published := not order.dry_run and (order.strand or not stranded):
                 program.row.revoked_identities = Family.CLASSICAL
+                detail = f"this strands {len(stranded)} ECU(s)"
+                program.audit("identities-revoked", Family.CLASSICAL, detail)
             return RotationReport(published=published, would_strand=stranded)
+
+
+def _note(
+    program: Program, vehicle: str, event: str, ecus: Sequence[EcuRow], actor: str = "operator"
+) -> None:
+    names = ", ".join(ecu.id for ecu in ecus)
+    remember(program, vehicle, event, names)
+    program.audit(f"vehicle-{event}", vehicle, names, actor)
 
 
 def _provisions(
@@ -144,10 +163,13 @@ def _relist(
     """Replace a vehicle's ECUs. Hardware that it had before keeps its assignment."""
     releases = _fleet_releases(program)
     releases |= {row.hardware: (row.assigned, row.release_group) for row in earlier if row.assigned}
+    campaigns = fleet_campaigns(program) | {row.hardware: row.campaign for row in earlier}
     for row in earlier:
         program.session.delete(row)
     program.session.flush()
     rows = [_ecu_row(program, vehicle_id, ecu, releases.get(ecu.hardware)) for ecu in ecus]
+    for row in rows:
+        row.campaign = campaigns.get(row.hardware)
     with unique(program, "an ECU id is already in use"):
         program.session.add_all(rows)
     return rows

@@ -7,6 +7,7 @@ from pathlib import Path
 from tuf.api.metadata import Targets
 
 from cloud_repo.api import ImageList, Recipients
+from cloud_repo.audit import targets_changes
 from cloud_repo.blobs import BlobStore
 from cloud_repo.catalogue import Catalogue
 from cloud_repo.confidentiality import encrypt_once, find_ciphertext, recipients
@@ -24,7 +25,7 @@ from ota_core.uptane.metadata import parse
 from ota_core.uptane.targets import entries
 from ota_core.uptane.trust import Trust
 from ota_service.errors import Conflict, NotFound
-from ota_service.programs import Publication
+from ota_service.programs import Publication, next_root, root_changes
 from ota_service.ranges import Portion
 
 
@@ -82,7 +83,17 @@ class ImageRepository:
                 raise Conflict(f"{role!r} has published version {current.version}; go beyond it")
             self._require_packages(program, targets.signed)
             shelf.add(role, targets.version, data, targets.signed.expires)
+            earlier = parse(Targets, current.content).signed if current else None
+            changes = targets_changes(earlier, targets.signed)
+            program.audit("targets-published", f"supplier/{role}", changes, "supplier")
             shelf.seal(relist=True)
+
+    def delegated(self, program_id: str, role: str) -> bytes:
+        """A supplier's latest Targets, for it to build on."""
+        with self._programs.reading(program_id) as program:
+            if row := Shelf(program, Repository.IMAGE).find(role):
+                return row.content
+        raise NotFound(f"{role!r} has published nothing")
 
     def listed(self, program_id: str) -> ImageList:
         with self._programs.reading(program_id) as program:
@@ -126,6 +137,8 @@ class ImageRepository:
             raise Conflict(f"a different Image Targets is published as version {stored.version}")
         self._require_packages(shelf.program, targets.signed)
         shelf.add(Role.TARGETS, targets.version, data, targets.signed.expires)
+        changes = targets_changes(stored.signed if stored else None, targets.signed)
+        shelf.program.audit("targets-published", "image/targets", changes, "signer")
 
     def _require_packages(self, program: Program, targets: Targets) -> None:
         for target in entries(targets):
@@ -145,11 +158,16 @@ def _accept_roots(shelf: Shelf, chain: Sequence[str]) -> Trust:
             if known.content != data:
                 raise Conflict(f"a different {subject} is already published")
             continue
+        earlier = trust
         with concerning(subject):
-            trust = trust.after_root(data) if trust else Trust.first(data)
+            trust = next_root(earlier, data, shelf.repository)
+            if version == len(chain):
+                trust.check_root_is_current(shelf.program.now)
         if trust.root.version != version:
             raise InvalidInput("a chain of Roots starts at version 1")
         shelf.add(Role.ROOT, version, data, trust.root.signed.expires)
+        changes = f"version {version}: {'; '.join(root_changes(earlier, trust, shelf.repository))}"
+        shelf.program.audit("root-published", f"{shelf.repository}/root", changes, "signer")
     if trust is None:
         raise InvalidInput(f"the first publication needs a {shelf.repository} Root")
     return trust

@@ -1,7 +1,7 @@
 """The inventory (5.3.2.2): what each vehicle's ECUs should run, and what they say they do."""
 
-from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
+from collections.abc import Mapping
+from datetime import datetime
 
 from sqlalchemy import select, update
 
@@ -12,20 +12,23 @@ from cloud_repo.api import (
     Assignment,
     EcuState,
     EcuStatus,
+    History,
+    Retirement,
     VehiclePage,
     VehicleStatus,
 )
+from cloud_repo.campaigns.api import Standing
+from cloud_repo.campaigns.members import leave
 from cloud_repo.catalogue import Catalogue
+from cloud_repo.history import history_of, remember
 from cloud_repo.programs import Program, Programs
 from cloud_repo.selection import EcuPosition
-from cloud_repo.tables import EcuRow, FleetReleaseRow, RejectionRow, VehicleRow
-from cloud_repo.vehicles import is_activated, load_vehicle, position_of
-from ota_core.errors import InvalidInput
+from cloud_repo.tables import EcuRow, FleetReleaseRow, RejectionRow, VehicleRow, as_time
+from cloud_repo.vehicles import in_service, is_activated, load_vehicle, lock_vehicles, position_of
 from ota_core.image import Image
 from ota_core.uptane.issuing import LIFETIMES
 from ota_core.uptane.layout import Repository, Role
 from ota_core.uptane.messages import Capabilities, Rejection
-from ota_service.errors import NotFound
 from ota_service.programs import EcuKind, EcuKinds
 
 
@@ -35,15 +38,19 @@ class Inventory:
 
     def assign(self, program_id: str, assignment: Assignment) -> Assigned:
         with self._programs.writing(program_id, exclusive=True) as program:
-            images = _by_hardware(Catalogue(program), assignment.images)
-            _lock_vehicles(program, assignment.vehicles)
+            images = Catalogue(program).by_hardware(assignment.images)
+            lock_vehicles(program, assignment.vehicles)
             program.row.release_groups += 1
             group = program.row.release_groups
-            change = update(EcuRow).filter_by(program=program.id).returning(EcuRow.id)
+            chosen = in_service(program) & EcuRow.hardware.in_(images)
             if assignment.vehicles is not None:
-                change = change.where(EcuRow.vehicle.in_(assignment.vehicles))
+                chosen &= EcuRow.vehicle.in_(assignment.vehicles)
+            leave(program, chosen, Standing.SUPERSEDED)
+            change = update(EcuRow).where(chosen).values(campaign=None, offered=None)
+            change = change.returning(EcuRow.id)
             counts = dict.fromkeys(assignment.images, 0)
-            for hardware, name in images.items():
+            for hardware, image in images.items():
+                name = image.name
                 one = change.filter_by(hardware=hardware).values(assigned=name, release_group=group)
                 counts[name] += len(program.session.scalars(one).all())
                 if assignment.vehicles is None:
@@ -52,7 +59,27 @@ class Inventory:
                             program=program.id, hardware=hardware, image=name, release_group=group
                         )
                     )
+            whom = "the fleet" if assignment.vehicles is None else ", ".join(assignment.vehicles)
+            program.audit("assigned", ", ".join(assignment.images), f"to {whom}")
             return Assigned(ecus=counts)
+
+    def retire(self, program_id: str, vehicle_id: str, retirement: Retirement) -> None:
+        """For good. Its records stay, and so nothing else can take its id or its keys."""
+        with self._programs.writing(program_id, exclusive=True) as program:
+            vehicle, ecus = load_vehicle(program, vehicle_id, lock=True)
+            if vehicle.retired is not None:
+                return
+            leave(program, EcuRow.vehicle == vehicle_id, Standing.RETIRED)
+            vehicle.retired, vehicle.token_hash = program.seconds, None
+            for ecu in ecus:
+                ecu.campaign = ecu.offered = None
+            remember(program, vehicle_id, "retired", retirement.reason)
+            program.audit("vehicle-retired", vehicle_id, retirement.reason)
+
+    def history(self, program_id: str, vehicle_id: str) -> History:
+        with self._programs.reading(program_id) as program:
+            load_vehicle(program, vehicle_id, lock=False)
+            return history_of(program, vehicle_id)
 
     def status(self, program_id: str, vehicle_id: str) -> VehicleStatus:
         with self._programs.reading(program_id) as program:
@@ -72,7 +99,7 @@ class Inventory:
         kinds: dict[str, EcuKind] = {}
         with self._programs.reading(program_id) as program:
             query = select(EcuRow.vehicle, EcuRow.id, EcuRow.capabilities, EcuRow.root_versions)
-            rows = program.session.execute(query.filter_by(program=program.id).order_by(EcuRow.id))
+            rows = program.session.execute(query.where(in_service(program)).order_by(EcuRow.id))
             for vehicle, ecu, capabilities, roots in rows:
                 if (alike := repr((capabilities, roots))) not in kinds:
                     kinds[alike] = EcuKind(
@@ -84,25 +111,6 @@ class Inventory:
         return EcuKinds(kinds=list(kinds.values()))
 
 
-def _by_hardware(catalogue: Catalogue, names: Sequence[str]) -> dict[str, str]:
-    images: dict[str, str] = {}
-    for name in names:
-        if not (found := catalogue.named(name)):
-            raise NotFound(f"no image is published as {name!r}")
-        for hardware in found:
-            if images.setdefault(hardware, name) != name:
-                raise InvalidInput(f"{images[hardware]!r} and {name!r} are both for {hardware!r}")
-    return images
-
-
-def _lock_vehicles(program: Program, ids: Sequence[str] | None) -> None:
-    # A manifest takes this lock first too, so it sees all of a group or none.
-    query = select(VehicleRow.id).filter_by(program=program.id).with_for_update()
-    known = set(program.session.scalars(query.where(VehicleRow.id.in_(ids)) if ids else query))
-    if unknown := set(ids or ()) - known:
-        raise NotFound(f"there is no vehicle {min(unknown)!r}")
-
-
 def _vehicle_status(program: Program, catalogue: Catalogue, vehicle_id: str) -> VehicleStatus:
     vehicle, ecus = load_vehicle(program, vehicle_id, lock=False)
     positions = [position_of(ecu, catalogue) for ecu in ecus]
@@ -110,7 +118,8 @@ def _vehicle_status(program: Program, catalogue: Catalogue, vehicle_id: str) -> 
     return VehicleStatus(
         id=vehicle.id,
         activated=is_activated(ecus),
-        last_seen=_time(vehicle.last_seen),
+        retired=as_time(vehicle.retired),
+        last_seen=as_time(vehicle.last_seen),
         overdue=_is_overdue(vehicle, program.now),
         refused=Rejection.model_validate(vehicle.refusal) if vehicle.refusal else None,
         waiting=vehicle.waiting,
@@ -133,12 +142,13 @@ def _ecu_status(
         hardware=ecu.hardware,
         primary=ecu.is_primary,
         state=_state(position, fell_back_from, held_back),
-        assigned=ecu.assigned,
+        assigned=position.assigned,
+        campaign=ecu.campaign,
         held_back=held_back,
         installed=position.installed.image if position.installed else None,
         fell_back_from=fell_back_from,
         silent=ecu.silent,
-        last_report=_time(ecu.last_report),
+        last_report=as_time(ecu.last_report),
         identity=ecu.identity_suite,
         encryption=ecu.encryption_key["kem"] if ecu.encryption_key else None,
         capabilities=Capabilities.model_validate(ecu.capabilities or {}),
@@ -158,13 +168,10 @@ def _state(ecu: EcuPosition, fell_back_from: Image | None, held_back: str | None
 
 
 def _is_overdue(vehicle: VehicleRow, now: datetime) -> bool:
-    seen = _time(vehicle.last_seen)
-    return seen is not None and now - seen > LIFETIMES[Role.TIMESTAMP] and not vehicle.lax
+    seen = as_time(vehicle.last_seen)
+    is_expected = vehicle.retired is None and not vehicle.lax
+    return is_expected and seen is not None and now - seen > LIFETIMES[Role.TIMESTAMP]
 
 
 def _root_versions(stored: Mapping[str, int] | None) -> dict[Repository, int]:
     return {Repository(name): version for name, version in (stored or {}).items()}
-
-
-def _time(seconds: int | None) -> datetime | None:
-    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)

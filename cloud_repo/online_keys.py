@@ -65,3 +65,7 @@ def _set_waiting(program: Program, keys: Mapping[KeyRole, Sequence[PrivateKey]])
     own = delete(OnlineKeyRow).filter_by(program=program.id, waiting=True)
     program.session.execute(own.where(OnlineKeyRow.role.in_(keys)))
     program.session.add_all(key_rows(program.id, keys, waiting=True))
+    if keys:
+        program.audit(
+            "keys-prepared", ", ".join(sorted(keys)), "unused until a Root lists them", "signer"
+        )

@@ -3,17 +3,18 @@
 import functools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from sqlalchemy import func, select
+from sqlalchemy import func, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from cloud_repo.api import ProgramList, ProgramSummary
 from cloud_repo.database import Database
-from cloud_repo.tables import OnlineKeyRow, ProgramRow, VehicleRow
+from cloud_repo.tables import AuditHeadRow, AuditRow, OnlineKeyRow, ProgramRow, VehicleRow
 from ota_core.clock import Clock
+from ota_core.fields import printable
 from ota_core.keygen import load_private_key
 from ota_core.keys import PrivateKey
 from ota_core.uptane.layout import ONLINE_ROLES, KeyRole
@@ -37,6 +38,16 @@ class Program:
     session: Session
     row: ProgramRow
     now: datetime
+    changes: list[AuditRow] = field(default_factory=list)
+
+    @property
+    def seconds(self) -> int:
+        return int(self.now.timestamp())
+
+    def audit(self, action: str, subject: str, detail: str = "", actor: str = "operator") -> None:
+        """The entry commits with the change, or neither does."""
+        words = {"actor": actor, "action": action, "subject": subject, "detail": printable(detail)}
+        self.changes.append(AuditRow(program=self.id, time=self.seconds, **words))
 
     @property
     def id(self) -> str:
@@ -93,7 +104,8 @@ class Programs:
     def writing(self, program: str, *, exclusive: bool) -> Iterator[Program]:
         """`exclusive` waits for other exclusive writers; without it, lock the rows you change."""
         with self._database.writing() as session:
-            yield self._open(session, program, lock=exclusive)
+            yield (opened := self._open(session, program, lock=exclusive))
+            _append_changes(opened)
 
     def create(self, program: NewProgram) -> OnlineKeys:
         keys = keys_for(program, ONLINE_ROLES)
@@ -113,10 +125,15 @@ class Programs:
             except IntegrityError:
                 raise Conflict(f"there is already a program {program.id!r}") from None
             session.add_all(key_rows(row.id, keys, waiting=False))
+            session.add(AuditHeadRow(program=row.id, entries=0))
+            created = Program(session, row, self._clock())
+            created.audit("program-created", row.id, f"it signs with {row.suite}")
+            _append_changes(created)
         return self.online_keys(program.id)
 
     def listed(self) -> ProgramList:
-        vehicles = select(func.count()).where(VehicleRow.program == ProgramRow.id).scalar_subquery()
+        in_service = (VehicleRow.program == ProgramRow.id) & VehicleRow.retired.is_(None)
+        vehicles = select(func.count()).where(in_service).scalar_subquery()
         with self._database.reading() as session:
             rows = session.execute(select(ProgramRow, vehicles).order_by(ProgramRow.id))
             return ProgramList(
@@ -127,6 +144,10 @@ class Programs:
                     for row, count in rows
                 ]
             )
+
+    def real_ones(self) -> Sequence[str]:
+        with self._database.reading() as session:
+            return session.scalars(select(ProgramRow.id).filter_by(simulated=False)).all()
 
     def online_keys(self, program_id: str) -> OnlineKeys:
         with self.reading(program_id) as program:
@@ -151,3 +172,16 @@ class Programs:
         if row is None:
             raise NotFound(f"there is no program {program!r}")
         return Program(session, row, self._clock() + timedelta(seconds=row.clock_offset_seconds))
+
+
+def _append_changes(program: Program) -> None:
+    """The log's lock is a transaction's last, so numbers have no gaps and follow commit order."""
+    if not program.changes:
+        return
+    program.session.flush()
+    head = update(AuditHeadRow).filter_by(program=program.id).returning(AuditHeadRow.entries)
+    grown = head.values(entries=AuditHeadRow.entries + len(program.changes))
+    earlier = program.session.scalars(grown).one() - len(program.changes)
+    for number, change in enumerate(program.changes, start=earlier + 1):
+        change.number = number
+    program.session.add_all(program.changes)

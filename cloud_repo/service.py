@@ -1,6 +1,7 @@
 """The parts of the repository, put together."""
 
 from cloud_repo.blobs import BlobStore
+from cloud_repo.campaigns.control import Campaigns
 from cloud_repo.database import Database
 from cloud_repo.director import Director
 from cloud_repo.enrolment import Registrar
@@ -21,3 +22,5 @@ class CloudRepository:
         self.registrar = Registrar(self.programs)
         self.inventory = Inventory(self.programs)
         self.director = Director(self.programs)
+        self.campaigns = Campaigns(self.programs)
+        self.readiness = {"database": database.check, "blob-store": blobs.check}

@@ -3,10 +3,19 @@
 Times are whole seconds since 1970, which PostgreSQL and SQLite treat alike.
 """
 
-from typing import Any
+from datetime import UTC, datetime
+from typing import Any, overload
 
 from sqlalchemy import JSON, BigInteger, ForeignKey, ForeignKeyConstraint, Index, MetaData, Text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+
+@overload
+def as_time(seconds: int) -> datetime: ...
+@overload
+def as_time(seconds: int | None) -> datetime | None: ...
+def as_time(seconds: int | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
 
 
 class Base(DeclarativeBase):
@@ -21,6 +30,8 @@ class Base(DeclarativeBase):
         int: BigInteger,
         str: Text,
         list[str]: JSON(none_as_null=True),
+        list[int]: JSON(none_as_null=True),
+        list[float]: JSON(none_as_null=True),
         dict[str, Any]: JSON(none_as_null=True),
     }
 
@@ -73,6 +84,7 @@ class VehicleRow(Base):
     readmitted: Mapped[list[str] | None]  # the ECUs whose keys that token may still replace
     refusal: Mapped[dict[str, Any] | None]  # of its latest manifest
     lax: Mapped[bool] = mapped_column(default=False)  # a simulation's control
+    retired: Mapped[int | None]
 
 
 class EcuRow(Base):
@@ -93,6 +105,9 @@ class EcuRow(Base):
     public_keys: Mapped[list[str]]  # none until the vehicle uses its token
     assigned: Mapped[str | None]  # a name in the Image repository
     release_group: Mapped[int]
+    campaign: Mapped[str | None]
+    offered: Mapped[str | None]  # by a campaign; it stands in for `assigned`
+    offered_group: Mapped[int] = mapped_column(default=0)
     report_counter: Mapped[int]
     last_report: Mapped[int | None]
     silent: Mapped[bool]  # in the latest manifest
@@ -150,4 +165,73 @@ class RejectionRow(Base):
     number: Mapped[int] = mapped_column(primary_key=True)
     received: Mapped[int]
     code: Mapped[str]
+    detail: Mapped[str]
+
+
+class CampaignRow(Base):
+    __tablename__ = "campaigns"
+
+    program: Mapped[str] = mapped_column(ForeignKey("programs.id"), primary_key=True)
+    id: Mapped[str] = mapped_column(primary_key=True)
+    images: Mapped[dict[str, Any]]  # by hardware
+    release_group: Mapped[int]
+    whole_fleet: Mapped[bool]
+    waves: Mapped[list[float]]  # the share of its vehicles that each brings it to
+    started: Mapped[list[int]]  # when, for each wave that has
+    rules: Mapped[dict[str, Any]]
+    state: Mapped[str]
+    reason: Mapped[str | None]
+    healthy_since: Mapped[int | None]
+    # These two tell a check-in whether to count the fleet. They decide nothing else.
+    next_review: Mapped[int]
+    failures_to_spare: Mapped[int]
+
+
+class MemberRow(Base):
+    """One vehicle in one campaign. It is written under the vehicle's lock."""
+
+    __tablename__ = "members"
+    __table_args__ = (
+        ForeignKeyConstraint(["program", "campaign"], ["campaigns.program", "campaigns.id"]),
+    )
+
+    program: Mapped[str] = mapped_column(primary_key=True)
+    campaign: Mapped[str] = mapped_column(primary_key=True)
+    vehicle: Mapped[str] = mapped_column(primary_key=True)
+    wave: Mapped[int]
+    outcome: Mapped[str]  # pending, updated or failed, by its signed reports
+    heard: Mapped[int]  # the oldest of its ECUs' latest reports; 0 for never
+    offered: Mapped[int | None]  # since when it has had an offer that it has not taken
+    left_as: Mapped[str | None]  # retired or superseded
+
+
+class HistoryRow(Base):
+    __tablename__ = "history"
+
+    program: Mapped[str] = mapped_column(ForeignKey("programs.id"), primary_key=True)
+    vehicle: Mapped[str] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    time: Mapped[int]
+    event: Mapped[str]
+    detail: Mapped[str]
+
+
+class AuditHeadRow(Base):
+    """Apart from the program's row, which some writers must not wait for."""
+
+    __tablename__ = "audit_heads"
+
+    program: Mapped[str] = mapped_column(ForeignKey("programs.id"), primary_key=True)
+    entries: Mapped[int]
+
+
+class AuditRow(Base):
+    __tablename__ = "audit"
+
+    program: Mapped[str] = mapped_column(ForeignKey("programs.id"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    time: Mapped[int]
+    actor: Mapped[str]
+    action: Mapped[str]
+    subject: Mapped[str]
     detail: Mapped[str]

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 
 from cloud_repo import selection
+from cloud_repo.api import MAX_BATCH
 from cloud_repo.catalogue import Catalogue
 from cloud_repo.confidentiality import with_ciphertext
 from cloud_repo.programs import Program
@@ -14,7 +15,7 @@ from cloud_repo.tables import EcuRow, VehicleRow
 from ota_core.image import Image
 from ota_core.uptane.identity import KnownKeys
 from ota_core.uptane.layout import Repository
-from ota_service.errors import NotFound
+from ota_service.errors import Conflict, Forbidden, NotFound
 
 
 def load_vehicle(
@@ -29,6 +30,38 @@ def load_vehicle(
     return vehicle, program.session.scalars(ecus).all()
 
 
+def load_in_service(program: Program, vehicle_id: str) -> tuple[VehicleRow, Sequence[EcuRow]]:
+    """Locked, and never a retired one."""
+    vehicle, ecus = load_vehicle(program, vehicle_id, lock=True)
+    if vehicle.retired is not None:
+        raise Forbidden(f"the vehicle {vehicle_id!r} is retired")
+    return vehicle, ecus
+
+
+def lock_vehicles(program: Program, ids: Sequence[str] | None) -> set[str]:
+    """Those, or all in service. A manifest takes this lock first too, so it sees all or none."""
+    query = select(VehicleRow.id, VehicleRow.retired).filter_by(program=program.id)
+    query = query.with_for_update()
+    if ids is None:
+        return set(program.session.scalars(query.filter_by(retired=None)))
+    known = set()
+    for start in range(0, len(ids), MAX_BATCH):
+        batch = query.where(VehicleRow.id.in_(ids[start : start + MAX_BATCH]))
+        for name, retired in program.session.execute(batch).all():
+            if retired is not None:
+                raise Conflict(f"the vehicle {name!r} is retired")
+            known.add(name)
+    if unknown := set(ids) - known:
+        raise NotFound(f"there is no vehicle {min(unknown)!r}")
+    return known
+
+
+def in_service(program: Program) -> ColumnElement[bool]:
+    """Chooses the program's ECUs, without those of retired vehicles."""
+    retired = select(VehicleRow.id).filter_by(program=program.id, id=EcuRow.vehicle)
+    return (EcuRow.program == program.id) & ~retired.where(VehicleRow.retired.is_not(None)).exists()
+
+
 def is_activated(ecus: Sequence[EcuRow]) -> bool:
     return all(ecu.public_keys for ecu in ecus)
 
@@ -41,16 +74,16 @@ def position_of(ecu: EcuRow, catalogue: Catalogue) -> EcuPosition:
         installed = Software(
             image, listed if listed and image.is_same_software(listed.image) else None
         )
-    wanted = catalogue.find(ecu.assigned, ecu.hardware) if ecu.assigned else None
+    assigned = ecu.offered or ecu.assigned
+    group = ecu.offered_group if ecu.offered else ecu.release_group
+    wanted = catalogue.find(assigned, ecu.hardware) if assigned else None
     listed_names = {each.image.name for each in (wanted, installed and installed.target) if each}
     failures = {
         name: failure
         for name in listed_names
         if (failure := catalogue.lookup_failure(name, ecu.hardware))
     }
-    return EcuPosition(
-        ecu.id, ecu.hardware, installed, ecu.assigned, wanted, ecu.release_group, failures
-    )
+    return EcuPosition(ecu.id, ecu.hardware, installed, assigned, wanted, group, failures)
 
 
 def direct(program: Program, vehicle_id: str, ecus: Sequence[EcuRow]) -> None:

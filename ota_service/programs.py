@@ -1,4 +1,4 @@
-"""The messages about a program that the signer, the repository and their callers share."""
+"""The messages and rules about a program that the signer, the repository and callers share."""
 
 from collections.abc import Collection, Mapping
 from typing import Annotated
@@ -6,12 +6,15 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 
 from ota_core.algorithms import DEFAULT_SUITE, Suite
-from ota_core.errors import InvalidInput
+from ota_core.errors import InvalidInput, Rejected, RejectionCode
 from ota_core.fields import Name, SuiteName
 from ota_core.keygen import generate_keys, load_private_key
 from ota_core.keys import PrivateKey
-from ota_core.uptane.layout import KeyRole, Repository
+from ota_core.uptane.identity import IdentityPolicy
+from ota_core.uptane.layout import KeyRole, Repository, Role
 from ota_core.uptane.messages import Capabilities
+from ota_core.uptane.metadata import SIZE_CAPS, epoch_of, role_entry
+from ota_core.uptane.trust import Trust
 from ota_service.errors import Conflict
 
 PemsByRole = dict[KeyRole, list[str]]
@@ -116,3 +119,38 @@ def check_clock_change(simulated: bool, current_offset: int, new_offset: int) ->
         raise Conflict("only a simulated program's clock can be set")
     if new_offset < current_offset:
         raise Conflict("a program's clock cannot be set back")
+
+
+def next_root(earlier: Trust | None, data: bytes, repository: Repository) -> Trust:
+    """Refuse a Root that no vehicle would take, or could work under. None can be taken back."""
+    if len(data) > (cap := SIZE_CAPS[Role.ROOT]):
+        raise Rejected(RejectionCode.TOO_LARGE, f"it goes on past {cap:,} bytes")
+    trust = earlier.after_root(data) if earlier else Trust.first(data)
+    for role in (each for each in KeyRole if each.repository is repository):
+        quorums = trust.authority(role.role).quorums
+        if not quorums or any(len(quorum.keys) < quorum.threshold for quorum in quorums):
+            raise Rejected(RejectionCode.MALFORMED, f"{role} has fewer keys than must sign")
+    epoch_of(trust.root.signed)
+    IdentityPolicy.of(trust.root.signed)
+    return trust
+
+
+def root_changes(old: Trust | None, new: Trust, repository: Repository) -> list[str]:
+    """In words, for the audit log and for those who are asked to sign it."""
+    changes, root = [], new.root.signed
+    for role in (each.role for each in KeyRole if each.repository is repository):
+        is_same = old and role_entry(old.root.signed, role) == role_entry(root, role)
+        if old and is_same and not new.has_other_keys(role, old):
+            continue
+        needs = (
+            f"{quorum.threshold} of "
+            + ", ".join(sorted(f"{key.algorithm} {key.fingerprint}" for key in quorum.keys))
+            for quorum in new.authority(role).quorums
+        )
+        changes.append(f"{role} needs {' and '.join(needs)}")
+    if epoch_of(root) != (epoch_of(old.root.signed) if old else 0):
+        changes.append("release floors are reset")
+    policy = IdentityPolicy.of(root)
+    if policy != (IdentityPolicy.of(old.root.signed) if old else None):
+        changes.append(f"ECUs make new {policy.suite} keys" if policy else "ECUs keep their keys")
+    return changes or ["renewed"]

@@ -13,7 +13,7 @@ from pqota.scenario.steps import NONE, Expectation
 
 
 def describe(expect: Expectation) -> str:
-    fields = expect.model_dump(exclude_none=True, mode="json")
+    fields = expect.model_dump(exclude_none=True, exclude={"campaign"}, mode="json")
     return "; ".join(
         f"{name}: {', '.join(value) if isinstance(value, list) else _word(value)}"
         for name, value in fields.items()
@@ -37,7 +37,9 @@ class Check:
         """Whether there is anything to check: a vehicle need not have every ECU in the fleet."""
         by_image = {"running", "reported", "fell_back"}
         names = [name for field in by_image for name in getattr(self.expect, field) or ()]
-        return bool(self.expect.model_fields_set - by_image or self._fitting(names, vehicle))
+        return bool(
+            self.expect.model_fields_set - by_image - {"campaign"} or self._fitting(names, vehicle)
+        )
 
     def failures(self, vehicle: Vehicle, trial: Trial | None) -> Iterator[str]:
         yield from self._on_the_vehicle(vehicle)

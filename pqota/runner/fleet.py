@@ -20,6 +20,7 @@ class Vehicle:
     ran_at_first: dict[str, RunningImage | None] = field(default_factory=dict)
     latest_release: dict[str, Image] = field(default_factory=dict)  # by hardware
     is_parked: bool = False
+    is_retired: bool = False
     rejections: list[RejectionCode] = field(default_factory=list)  # each once, in order
     # In its latest wait.
     recent_rejections: list[RejectionCode] = field(default_factory=list)
@@ -29,6 +30,7 @@ class Vehicle:
     traffic: MeasuredTraffic = field(default_factory=MeasuredTraffic)
     polls: int = 0
     installs: int = 0
+    tried: set[str] = field(default_factory=set)  # images that it installed or fell back from
 
     def begin_wait(self) -> None:
         self.recent_rejections, self.recent_bytes_down, self.recent_fallbacks = [], 0, set()
@@ -38,6 +40,8 @@ class Vehicle:
         self.ran_at_first = self.ran_at_first or poll.running
         self.polls += 1
         self.installs += len(poll.cycle.installed)
+        tried = (*poll.cycle.installed.values(), *poll.cycle.fell_back.values())
+        self.tried |= {image.name for image in tried}
         self.recent_bytes_down += poll.traffic.bytes_down
         self.recent_fallbacks |= {image.name for image in poll.cycle.fell_back.values()}
         self.traffic.requests += poll.traffic.requests

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Self, TypeVar
 
-from cloud_repo.api import Assignment, Recipients, Revocation, VehicleStatus
+from cloud_repo.api import Assignment, Recipients, Retirement, Revocation, VehicleStatus
 from oem_signer.api import ImageDetails, Rotation, SimulatedRotation
 from ota_core.algorithms import Suite
 from ota_core.errors import InvalidInput, Unavailable
@@ -70,9 +70,14 @@ class Program:
         return Target.model_validate_json(reply)
 
     def assign(self, images: Sequence[str], vehicles: Sequence[Vehicle]) -> None:
-        for batch in batches(vehicles):
+        for batch in batches([each for each in vehicles if not each.is_retired]):
             assignment = Assignment(images=list(images), vehicles=ids(batch))
             self.stack.repository.send("POST", f"{self.path}/assignments", assignment)
+
+    def retire(self, vehicle: Vehicle) -> None:
+        path = f"{self.path}/vehicles/{vehicle.id}/retirement"
+        self.stack.repository.send("POST", path, Retirement())
+        vehicle.is_retired = True
 
     def set_clock(self, seconds: int, *, renew: bool) -> None:
         for service in (self.stack.repository, self.stack.signer):

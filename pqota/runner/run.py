@@ -9,9 +9,11 @@ from oem_signer.api import ImageDetails, Rotation
 from ota_core.errors import InvalidInput, Unavailable
 from ota_core.keys import PrivateKey
 from ota_core.uptane.layout import KeyRole
+from ota_service.errors import Conflict
 from pqota.key_sets import IDENTITY, roles_named
 from pqota.results import ExpectationResult, RotationResult, RunResult, StageResult, Stranding
 from pqota.runner import expectations, probes
+from pqota.runner.campaigns import Rollouts
 from pqota.runner.field import Field, Progress
 from pqota.runner.fleet import Vehicle, lay_out_fleet
 from pqota.runner.images import Firmware
@@ -49,6 +51,7 @@ class Run:
         self._workshop = Workshop(self._program, self._scenario, self._firmware)
         self._record = Record()
         self._log = self._record.log
+        self._rollouts = Rollouts(self._program, self._record)
         self._index = 0  # of the step that is being taken
         self._unstruck: dict[tuple[str, FaultKind], int] = {}  # each with its step's line
         self._compromised: set[KeyRole] = set()  # since the last recovery
@@ -86,12 +89,16 @@ class Run:
         self._poll(self._vehicles)
 
     def _take(self, step: Step, vehicles: Sequence[Vehicle]) -> None:
+        if not step.expect:
+            vehicles = [each for each in vehicles if not each.is_retired]
         if step.wait:
             self._wait(step.wait, vehicles, renew=step.renew)
         elif not vehicles:
             return  # it is for another cell of the matrix
         elif step.release:
             self._release(step.release, vehicles)
+        elif step.campaign or step.steer:
+            self._campaign(step, vehicles)
         elif step.attack:
             self._attack(step.attack, vehicles)
         elif step.fault:
@@ -119,6 +126,10 @@ class Run:
                 self._workshop.stock(step.swap.runs)
             self._workshop.swap(step.swap, vehicles)
             self._log("swap", hardware=step.swap.hardware, groups=groups(vehicles))
+        elif step.retire:
+            for vehicle in vehicles:
+                self._program.retire(vehicle)
+            self._log("retire", groups=groups(vehicles))
         elif step.enrol:
             for vehicle in vehicles:
                 self._workshop.enrol_again(vehicle)
@@ -151,6 +162,21 @@ class Run:
             self._publish(name)
             self._log("release", image=name, groups=groups(vehicles))
         self._program.assign(names, vehicles)
+        self._await(names, vehicles)
+
+    def _campaign(self, step: Step, vehicles: Sequence[Vehicle]) -> None:
+        for name in step.released:
+            self._publish(name)
+        try:
+            if step.campaign:
+                self._rollouts.start(step.campaign, vehicles)
+                self._await(step.released, vehicles)
+            elif step.steer and (latest := self._rollouts.latest):
+                self._rollouts.steer(step.steer, latest)
+        except Conflict as refusal:
+            self._fail(self._line, "the repository takes this step", [str(refusal)])
+
+    def _await(self, names: Sequence[str], vehicles: Sequence[Vehicle]) -> None:
         images = {self._scenario.images[n].hardware: self._firmware.images[n] for n in names}
         for vehicle in vehicles:
             if any(map(vehicle.group.has, images)):
@@ -167,7 +193,9 @@ class Run:
             next_polls = [(record.seconds // interval + 1) * interval for interval in intervals]
             record.seconds = min([end, *next_polls])
             self._program.set_clock(record.seconds, renew=renew)
+            self._rollouts.watch()
             self._poll([vehicle for vehicle in driven if not record.seconds % vehicle.group.poll])
+            self._rollouts.watch()
             self._field.consult_director()
 
     def _poll(self, vehicles: Sequence[Vehicle]) -> None:
@@ -291,6 +319,10 @@ class Run:
 
     def _expect(self, expect: Expectation, vehicles: Sequence[Vehicle]) -> None:
         record = self._record
+        if expect.campaign:
+            self._conclude(self._rollouts.check(expect.campaign, self._line))
+            if expect.model_fields_set == {"campaign"}:
+                return
         check = expectations.Check(
             expect,
             self._scenario,
@@ -310,7 +342,10 @@ class Run:
         result = ExpectationResult(
             line=self._line, text=text, vehicles=len(concerned), failures=failures
         )
-        record.expectations.append(result)
+        self._conclude(result)
+
+    def _conclude(self, result: ExpectationResult) -> None:
+        self._record.expectations.append(result)
         self._log("expect", line=result.line, text=result.text, passed=result.passed)
 
     @property

@@ -19,6 +19,7 @@ _NEEDED_BEFORE = {
     "would_strand": "rotate",
     "stranded": "stage",
     "forgeable": "stage",
+    "campaign": "campaign",
 }
 
 
@@ -72,6 +73,9 @@ class Consistency:
             raise self._source.error(place, "this step applies to no vehicle")
         if step.released:
             self._check_images_fit(step.released, groups, (*place, "release"))
+        if step.steer and not any(earlier.campaign for earlier in steps[:index]):
+            raise self._source.error(place, "'steer' needs a step 'campaign' before it")
+        self._check_none_is_retired(index, groups)
         if step.swap:
             self._check_flashed(step.swap, (*place, "swap", "runs"))
             if not any(group.has(step.swap.hardware) for group in groups):
@@ -88,6 +92,14 @@ class Consistency:
             self._check_fault((*place, "fault"), step.fault, groups)
         if step.expect:
             self._check_expectation(index, step.expect, groups)
+
+    def _check_none_is_retired(self, index: int, groups: Sequence[Group]) -> None:
+        steps = self._scenario.steps
+        step, retirements = steps[index], [each for each in steps[:index] if each.retire]
+        gone = [group for group in groups if any(each.selects(group) for each in retirements)]
+        if gone and (step.stage or step.groups or len(gone) == len(groups)) and not step.expect:
+            message = f"this step needs {gone[0].name!r}, which has been retired"
+            raise self._source.error(("steps", index), message)
 
     def _check_attack(self, index: int, attack: AttackSpec, groups: Sequence[Group]) -> None:
         place = ("steps", index, "attack")

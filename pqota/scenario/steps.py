@@ -10,6 +10,7 @@ from ota_core.errors import RejectionCode
 from ota_core.fields import HardwareId, Name, SuiteName
 from pqota.key_sets import IDENTITY, KEY_SETS
 from pqota.results import Outcome
+from pqota.scenario.campaigns import CampaignExpectation, CampaignSpec, SteeringSpec
 from pqota.scenario.fields import Client, Duration, Fields, OneOrMore, Size, Text, one_of
 from pqota.scenario.fleet import EcuSpec, Group
 from pqota.scenario.units import parse_percent
@@ -17,9 +18,10 @@ from vehicle_client.simulation.api import FaultKind
 
 STOP = "stop"
 NONE = "none"
-_FOR_THE_PROGRAM = ("rotate", "revoke", "recover", "quantum", "stage")
+_FOR_THE_PROGRAM = ("rotate", "revoke", "recover", "quantum", "stage", "steer")
 _ACTIONS = (
     *("release", "wait", "attack", "fault", "expect", "park", "unpark", "swap", "enrol"),
+    *("campaign", "retire"),
     *_FOR_THE_PROGRAM,
 )
 _SELECTORS = ("vehicles", "client")
@@ -35,6 +37,8 @@ _SHORT_FORMS = {
     "rotate": "keys",
     "recover": "image",
     "swap": "hardware",
+    "campaign": "release",
+    "steer": "to",
 }
 
 
@@ -103,6 +107,7 @@ class Expectation(Fields):
     would_strand: bool | None = None
     stranded: bool | None = None
     forgeable: bool | None = None
+    campaign: CampaignExpectation | None = None
 
     @model_validator(mode="after")
     def _expects_something(self) -> Self:
@@ -119,6 +124,9 @@ class Step(Fields):
     expect: Expectation | None = None
     park: OneOrMore[Name] | None = None
     unpark: OneOrMore[Name] | None = None
+    retire: OneOrMore[Name] | None = None
+    campaign: CampaignSpec | None = None
+    steer: SteeringSpec | None = None
     swap: EcuSpec | None = None
     enrol: Annotated[str, one_of(lambda: ["again"])] | None = None
     rotate: RotationSpec | None = None
@@ -142,7 +150,7 @@ class Step(Fields):
         for action, field in _SHORT_FORMS.items():
             if isinstance(data.get(action), str | list):
                 data[action] = {field: data[action]}
-        for action in ("attack", "fault", "expect", "swap"):
+        for action in ("attack", "fault", "expect", "swap", "campaign"):
             if isinstance(inner := data.get(action), dict):
                 lifted = {name: inner[name] for name in _SELECTORS if name in inner.keys() - data}
                 data[action] = {name: inner[name] for name in inner if name not in lifted}
@@ -158,16 +166,18 @@ class Step(Fields):
             raise ValueError("'renew' goes with 'wait'")
         if given.intersection(_SELECTORS) and (whole := given.intersection(_FOR_THE_PROGRAM)):
             raise ValueError(f"'{min(whole)}' is for the whole program")
-        if self.vehicles and (self.park or self.unpark):
+        if self.vehicles and (self.park or self.unpark or self.retire):
             raise ValueError("name the groups once, as in 'park: sedan'")
         return self
 
     @property
     def groups(self) -> list[str] | None:
-        return self.vehicles or self.park or self.unpark
+        return self.vehicles or self.park or self.unpark or self.retire
 
     @property
     def released(self) -> list[str]:
+        if self.campaign:
+            return self.campaign.release
         return self.release or (self.recover.image if self.recover else [])
 
     def selects(self, group: Group) -> bool:

@@ -32,6 +32,14 @@ def parse_percent(text: object) -> int:
     return _quantity(str(text).strip().removesuffix("%"), {"": 1}, "40%")
 
 
+def parse_share(text: object) -> float:
+    """Per cent, with decimals. The sign is required, since 0.5 could mean a half."""
+    match = re.fullmatch(r"\s*([0-9]{1,3}(?:\.[0-9]{1,6})?)\s*%\s*", str(text))
+    if match is None or float(match[1]) > 100:
+        raise InvalidInput(f"write a share from 0% to 100%, such as '2.5%', not {text!r:.60}")
+    return float(match[1])
+
+
 def describe_size(size: int) -> str:
     for unit, factor in (("GiB", 1024**3), ("MiB", 1024**2), ("KiB", 1024)):
         if size >= factor:

@@ -1,4 +1,4 @@
-"""Programs, their keys and metadata, and the inventory."""
+"""Programs, their keys and metadata, the inventory, campaigns and the audit log."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -60,6 +60,7 @@ def upgrade() -> None:
         sa.Column("readmitted", sa.JSON),
         sa.Column("refusal", sa.JSON),
         sa.Column("lax", sa.Boolean, nullable=False),
+        sa.Column("retired", sa.BigInteger),
         sa.PrimaryKeyConstraint("program", "id", name="pk_vehicles"),
         _belongs_to_program("vehicles"),
     )
@@ -75,6 +76,9 @@ def upgrade() -> None:
         sa.Column("public_keys", sa.JSON, nullable=False),
         sa.Column("assigned", sa.Text),
         sa.Column("release_group", sa.BigInteger, nullable=False),
+        sa.Column("campaign", sa.Text),
+        sa.Column("offered", sa.Text),
+        sa.Column("offered_group", sa.BigInteger, nullable=False),
         sa.Column("report_counter", sa.BigInteger, nullable=False),
         sa.Column("last_report", sa.BigInteger),
         sa.Column("silent", sa.Boolean, nullable=False),
@@ -134,4 +138,69 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(
             ["program", "ecu"], ["ecus.program", "ecus.id"], name="fk_rejections_ecus"
         ),
+    )
+    op.create_table(
+        "campaigns",
+        sa.Column("program", sa.Text),
+        sa.Column("id", sa.Text),
+        sa.Column("images", sa.JSON, nullable=False),
+        sa.Column("release_group", sa.BigInteger, nullable=False),
+        sa.Column("whole_fleet", sa.Boolean, nullable=False),
+        sa.Column("waves", sa.JSON, nullable=False),
+        sa.Column("started", sa.JSON, nullable=False),
+        sa.Column("rules", sa.JSON, nullable=False),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("reason", sa.Text),
+        sa.Column("healthy_since", sa.BigInteger),
+        sa.Column("next_review", sa.BigInteger, nullable=False),
+        sa.Column("failures_to_spare", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("program", "id", name="pk_campaigns"),
+        _belongs_to_program("campaigns"),
+    )
+    op.create_table(
+        "members",
+        sa.Column("program", sa.Text),
+        sa.Column("campaign", sa.Text),
+        sa.Column("vehicle", sa.Text),
+        sa.Column("wave", sa.BigInteger, nullable=False),
+        sa.Column("outcome", sa.Text, nullable=False),
+        sa.Column("heard", sa.BigInteger, nullable=False),
+        sa.Column("offered", sa.BigInteger),
+        sa.Column("left_as", sa.Text),
+        sa.PrimaryKeyConstraint("program", "campaign", "vehicle", name="pk_members"),
+        sa.ForeignKeyConstraint(
+            ["program", "campaign"],
+            ["campaigns.program", "campaigns.id"],
+            name="fk_members_campaigns",
+        ),
+    )
+    op.create_table(
+        "history",
+        sa.Column("program", sa.Text),
+        sa.Column("vehicle", sa.Text),
+        sa.Column("number", sa.BigInteger),
+        sa.Column("time", sa.BigInteger, nullable=False),
+        sa.Column("event", sa.Text, nullable=False),
+        sa.Column("detail", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("program", "vehicle", "number", name="pk_history"),
+        _belongs_to_program("history"),
+    )
+    op.create_table(
+        "audit_heads",
+        sa.Column("program", sa.Text),
+        sa.Column("entries", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("program", name="pk_audit_heads"),
+        _belongs_to_program("audit_heads"),
+    )
+    op.create_table(
+        "audit",
+        sa.Column("program", sa.Text),
+        sa.Column("number", sa.BigInteger),
+        sa.Column("time", sa.BigInteger, nullable=False),
+        sa.Column("actor", sa.Text, nullable=False),
+        sa.Column("action", sa.Text, nullable=False),
+        sa.Column("subject", sa.Text, nullable=False),
+        sa.Column("detail", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("program", "number", name="pk_audit"),
+        _belongs_to_program("audit"),
     )

@@ -1,0 +1,125 @@
+"""One vehicle's part in campaigns.
+
+A campaign assigns nothing ahead. At each check-in it *offers* its images, over whatever is
+assigned, or takes the offer back. So starting a wave, or pausing, writes one row.
+"""
+
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement, select, tuple_, update
+
+from cloud_repo.campaigns.api import CampaignState, Standing
+from cloud_repo.campaigns.review import load_campaign, review
+from cloud_repo.history import remember
+from cloud_repo.programs import Program
+from cloud_repo.tables import CampaignRow, EcuRow, FleetReleaseRow, MemberRow
+from ota_core.image import Image
+
+_OFFERING = (CampaignState.RUNNING, CampaignState.COMPLETE)
+
+
+def check_in(program: Program, ecus: Sequence[EcuRow], *, has_rejected: bool) -> None:
+    """Count a vehicle's fresh reports, and settle what it is offered. Its row must be locked."""
+    for ecu in ecus:
+        if ecu.offered and ecu.installed and ecu.installed["name"] == ecu.offered:
+            ecu.assigned, ecu.release_group = ecu.offered, ecu.offered_group
+    for name in sorted({ecu.campaign for ecu in ecus if ecu.campaign}):
+        own = [ecu for ecu in ecus if ecu.campaign == name]
+        campaign = load_campaign(program, name, lock=False)
+        member = _member(program, campaign, own[0].vehicle)
+        if member.left_as is None:
+            _count(program, campaign, member, own, has_rejected)
+        _offer(program, campaign, member, own)
+
+
+def leave(program: Program, which: ColumnElement[bool], why: Standing) -> None:
+    """Take the vehicles of those ECUs out of the ECUs' campaigns. Their rows must be locked."""
+    theirs = select(EcuRow.campaign, EcuRow.vehicle).filter_by(program=program.id).where(which)
+    members = update(MemberRow).filter_by(program=program.id, left_as=None)
+    members = members.where(tuple_(MemberRow.campaign, MemberRow.vehicle).in_(theirs))
+    program.session.execute(members.values(left_as=why))
+
+
+def fleet_campaigns(program: Program) -> dict[str, str]:
+    """By hardware: the campaign that a vehicle joins on enrolling, if that is the latest word."""
+    releases = select(FleetReleaseRow).filter_by(program=program.id)
+    assigned = {row.hardware: row.release_group for row in program.session.scalars(releases)}
+    query = select(CampaignRow).filter_by(program=program.id, whole_fleet=True)
+    query = query.where(CampaignRow.state != CampaignState.CANCELLED)
+    return {
+        hardware: campaign.id
+        for campaign in program.session.scalars(query.order_by(CampaignRow.release_group))
+        if all(assigned.get(each, 0) < campaign.release_group for each in campaign.images)
+        for hardware in campaign.images
+    }
+
+
+def is_wanted(campaign: CampaignRow, hardware: str, reported: dict[str, object] | None) -> bool:
+    wanted = Image.model_validate(campaign.images[hardware])
+    return reported is not None and wanted.is_same_software(Image.model_validate(reported))
+
+
+def _member(program: Program, campaign: CampaignRow, vehicle: str) -> MemberRow:
+    key = {"program": program.id, "campaign": campaign.id, "vehicle": vehicle}
+    if (member := program.session.get(MemberRow, key)) is None:  # it enrolled after the start
+        member = MemberRow(**key, wave=len(campaign.waves), outcome=Standing.PENDING, heard=0)
+        program.session.add(member)
+    return member
+
+
+def _count(
+    program: Program,
+    campaign: CampaignRow,
+    member: MemberRow,
+    ecus: Sequence[EcuRow],
+    has_rejected: bool,
+) -> None:
+    member.heard = min(ecu.last_report or 0 for ecu in ecus)
+    behind = [ecu for ecu in ecus if not is_wanted(campaign, ecu.hardware, ecu.installed)]
+    fell_back = any(is_wanted(campaign, ecu.hardware, ecu.fell_back_from) for ecu in behind)
+    had_failed = member.outcome == Standing.FAILED
+    if not behind:
+        member.outcome = Standing.UPDATED
+    elif had_failed or fell_back or (has_rejected and member.offered is not None):
+        member.outcome = Standing.FAILED
+    else:
+        member.outcome = Standing.PENDING
+    if campaign.state != CampaignState.RUNNING:
+        return
+    if member.outcome == Standing.FAILED and not had_failed:
+        load_campaign(program, campaign.id, lock=True)
+        campaign.failures_to_spare -= 1
+        if campaign.failures_to_spare < 0:
+            review(program, campaign)
+    elif campaign.next_review <= program.seconds and _claim_review(program, campaign):
+        review(program, campaign)
+
+
+def _claim_review(program: Program, campaign: CampaignRow) -> bool:
+    """Of all the check-ins on all the replicas, one gets it, and the others do not wait."""
+    due = (
+        select(CampaignRow)
+        .filter_by(program=program.id, id=campaign.id)
+        .where(CampaignRow.next_review <= program.seconds)
+        .with_for_update(key_share=True, skip_locked=True)
+        .execution_options(populate_existing=True)
+    )
+    return program.session.scalar(due) is not None
+
+
+def _offer(
+    program: Program, campaign: CampaignRow, member: MemberRow, ecus: Sequence[EcuRow]
+) -> None:
+    is_reached = member.left_as is None and member.wave <= len(campaign.started)
+    is_on = is_reached and campaign.state in _OFFERING
+    for ecu in ecus:
+        name = campaign.images[ecu.hardware]["name"]
+        if is_wanted(campaign, ecu.hardware, ecu.installed):  # no pause directs it backwards
+            ecu.assigned, ecu.release_group = name, campaign.release_group
+        ecu.offered, ecu.offered_group = name if is_on else None, campaign.release_group
+    if member.outcome == Standing.UPDATED:
+        member.offered = None
+    elif is_on != (member.offered is not None):
+        member.offered = program.seconds if is_on else None
+        event = "offered" if is_on else "offer-withdrawn"
+        remember(program, member.vehicle, event, f"campaign {campaign.id}, wave {member.wave}")

@@ -1,0 +1,115 @@
+"""Counting a campaign's vehicles, and applying its rules to the counts."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from fractions import Fraction
+
+from sqlalchemy import ColumnElement, case, func, select
+
+from cloud_repo.campaigns.api import CampaignState, Rules, Standing
+from cloud_repo.programs import Program
+from cloud_repo.tables import CampaignRow, MemberRow
+from ota_service.errors import NotFound
+
+REVIEW_SECONDS = 60
+_NOT_JUDGED = (Standing.QUEUED, Standing.RETIRED, Standing.SUPERSEDED)
+
+
+def load_campaign(program: Program, name: str, *, lock: bool) -> CampaignRow:
+    # FOR NO KEY UPDATE, so that a vehicle can join meanwhile.
+    row = program.session.get(
+        CampaignRow,
+        (program.id, name),
+        with_for_update={"key_share": True} if lock else None,
+        populate_existing=lock,
+    )
+    if row is None:
+        raise NotFound(f"there is no campaign {name!r}")
+    return row
+
+
+def share_of(share: float, vehicles: int) -> Fraction:
+    """Exact, since in floating point 7% of 100 is more than 7."""
+    return Fraction(str(share)) * vehicles / 100
+
+
+def standing(program: Program, campaign: CampaignRow) -> ColumnElement[str]:
+    """A member's standing at this instant. Silence takes no write: it follows from the clock."""
+    long_ago = program.seconds - Rules(**campaign.rules).silent_after
+    old_waves = sum(started < long_ago for started in campaign.started)
+    has_ended = MemberRow.outcome != Standing.PENDING.value
+    branches = (
+        (MemberRow.left_as == Standing.RETIRED.value, Standing.RETIRED.value),
+        (MemberRow.left_as.is_not(None) & has_ended, MemberRow.outcome),
+        (MemberRow.left_as.is_not(None), Standing.SUPERSEDED.value),
+        (MemberRow.wave > len(campaign.started), Standing.QUEUED.value),
+        (MemberRow.outcome == Standing.FAILED.value, Standing.FAILED.value),
+        ((MemberRow.wave <= old_waves) & (MemberRow.heard < long_ago), Standing.SILENT.value),
+        (~has_ended & (MemberRow.offered < long_ago), Standing.STALLED.value),
+    )
+    return case(*branches, else_=MemberRow.outcome)
+
+
+def tally(program: Program, campaign: CampaignRow) -> list[Counter[Standing]]:
+    """For each wave. The one query whose cost grows with the fleet."""
+    members = (
+        select(MemberRow.wave, standing(program, campaign).label("standing"))
+        .filter_by(program=program.id, campaign=campaign.id)
+        .subquery()
+    )
+    query = select(members.c.wave, members.c.standing, func.count()).group_by(*members.c)
+    waves: list[Counter[Standing]] = [Counter() for _ in campaign.waves]
+    for wave, name, count in program.session.execute(query):
+        waves[wave - 1][Standing(name)] = count
+    return waves
+
+
+def breach(rules: Rules, waves: Sequence[Counter[Standing]]) -> str | None:
+    counts = sum(waves, Counter())
+    judged = _judged(counts)
+    quiet = counts[Standing.SILENT] + counts[Standing.STALLED]
+    for found, what, limit in (
+        (counts[Standing.FAILED], "failed", rules.max_failed),
+        (quiet, "went silent or stalled", rules.max_silent),
+    ):
+        if found > share_of(limit, judged):
+            return f"{found} of the {judged} vehicles reached {what}, which is over {limit:g}%"
+    return None
+
+
+def review(program: Program, campaign: CampaignRow) -> None:
+    """Pause, start the next wave, or finish. The campaign's row must be locked."""
+    rules = Rules(**campaign.rules)
+    campaign.next_review = program.seconds + REVIEW_SECONDS
+    while campaign.state == CampaignState.RUNNING:
+        waves = tally(program, campaign)
+        if reason := breach(rules, waves):
+            campaign.state, campaign.reason = CampaignState.PAUSED, reason
+            program.audit("campaign-paused", campaign.id, reason, actor="director")
+            return
+        counts = sum(waves, Counter())
+        allowed = math.floor(share_of(rules.max_failed, _judged(counts)))
+        campaign.failures_to_spare = allowed - counts[Standing.FAILED]
+        if counts[Standing.PENDING]:
+            campaign.healthy_since = None
+            return
+        campaign.healthy_since = campaign.healthy_since or program.seconds
+        is_empty = not waves[len(campaign.started) - 1]
+        if program.seconds < campaign.healthy_since + rules.soak and not is_empty:
+            return
+        _advance(program, campaign)
+
+
+def _advance(program: Program, campaign: CampaignRow) -> None:
+    campaign.healthy_since = None
+    if len(campaign.started) == len(campaign.waves):
+        campaign.state = CampaignState.COMPLETE
+        program.audit("campaign-completed", campaign.id, actor="director")
+    else:
+        campaign.started = [*campaign.started, program.seconds]
+        program.audit("wave-started", campaign.id, f"wave {len(campaign.started)}", "director")
+
+
+def _judged(counts: Counter[Standing]) -> int:
+    return sum(count for name, count in counts.items() if name not in _NOT_JUDGED)

@@ -1,0 +1,48 @@
+import pytest
+
+from ota_core.errors import InvalidInput
+from pqota.scenario.loading import load
+
+VAN = """\
+  - name: van
+    ecus: [{hardware: brake, primary: true, runs: brake-1}]
+"""
+
+
+def test_a_parked_vehicle_pauses_a_campaign_until_it_is_retired(run_all, scenario_file):
+    steps = """
+        steps:
+          - park: van
+          - campaign: {release: brake-2, waves: 100%, silent_after: 1 day}
+          - wait: 2 days
+          - expect: {campaign: {state: paused, updated: 1, silent: 1, untouched: 1}}
+          - steer: resume
+          - expect: {campaign: running}
+          - retire: van
+          - steer: {to: resume, max_silent: 0%}
+          - wait: 1 day
+          - expect: {campaign: {state: complete, updated: 1, retired: 1}}
+        """
+    (run,) = run_all(steps, scenario_file.preamble + VAN)
+    paused, refused, wrong, complete = run.expectations
+    assert (paused.passed, complete.passed, run.passed) == (True, True, False)
+    assert "would pause again" in refused.failures[0]
+    assert "state is paused (1 of the 2 vehicles reached went silent" in wrong.failures[0]
+
+
+@pytest.mark.parametrize(
+    ("steps", "message"),
+    [
+        ("campaign: {release: brake-2, waves: [50%, 20%]}", "they rise, and end at 100%"),
+        ("campaign: {release: brake-2, max_failed: 0.5}", "write a share"),
+        ("campaign: brake-9", "unknown image"),
+        ("steer: pause", "needs a step 'campaign'"),
+        ("expect: {campaign: paused}", "needs a step 'campaign'"),
+        ("campaign: brake-2\n  - expect: {campaign: {faild: 1}}", "did you mean 'failed'"),
+        ("campaign: brake-2\n  - steer: {to: pause, max_failed: 5%}", "only 'resume'"),
+        ("retire: sedan\n  - release: brake-2", "has been retired"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_starts(scenario_file, steps, message):
+    with pytest.raises(InvalidInput, match=message):
+        load(str(scenario_file(f"steps:\n  - {steps}\n")))
