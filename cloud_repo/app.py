@@ -25,6 +25,7 @@ from cloud_repo.api import (
 from cloud_repo.audit import audit_page
 from cloud_repo.campaigns.routes import campaign_routes
 from cloud_repo.expiry import ExpiryMetrics, expiries
+from cloud_repo.pages.routes import page_routes
 from cloud_repo.service import CloudRepository
 from ota_core.fields import Counter, Name, Sha256
 from ota_core.uptane.enrolment import EnrolmentRequest
@@ -54,6 +55,7 @@ def create_app(service: CloudRepository, token: str, *, simulation: bool) -> Fas
     app.include_router(_vehicle_routes(service))
     app.include_router(_operator_routes(service))
     app.include_router(campaign_routes(service.campaigns))
+    app.include_router(page_routes(service))
     if simulation:
         app.include_router(_simulation_routes(service))
     return app

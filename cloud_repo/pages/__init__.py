@@ -1,0 +1,1 @@
+"""Read-only pages for a browser, behind the token. They hold no script and load nothing."""
