@@ -4,7 +4,7 @@ from sqlalchemy import delete, func, select
 
 from cloud_repo.api import Happening, History
 from cloud_repo.programs import Program
-from cloud_repo.tables import HistoryRow, as_time
+from cloud_repo.tables import EcuRow, HistoryRow, RejectionRow, as_time
 
 _KEPT = 500  # for each vehicle
 
@@ -21,9 +21,19 @@ def remember(program: Program, vehicle: str, event: str, detail: str = "") -> No
 
 def history_of(program: Program, vehicle: str) -> History:
     query = select(HistoryRow).filter_by(program=program.id, vehicle=vehicle)
-    return History(
-        events=[
-            Happening(time=as_time(row.time), event=row.event, detail=row.detail)
-            for row in program.session.scalars(query.order_by(HistoryRow.number))
-        ]
-    )
+    events = [
+        Happening(time=as_time(row.time), event=row.event, detail=row.detail)
+        for row in program.session.scalars(query.order_by(HistoryRow.number))
+    ]
+    # Kept apart, so that a flood of them cannot push the rest out.
+    rejections = select(RejectionRow).filter_by(program=program.id).join(EcuRow)
+    rejections = rejections.where(EcuRow.vehicle == vehicle).order_by(RejectionRow.number)
+    events += [
+        Happening(
+            time=as_time(row.received),
+            event="rejected",
+            detail=f"{row.ecu}: {row.code}: {row.detail}",
+        )
+        for row in program.session.scalars(rejections)
+    ]
+    return History(events=sorted(events, key=lambda each: each.time))

@@ -5,6 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from oem_signer.holders import MAX_HOLDERS, Custody, Endorsement
 from ota_core.fields import Counter, HardwareId, Label, Name, SuiteName
 from ota_core.keys import PublicKey
 from ota_core.package.layout import DigestMode
@@ -40,19 +41,11 @@ class ImageDetails(Message):
         return self
 
 
-class Rotation(Message):
+class KeyChange(Message):
     roles: list[KeyRole] = []  # noqa: RUF012
     suite: SuiteName | None = None  # None for the one that each role has
     identities: bool = False  # ask every ECU for new keys
     reset_floors: bool = False
-    dry_run: bool = False
-    strand: bool = False  # go ahead even if some vehicle could not follow
-
-    @model_validator(mode="after")
-    def _changes_something(self) -> Self:
-        if not self.repositories:
-            raise ValueError("name some keys to replace, or reset the floors")
-        return self
 
     @property
     def repositories(self) -> list[Repository]:
@@ -60,6 +53,30 @@ class Rotation(Message):
         besides = {Repository.DIRECTOR: self.identities, Repository.IMAGE: self.reset_floors}
         keyed = {role.repository for role in self.roles}
         return [name for name in Repository if name in keyed or besides[name]]
+
+
+class Leave(Message):
+    dry_run: bool = False
+    strand: bool = False  # go ahead even if some vehicle could not follow
+
+
+class Rotation(KeyChange, Leave):
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if not self.repositories:
+            raise ValueError("name some keys to replace, or reset the floors")
+        return self
+
+
+class RootChange(KeyChange):
+    """For holders to sign. One that changes nothing is a renewal."""
+
+    custody: Custody | None = None  # None keeps the holders
+
+
+class Endorsements(Leave):
+    # The old holders and the new.
+    endorsements: Annotated[list[Endorsement], Field(max_length=2 * MAX_HOLDERS)]
 
 
 class SimulatedRotation(Rotation):

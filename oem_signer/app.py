@@ -4,7 +4,16 @@ from typing import Annotated
 
 from fastapi import APIRouter, FastAPI, Query, Request
 
-from oem_signer.api import ImageDetails, Rotation, SimulatedRotation, SupplierDelegations
+from oem_signer.api import (
+    Endorsements,
+    ImageDetails,
+    RootChange,
+    Rotation,
+    SimulatedRotation,
+    SupplierDelegation,
+    SupplierDelegations,
+)
+from oem_signer.holders import Proposal
 from oem_signer.signer import Signer
 from ota_core.fields import Name
 from ota_core.uptane.targets import Target
@@ -48,6 +57,26 @@ def _operator_routes(signer: Signer) -> APIRouter:
     @routes.put("/{program}/delegations", status_code=204)
     def delegate(program: Name, listed: SupplierDelegations) -> None:
         signer.delegate(program, listed.delegations)
+
+    @routes.get("/{program}/delegations")
+    def list_delegations(program: Name) -> SupplierDelegations:
+        return SupplierDelegations(delegations=signer.delegations(program))
+
+    @routes.post("/{program}/delegations", status_code=204)
+    def add_delegation(program: Name, delegation: SupplierDelegation) -> None:
+        signer.add_delegation(program, delegation)
+
+    @routes.delete("/{program}/delegations/{role}", status_code=204)
+    def remove_delegation(program: Name, role: Name) -> None:
+        signer.remove_delegation(program, role)
+
+    @routes.put("/{program}/proposal")
+    def propose_roots(program: Name, change: RootChange) -> Proposal:
+        return signer.propose_roots(program, change)
+
+    @routes.post("/{program}/proposal/endorsements")
+    def publish_proposed(program: Name, order: Endorsements) -> RotationReport:
+        return signer.publish_proposed(program, order)
 
     @routes.post("/{program}/rotation")
     def rotate(program: Name, rotation: Rotation) -> RotationReport:

@@ -25,14 +25,18 @@ def add_root(
     public = {role: [PublicKey.from_pem(pem) for pem in pems] for role, pems in online.items()}
     # Last, so that a hostile repository cannot name the keys of an offline role.
     public |= {role: [key.public for key in keys] for role, keys in offline.items()}
+    own = KeyRole.of(repository, Role.ROOT)
+    if custody := record.custody:
+        public[own] = [key for holder in custody.holders for key in holder.keys(repository)]
     chain, is_image = record.publication.roots.get(repository, []), repository is Repository.IMAGE
     root = issue_root(
         len(chain) + 1,
         now,
         {role.role: keys for role, keys in public.items() if role.repository is repository},
-        signers([*offline[KeyRole.of(repository, Role.ROOT)], *retiring]),
+        signers([*offline.get(own, ()), *retiring]),
         epoch=record.epoch if is_image else 0,
         identity=None if is_image else record.identity,
+        root_threshold=custody.threshold if custody else 1,
     )
     roots = record.publication.roots | {repository: [*chain, root.decode()]}
     record.publication = record.publication.model_copy(update={"roots": roots})

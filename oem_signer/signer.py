@@ -11,18 +11,25 @@ from datetime import datetime, timedelta
 from tuf.api.metadata import Root
 
 from oem_signer.api import (
+    Endorsements,
     ImageDetails,
+    KeyChange,
+    Leave,
+    RootChange,
     Rotation,
     SimulatedRotation,
     SupplierDelegation,
 )
+from oem_signer.ceremony import check_new_roots, endorsed, proposal_of
 from oem_signer.drafting import add_root, current_targets, list_targets, listed_targets
 from oem_signer.forecast import Forecast
+from oem_signer.holders import Proposal
 from oem_signer.packages import Packager
 from oem_signer.repository import RepositoryLink
 from oem_signer.vault import ProgramRecord, Vault
 from ota_core.algorithms import Suite
 from ota_core.clock import Clock
+from ota_core.errors import InvalidInput
 from ota_core.keygen import generate_keys
 from ota_core.keys import PublicKey
 from ota_core.uptane.identity import IdentityPolicy
@@ -30,11 +37,12 @@ from ota_core.uptane.issuing import is_due
 from ota_core.uptane.layout import OFFLINE_ROLES, ONLINE_ROLES, KeyRole, Repository, Role
 from ota_core.uptane.metadata import parse
 from ota_core.uptane.targets import Target
-from ota_service.errors import Conflict
+from ota_service.errors import Conflict, NotFound
 from ota_service.programs import (
     NewProgram,
     NewSimulatedProgram,
     NextKeys,
+    PemsByRole,
     Publication,
     RotationReport,
     check_clock_change,
@@ -106,37 +114,77 @@ class Signer:
                 list_targets(record, self._now(record), listed_targets(record))
             self._save_and_push(record)
 
+    def delegations(self, program: str) -> list[SupplierDelegation]:
+        return self._vault.load(program).delegations
+
+    def add_delegation(self, program: str, new: SupplierDelegation) -> None:
+        """In the place of the one to the same roles, or else last."""
+        with self._lock:
+            listed = self.delegations(program)
+            listed = [new if each.roles.keys() == new.roles.keys() else each for each in listed]
+            self.delegate(program, listed if new in listed else [*listed, new])
+
+    def remove_delegation(self, program: str, role: str) -> None:
+        with self._lock:
+            listed = self.delegations(program)
+            kept = [each for each in listed if role not in each.roles]
+            self.delegate(program, kept)  # even so, to finish a removal that was not pushed
+            if kept == listed:
+                raise NotFound(f"nothing is delegated to {role!r}")
+
     def rotate(self, program: str, rotation: Rotation) -> RotationReport:
         """Replace keys in new Roots, unless that would strand a vehicle without leave to."""
         with self._lock:
-            old = self._vault.load(program)
-            self._repository.publish(program, old.publication)  # finish any earlier rotation
-            new, now = self._with_new_keys(old, rotation), self._now(old)
-            old_keys = load_keys(old.private_keys)
-            for repository in rotation.repositories:
-                add_root(new, repository, now, old_keys[KeyRole.of(repository, Role.ROOT)])
-            relists = {KeyRole.IMAGE_TARGETS, KeyRole.IMAGE_PACKAGE} & set(rotation.roles)
-            if relists:
-                list_targets(new, now, listed_targets(old))
-            forecast = Forecast(new.publication, now)
-            stranded = list(forecast.strandings(self._repository.ecu_kinds(program)))
-            if rotation.dry_run or (stranded and not rotation.strand):
-                return RotationReport(published=False, would_strand=stranded)
-            if KeyRole.IMAGE_PACKAGE in relists:
-                packager, earlier = self._packager(new), _suite_of(old, KeyRole.IMAGE_PACKAGE)
-                again = [packager.sign_again(target, earlier) for target in listed_targets(old)]
-                list_targets(new, now, again)
-            self._save_and_push(new)
-            return RotationReport(published=True, would_strand=stranded)
+            old = self._settled(program)
+            if old.custody:
+                raise Conflict("holders sign this program's Roots; use `pqota root propose`")
+            new = self._with_new_keys(old, rotation)
+            self._add_roots(old, new, rotation.repositories)
+            return self._publish_roots(old, new, rotation)
+
+    def propose_roots(self, program: str, change: RootChange) -> Proposal:
+        """Draft both Roots for the holders. Nothing is published, and no key is given up yet."""
+        with self._lock:
+            old = self._settled(program)
+            if (custody := change.custody or old.custody) is None:
+                raise Conflict("the signer holds this program's Root keys; name the new holders")
+            if strangers := [each.name for each in custody.holders if each.program != program]:
+                raise InvalidInput(f"the keys of {strangers[0]} were made for another program")
+            others = [role for role in change.roles if role.role is not Role.ROOT]
+            if others != change.roles and change.custody is None:
+                raise InvalidInput("to replace the Roots' own keys, name the new holders")
+            new = self._with_new_keys(old, change.model_copy(update={"roles": others}))
+            new.custody = custody
+            new.private_keys = {r: k for r, k in new.private_keys.items() if r.role != Role.ROOT}
+            self._add_roots(old, new, Repository)
+            self._vault.save(old.model_copy(update={"proposed": new}))
+            return proposal_of(old, new)
+
+    def publish_proposed(self, program: str, order: Endorsements) -> RotationReport:
+        with self._lock:
+            old = self._settled(program)
+            new = endorsed(old, order.endorsements)
+            # A Root that is saved and that the repository cannot serve would block every push.
+            if online := _differing(old.online_public_keys, new.online_public_keys):
+                suites = {role: str(_suite_of(new, role)) for role in online}
+                held = self._repository.next_keys(program, NextKeys(suites=suites)).public_keys
+                if any(set(held[role]) != set(new.online_public_keys[role]) for role in online):
+                    raise Conflict("the repository no longer has the proposed keys; propose again")
+            return self._publish_roots(old, new, order)
 
     def renew(self, program: str) -> None:
-        """Sign again each Root and Image Targets that is past half its life."""
+        """Sign again each Root and Image Targets that is past half its life.
+
+        Roots that holders sign are left to them.
+        """
         with self._lock:
             record = self._vault.load(program)
             now, targets = self._now(record), current_targets(record)
             for repository, chain in record.publication.roots.items():
-                if is_due(Role.ROOT, parse(Root, chain[-1].encode()).signed.expires, now):
+                expires = parse(Root, chain[-1].encode()).signed.expires
+                if record.custody is None and is_due(Role.ROOT, expires, now):
                     add_root(record, repository, now)
+                    record.proposed = None  # its version is taken
             if targets is None or is_due(Role.TARGETS, targets.expires, now):
                 list_targets(record, now, listed_targets(record))
             self._save_and_push(record)
@@ -161,8 +209,39 @@ class Signer:
             require_simulated(self._vault.load(program).simulated, "be deleted")
             self._vault.delete(program)
 
-    def _with_new_keys(self, old: ProgramRecord, rotation: Rotation) -> ProgramRecord:
-        new = old.model_copy(deep=True)
+    def _settled(self, program: str) -> ProgramRecord:
+        record = self._vault.load(program)
+        self._repository.publish(program, record.publication)  # finish any earlier rotation
+        return record
+
+    def _add_roots(
+        self, old: ProgramRecord, new: ProgramRecord, repositories: Iterable[Repository]
+    ) -> None:
+        old_keys = load_keys(old.private_keys)
+        for name in repositories:
+            add_root(new, name, self._now(old), old_keys.get(KeyRole.of(name, Role.ROOT), ()))
+
+    def _publish_roots(
+        self, old: ProgramRecord, new: ProgramRecord, leave: Leave
+    ) -> RotationReport:
+        now = self._now(old)
+        check_new_roots(old, new, now)
+        replaced = _differing(old.private_keys, new.private_keys)
+        if replaced & {KeyRole.IMAGE_TARGETS, KeyRole.IMAGE_PACKAGE}:
+            list_targets(new, now, listed_targets(old))
+        forecast = Forecast(new.publication, now)
+        stranded = list(forecast.strandings(self._repository.ecu_kinds(old.id)))
+        if leave.dry_run or (stranded and not leave.strand):
+            return RotationReport(published=False, would_strand=stranded)
+        if KeyRole.IMAGE_PACKAGE in replaced:
+            packager, earlier = self._packager(new), _suite_of(old, KeyRole.IMAGE_PACKAGE)
+            again = [packager.sign_again(target, earlier) for target in listed_targets(old)]
+            list_targets(new, now, again)
+        self._save_and_push(new)
+        return RotationReport(published=True, would_strand=stranded)
+
+    def _with_new_keys(self, old: ProgramRecord, rotation: KeyChange) -> ProgramRecord:
+        new = old.model_copy(update={"proposed": None}, deep=True)
         suites = {role: rotation.suite or str(_suite_of(old, role)) for role in rotation.roles}
         offline = OFFLINE_ROLES & suites.keys()
         if isinstance(rotation, SimulatedRotation):
@@ -194,9 +273,15 @@ class Signer:
 
 
 def _suite_of(record: ProgramRecord, role: KeyRole) -> Suite:
+    if record.custody and role.role is Role.ROOT:
+        return record.custody.holders[0].suite()
     if role in OFFLINE_ROLES:
         return Suite.of(key.algorithm for key in load_keys(record.private_keys)[role])
     return Suite.of(PublicKey.from_pem(pem).algorithm for pem in record.online_public_keys[role])
+
+
+def _differing(old: PemsByRole, new: PemsByRole) -> set[KeyRole]:
+    return {role for role in new if new[role] != old.get(role)}
 
 
 def _content(target: Target) -> object:

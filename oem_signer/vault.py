@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from oem_signer.api import SupplierDelegation
+from oem_signer.holders import Custody
 from ota_core.errors import Unavailable
 from ota_core.fields import check_name, first_problem
 from ota_core.files import PRIVATE, write_atomically
@@ -24,7 +25,9 @@ class ProgramRecord(BaseModel):
     delegations: list[SupplierDelegation] = []
     epoch: int = 0
     identity: IdentityPolicy | None = None
+    custody: Custody | None = None  # with it, the Roots' private keys are not here
     publication: Publication
+    proposed: "ProgramRecord | None" = None  # what it becomes once the holders have signed
 
 
 class Vault:

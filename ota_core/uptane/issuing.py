@@ -34,8 +34,12 @@ def issue_root(
     signers: Signers,
     epoch: int = 0,
     identity: IdentityPolicy | None = None,
+    root_threshold: int = 1,
 ) -> bytes:
-    roles = {role.value: role_of(role_keys) for role, role_keys in keys.items()}
+    roles = {
+        role.value: role_of(role_keys, root_threshold if role is Role.ROOT else 1)
+        for role, role_keys in keys.items()
+    }
     standard = {name: roles.pop(name) for name in tuf.TOP_LEVEL_ROLE_NAMES}
     extension: Json = {"roles": {name: role.to_dict() for name, role in roles.items()}}
     if epoch:

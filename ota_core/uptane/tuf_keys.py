@@ -63,9 +63,9 @@ def key_id(key: PublicKey) -> str:
     return hashlib.sha256(canonical(_identifying_fields(key))).hexdigest()
 
 
-def role_of(keys: Sequence[PublicKey]) -> tuf.Role:
-    """A role that needs one signature from each family that it has keys of."""
-    thresholds = dict.fromkeys((key.algorithm.family.value for key in keys), 1)
+def role_of(keys: Sequence[PublicKey], threshold: int = 1) -> tuf.Role:
+    """A role that needs `threshold` signatures from each family that it has keys of."""
+    thresholds = dict.fromkeys((key.algorithm.family.value for key in keys), threshold)
     extension = {EXTENSION: {"thresholds": thresholds}}
     return tuf.Role([key_id(key) for key in keys], sum(thresholds.values()), extension)
 

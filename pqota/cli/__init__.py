@@ -13,12 +13,15 @@ from ota_core.fields import printable
 from pqota.cli import (
     attacks,
     bench,
+    campaigns,
     evidence,
     keys,
     packages,
     programs,
     releases,
+    roots,
     runs,
+    suppliers,
     up,
     vehicles,
 )
@@ -38,7 +41,7 @@ for package_command in (packages.keygen, packages.sign, packages.verify, package
     app.command()(package_command)
 app.command()(bench.bench)
 app.command()(up.up)
-for group in (programs, releases, vehicles, keys, attacks, evidence):
+for group in (programs, releases, campaigns, vehicles, suppliers, keys, roots, attacks, evidence):
     app.add_typer(group.commands)
 
 

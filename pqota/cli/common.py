@@ -36,6 +36,16 @@ def desk(data: Path | None) -> AbstractContextManager["Desk"]:
     return connect(data, os.environ)
 
 
+def warn_of_expiry(stack: "Desk", program: str) -> bool:
+    """Return whether there was anything to warn of."""
+    due = [each for each in stack.expiries(program).documents if each.urgency != "fine"]
+    for each in due:
+        verb = "expired" if each.urgency == "expired" else "expires"
+        fate = f"{verb} on {each.expires:%Y-%m-%d}" if each.expires else "is not published"
+        note(f"Warning: {each.name} of {program} {fate}; see `pqota program renew --help`.")
+    return bool(due)
+
+
 def check_output_file(path: Path) -> None:
     if not path.parent.is_dir():
         raise InvalidInput(f"cannot write {path}: there is no folder {path.parent}")

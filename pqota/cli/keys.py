@@ -10,8 +10,14 @@ if TYPE_CHECKING:
     from ota_service.programs import RotationReport
 
 commands = command_group("keys", "Replace and revoke a program's keys.")
-_DryRun = Annotated[bool, typer.Option("--dry-run", help="Only name who would be stranded.")]
-_Strand = Annotated[bool, typer.Option("--strand", help="Go ahead even if some would be.")]
+NewSuite = Annotated[
+    str | None, typer.Option(metavar="SUITE", help="Default: the suite that each has now.")
+]
+ResetFloors = Annotated[
+    bool, typer.Option("--reset-floors", help="Let ECUs take a lower release counter, once.")
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only name who would be stranded.")]
+Strand = Annotated[bool, typer.Option("--strand", help="Go ahead even if some would be.")]
 
 
 @commands.command()
@@ -21,14 +27,10 @@ def rotate(
         typer.Argument(help="Such as all, online, director, package, image/root or identity."),
     ],
     program: Program,
-    to: Annotated[
-        str | None, typer.Option(metavar="SUITE", help="Default: the suite that each has now.")
-    ] = None,
-    reset_floors: Annotated[
-        bool, typer.Option("--reset-floors", help="Let ECUs take a lower release counter, once.")
-    ] = False,
-    dry_run: _DryRun = False,
-    strand: _Strand = False,
+    to: NewSuite = None,
+    reset_floors: ResetFloors = False,
+    dry_run: DryRun = False,
+    strand: Strand = False,
     data: Data = None,
 ) -> None:
     """Replace keys in new Roots. The old keys count for nothing once a vehicle has those.
@@ -39,12 +41,12 @@ def rotate(
         report = stack.rotate(
             program, keys, suite=to, reset_floors=reset_floors, dry_run=dry_run, strand=strand
         )
-    _conclude(report, "Published the new Roots", dry_run=dry_run)
+    conclude(report, "Published the new Roots", dry_run=dry_run)
 
 
 @commands.command()
 def revoke_classical_identities(
-    program: Program, dry_run: _DryRun = False, strand: _Strand = False, data: Data = None
+    program: Program, dry_run: DryRun = False, strand: Strand = False, data: Data = None
 ) -> None:
     """Stop believing ECUs whose identity is classical alone. Each will need a new token.
 
@@ -52,10 +54,10 @@ def revoke_classical_identities(
     """
     with desk(data) as stack:
         report = stack.revoke_classical_identities(program, dry_run=dry_run, strand=strand)
-    _conclude(report, "Revoked classical identities", dry_run=dry_run)
+    conclude(report, "Revoked classical identities", dry_run=dry_run)
 
 
-def _conclude(report: "RotationReport", done: str, *, dry_run: bool) -> None:
+def conclude(report: "RotationReport", done: str, *, dry_run: bool) -> None:
     if report.would_strand:
         rows = ((each.vehicle, each.ecu, each.reason) for each in report.would_strand)
         print_table(("STRANDED VEHICLE", "ECU", "REASON"), rows)

@@ -6,10 +6,20 @@ from typing import Annotated
 import typer
 
 from ota_core.algorithms import DEFAULT_SUITE, Suite
+from ota_core.fields import MAX_COUNTER
 from ota_core.keygen import is_slow_to_generate
-from pqota.cli.common import AsJson, Data, command_group, desk, note, print_table, say
+from pqota.cli.common import (
+    AsJson,
+    Data,
+    command_group,
+    desk,
+    note,
+    print_table,
+    say,
+    warn_of_expiry,
+)
 
-commands = command_group("program", "Create and list programs: vehicle lines with their own keys.")
+commands = command_group("program", "Look after programs: vehicle lines with their own keys.")
 
 
 @commands.command()
@@ -39,8 +49,90 @@ def list_programs(as_json: AsJson = False, data: Data = None) -> None:
     """
     with desk(data) as stack:
         programs = stack.programs()
+        for each in programs:
+            warn_of_expiry(stack, each.id)
     if as_json:
         typer.echo(json.dumps({"programs": [each.model_dump(mode="json") for each in programs]}))
     else:
         rows = ((each.id, each.suite, each.vehicles) for each in programs)
         print_table(("PROGRAM", "SUITE", "VEHICLES"), rows)
+
+
+@commands.command()
+def page(name: str, data: Data = None) -> None:
+    """Print the address of a program's read-only page.
+
+    Example: pqota program page sedan
+    """
+    with desk(data) as stack:
+        warn_of_expiry(stack, name)
+        say(f"{stack.repository.url.rstrip('/')}/fleet/{name}")
+    note("Give any user name. The password is the repository's token: for `pqota up`, the")
+    note("contents of repository/token in the data folder.")
+
+
+@commands.command()
+def expiry(name: str, as_json: AsJson = False, data: Data = None) -> None:
+    """Show when each offline document expires. Exit with 1 if one is past half its life.
+
+    Example: pqota program expiry sedan
+    """
+    with desk(data) as stack:
+        found = stack.expiries(name)
+    if as_json:
+        typer.echo(found.model_dump_json())
+    else:
+        rows = (
+            (
+                each.name,
+                each.version or "-",
+                f"{each.expires:%Y-%m-%d %H:%M} UTC" if each.expires else "-",
+                (each.expires - found.now).days if each.expires else "-",
+                each.urgency,
+            )
+            for each in found.documents
+        )
+        print_table(("DOCUMENT", "VERSION", "EXPIRES", "DAYS LEFT", "STATE"), rows)
+    if any(each.urgency != "fine" for each in found.documents):
+        raise typer.Exit(1)
+
+
+@commands.command()
+def renew(name: str, data: Data = None) -> None:
+    """Sign again what is past half its life. Exit with 1 if something is left for others.
+
+    Holders renew their Roots through `pqota root propose`, and a supplier its Targets with
+    `pqota supplier publish`.
+
+    Example: pqota program renew sedan
+    """
+    with desk(data) as stack:
+        stack.renew(name)
+        if warn_of_expiry(stack, name):
+            raise typer.Exit(1)
+    say(f"Every offline document of {name} has over half its life left")
+
+
+@commands.command()
+def audit(
+    name: str,
+    after: Annotated[
+        int, typer.Option(min=0, max=MAX_COUNTER, metavar="N", help="Start after this entry.")
+    ] = 0,
+    as_json: AsJson = False,
+    data: Data = None,
+) -> None:
+    """Print every change to a program, oldest first.
+
+    Example: pqota program audit sedan --after 120
+    """
+    with desk(data) as stack:
+        entries = list(stack.audit_log(name, after))
+    if as_json:
+        typer.echo(json.dumps({"entries": [each.model_dump(mode="json") for each in entries]}))
+    else:
+        rows = (
+            (e.number, f"{e.time:%Y-%m-%d %H:%M:%S}", e.actor, e.action, e.subject, e.detail)
+            for e in entries
+        )
+        print_table(("N", "TIME (UTC)", "BY", "ACTION", "SUBJECT", "DETAIL"), rows)

@@ -10,7 +10,17 @@ import typer
 
 from ota_core.errors import InvalidInput
 from ota_core.fields import MAX_COUNTER, NAME_PATTERN, check_hardware_id
-from pqota.cli.common import AsJson, Data, Program, command_group, desk, note, print_table, say
+from pqota.cli.common import (
+    AsJson,
+    Data,
+    Program,
+    command_group,
+    desk,
+    note,
+    print_table,
+    say,
+    warn_of_expiry,
+)
 
 commands = command_group("release", "Publish firmware, and assign it to vehicles.")
 _Vehicles = Annotated[
@@ -69,6 +79,7 @@ def publish(
             encrypted=encrypt,
         ).image
         say(f"Published {name}: release {release} for {hardware_id}, {image.length:,} bytes")
+        warn_of_expiry(stack, program)
         rivals = (each for each in stack.images(program) if hardware_id in each.hardware_ids)
         if (highest := max(each.image.release for each in rivals)) > release:
             note(f"Warning: an ECU that has run release {highest} will refuse this lower one.")

@@ -23,6 +23,7 @@ from pqota.cli.common import (
     note,
     print_table,
     say,
+    warn_of_expiry,
 )
 
 if TYPE_CHECKING:
@@ -79,6 +80,39 @@ def readmit(
     )
 
 
+@commands.command()
+def retire(
+    vehicle: _Vehicle,
+    program: Program,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="For the audit log.")] = "",
+    data: Data = None,
+) -> None:
+    """Stop believing and directing a vehicle, for good. Its records stay, and its id stays taken.
+
+    Example: pqota vehicle retire car-1 --program sedan --reason scrapped
+    """
+    with desk(data) as stack:
+        stack.retire(program, vehicle, reason)
+    say(f"Retired {vehicle}")
+
+
+@commands.command()
+def history(
+    vehicle: _Vehicle, program: Program, as_json: AsJson = False, data: Data = None
+) -> None:
+    """Show what a vehicle has been offered, has installed and has refused, oldest first.
+
+    Example: pqota vehicle history car-1 --program sedan
+    """
+    with desk(data) as stack:
+        found = stack.history(program, vehicle)
+    if as_json:
+        typer.echo(found.model_dump_json())
+    else:
+        rows = ((_time(each.time), each.event, each.detail) for each in found.events)
+        print_table(("TIME", "EVENT", "DETAIL"), rows)
+
+
 def _provision(
     out: Path,
     program: str,
@@ -104,6 +138,7 @@ def list_vehicles(program: Program, as_json: AsJson = False, data: Data = None) 
     """
     with desk(data) as stack:
         vehicles = list(stack.vehicles(program))
+        warn_of_expiry(stack, program)
     if as_json:
         typer.echo(json.dumps({"vehicles": [each.model_dump(mode="json") for each in vehicles]}))
     else:
@@ -172,6 +207,8 @@ def _tally(vehicle: "VehicleStatus") -> str:
 
 
 def _last_seen(vehicle: "VehicleStatus") -> str:
+    if vehicle.retired:
+        return f"{_time(vehicle.last_seen)} (retired)"
     if not vehicle.activated:
         return "never (token unused)"
     return _time(vehicle.last_seen) + (" (overdue)" if vehicle.overdue else "")

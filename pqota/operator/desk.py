@@ -11,6 +11,10 @@ from pydantic import ValidationError
 from cloud_repo.api import (
     Assigned,
     Assignment,
+    AuditEntry,
+    AuditPage,
+    Expiries,
+    History,
     ImageList,
     ProgramList,
     ProgramSummary,
@@ -18,11 +22,13 @@ from cloud_repo.api import (
     Readmission,
     Recipients,
     Registration,
+    Retirement,
     Revocation,
     VehiclePage,
     VehicleStatus,
 )
-from oem_signer.api import ImageDetails, Rotation
+from oem_signer.api import Endorsements, ImageDetails, RootChange, Rotation
+from oem_signer.holders import Proposal
 from ota_core.encryption import Kem
 from ota_core.errors import InvalidInput, Unavailable, suggest
 from ota_core.fields import check_hardware_id, check_name, first_problem
@@ -49,16 +55,18 @@ class Desk:
 
     def create_program(self, name: str, suite: str | None) -> tuple[str, bool]:
         """Do whichever half is missing. Return the suite, and whether anything was."""
-        with _users_values():
+        with users_values():
             program = NewProgram(id=name) if suite is None else NewProgram(id=name, suite=suite)
         try:
-            keys = self.repository.ask(OnlineKeys, "GET", f"{_path(name)}/keys")
+            keys = self.repository.ask(OnlineKeys, "GET", f"{program_path(name)}/keys")
         except NotFound:
             keys = self.repository.ask(OnlineKeys, "POST", _PROGRAMS, program)
         if suite is not None and keys.suite != program.suite:
             raise Conflict(f"there is already a program {name!r}, which signs with {keys.suite}")
         try:
-            self.signer.send("POST", f"{_path(name)}/renewal")  # pushes all that it has signed
+            self.signer.send(
+                "POST", f"{program_path(name)}/renewal"
+            )  # pushes all that it has signed
         except NotFound:
             self.signer.send("POST", _PROGRAMS, NewProgram(id=name, suite=keys.suite))
             return keys.suite, True
@@ -70,7 +78,7 @@ class Desk:
 
     def enrol(self, program: str, vehicle: str, hardware: Sequence[str]) -> ProvisioningFile:
         """The first of `hardware` is the Primary's."""
-        with _users_values():
+        with users_values():
             registration = Registration(ecus=_ecus(check_name(vehicle), hardware))
         return self._provision(program, vehicle, registration.ecus, "registration", registration)
 
@@ -85,51 +93,84 @@ class Desk:
         return self._provision(program, vehicle, listed, "readmission", Readmission(ecus=ids))
 
     def vehicle(self, program: str, vehicle: str) -> VehicleStatus:
-        path = f"{_path(program)}/vehicles/{check_name(vehicle)}"
+        path = f"{program_path(program)}/vehicles/{check_name(vehicle)}"
         return self.repository.ask(VehicleStatus, "GET", path)
 
     def vehicles(self, program: str) -> Iterator[VehicleStatus]:
-        first = path = f"{_path(program)}/vehicles"
+        first = path = f"{program_path(program)}/vehicles"
         while page := self.repository.ask(VehiclePage, "GET", path).vehicles:
             yield from page
             path = f"{first}?after={page[-1].id}"
 
     def publish(self, program: str, name: str, file: Path, **details: object) -> Target:
         check_input_file(file, MAX_IMAGE_BYTES)
-        path = f"{_path(program)}/images/{check_name(name)}"
-        with _users_values():
+        path = f"{program_path(program)}/images/{check_name(name)}"
+        with users_values():
             query = ImageDetails.model_validate(details)
-        self._renew(program)
+        self.renew(program)
         return Target.model_validate_json(self.signer.upload(path, file_chunks(file), query))
 
     def assign(self, program: str, images: Sequence[str], vehicles: Sequence[str]) -> Assigned:
         """Without `vehicles`, to the whole fleet."""
-        with _users_values():
+        with users_values():
             assignment = Assignment(images=list(images), vehicles=list(vehicles) or None)
-        return self.repository.ask(Assigned, "POST", f"{_path(program)}/assignments", assignment)
+        return self.repository.ask(
+            Assigned, "POST", f"{program_path(program)}/assignments", assignment
+        )
 
     def images(self, program: str) -> list[Target]:
-        return self.repository.ask(ImageList, "GET", f"{_path(program)}/images").images
+        return self.repository.ask(ImageList, "GET", f"{program_path(program)}/images").images
 
     def recipients(self, program: str) -> dict[str, dict[Kem, int]]:
-        return self.repository.ask(Recipients, "GET", f"{_path(program)}/recipients").images
+        return self.repository.ask(Recipients, "GET", f"{program_path(program)}/recipients").images
 
     def rotate(self, program: str, keys: Sequence[str], **options: object) -> RotationReport:
-        with _users_values():
-            identities = IDENTITY in (word.strip().lower() for word in keys)
-            chosen = {"roles": roles_named(keys), "identities": identities}
-            rotation = Rotation.model_validate(chosen | options)
-        self._renew(program)
-        return self.signer.ask(RotationReport, "POST", f"{_path(program)}/rotation", rotation)
+        with users_values():
+            rotation = Rotation.model_validate(_chosen(keys) | options)
+        self.renew(program)
+        return self.signer.ask(
+            RotationReport, "POST", f"{program_path(program)}/rotation", rotation
+        )
+
+    def propose_roots(self, program: str, keys: Sequence[str], **options: object) -> Proposal:
+        with users_values():
+            change = RootChange.model_validate(_chosen(keys) | options)
+        self.renew(program)
+        return self.signer.ask(Proposal, "PUT", f"{program_path(program)}/proposal", change)
+
+    def publish_roots(self, program: str, **fields: object) -> RotationReport:
+        with users_values():
+            order = Endorsements.model_validate(fields)
+        path = f"{program_path(program)}/proposal/endorsements"
+        return self.signer.ask(RotationReport, "POST", path, order)
+
+    def retire(self, program: str, vehicle: str, reason: str) -> None:
+        with users_values():
+            retirement = Retirement(reason=reason)
+        path = f"{program_path(program)}/vehicles/{check_name(vehicle)}/retirement"
+        self.repository.send("POST", path, retirement)
+
+    def history(self, program: str, vehicle: str) -> History:
+        path = f"{program_path(program)}/vehicles/{check_name(vehicle)}/history"
+        return self.repository.ask(History, "GET", path)
+
+    def expiries(self, program: str) -> Expiries:
+        return self.repository.ask(Expiries, "GET", f"{program_path(program)}/expiry")
+
+    def audit_log(self, program: str, after: int) -> Iterator[AuditEntry]:
+        path = f"{program_path(program)}/audit"
+        while page := self.repository.ask(AuditPage, "GET", f"{path}?after={after}").entries:
+            yield from page
+            after = page[-1].number
 
     def revoke_classical_identities(self, program: str, **options: bool) -> RotationReport:
-        path = f"{_path(program)}/identity-revocation"
+        path = f"{program_path(program)}/identity-revocation"
         return self.repository.ask(RotationReport, "POST", path, Revocation(**options))
 
-    def _renew(self, program: str) -> None:
+    def renew(self, program: str) -> None:
         """Nothing is handed to a vehicle under offline metadata that is about to expire."""
         try:
-            self.signer.send("POST", f"{_path(program)}/renewal")
+            self.signer.send("POST", f"{program_path(program)}/renewal")
         except NotFound:
             hint = f"make it with `pqota program create {program}`"
             raise NotFound(f"there is no program {program!r}; {hint}") from None
@@ -138,8 +179,8 @@ class Desk:
         self, program: str, vehicle: str, ecus: list[ProvisionedEcu], route: str, order: Message
     ) -> ProvisioningFile:
         port = self._vehicle_port()  # first, since a new token voids any earlier one
-        self._renew(program)
-        path = f"{_path(program)}/vehicles/{vehicle}/{route}"
+        self.renew(program)
+        path = f"{program_path(program)}/vehicles/{vehicle}/{route}"
         provisions = self.repository.ask(Provisions, "POST", path, order)
         return ProvisioningFile(
             program=program, vehicle=vehicle, ecus=ecus, **dict(port), **dict(provisions)
@@ -157,8 +198,13 @@ class Desk:
             raise Unavailable(f"{self.announcement}: {first_problem(error)}") from None
 
 
-def _path(program: str) -> str:
+def program_path(program: str) -> str:
     return f"{_PROGRAMS}/{check_name(program)}"
+
+
+def _chosen(keys: Sequence[str]) -> dict[str, object]:
+    identities = IDENTITY in (word.strip().lower() for word in keys)
+    return {"roles": roles_named(keys), "identities": identities}
 
 
 def _ecus(vehicle: str, given: Sequence[str]) -> list[ProvisionedEcu]:
@@ -175,7 +221,7 @@ def _ecus(vehicle: str, given: Sequence[str]) -> list[ProvisionedEcu]:
 
 
 @contextmanager
-def _users_values() -> Iterator[None]:
+def users_values() -> Iterator[None]:
     try:
         yield
     except ValidationError as error:

@@ -1,0 +1,62 @@
+"""Putting holders' signatures on proposed Roots, and checking the result. No I/O."""
+
+import json
+from collections.abc import Sequence
+from datetime import datetime
+
+from oem_signer.holders import Endorsement, Proposal
+from oem_signer.vault import ProgramRecord
+from ota_core.errors import concerning
+from ota_core.uptane.envelope import Envelope
+from ota_core.uptane.layout import Repository
+from ota_core.uptane.trust import Trust
+from ota_service.errors import Conflict
+from ota_service.programs import next_root
+
+
+def proposal_of(old: ProgramRecord, new: ProgramRecord) -> Proposal:
+    before, after = old.publication.roots, new.publication.roots
+    changed = [name for name in Repository if after[name] != before[name]]
+    return Proposal(
+        program=old.id,
+        current={name: before[name][-1] for name in changed},
+        drafts={name: after[name][-1] for name in changed},
+    )
+
+
+def endorsed(old: ProgramRecord, endorsements: Sequence[Endorsement]) -> ProgramRecord:
+    """The proposed record, brought up to date with what has been released since."""
+    if (proposed := old.proposed) is None:
+        raise Conflict("no Root is waiting for signatures; make one with `pqota root propose`")
+    proposal = proposal_of(old, proposed)
+    for each in endorsements:
+        if each.proposal != proposal.digest:
+            raise Conflict(f"{each.holder} signed another proposal than the one that is waiting")
+    roots = dict(old.publication.roots)
+    for name, draft in proposal.drafts.items():
+        roots[name] = [*roots[name], _with_signatures(draft, name, endorsements)]
+    since = {
+        "publication": old.publication.model_copy(update={"roots": roots}),
+        "delegations": old.delegations,
+        "clock_offset_seconds": old.clock_offset_seconds,
+    }
+    return proposed.model_copy(update=since)
+
+
+def check_new_roots(old: ProgramRecord, new: ProgramRecord, now: datetime) -> None:
+    """Before anything is saved, and whether or not there are vehicles yet."""
+    proposal = proposal_of(old, new)
+    for name, draft in proposal.drafts.items():
+        with concerning(f"{name.title()} Root {len(new.publication.roots[name])}"):
+            current = Trust.first(proposal.current[name].encode())
+            next_root(current, draft.encode(), name).check_root_is_current(now)
+
+
+def _with_signatures(draft: str, name: Repository, endorsements: Sequence[Endorsement]) -> str:
+    envelope = Envelope.parse(draft.encode())
+    signatures = {key: value.hex() for key, value in envelope.signatures.items()}
+    for each in endorsements:
+        signatures = each.signatures.get(name, {}) | signatures
+    entries = [{"keyid": key, "sig": value} for key, value in sorted(signatures.items())]
+    outer = {"signatures": entries, "signed": envelope.signed}
+    return json.dumps(outer, separators=(",", ":"), sort_keys=True)

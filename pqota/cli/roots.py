@@ -1,0 +1,165 @@
+"""`pqota root`."""
+
+import os
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import typer
+from pydantic import BaseModel, ValidationError
+
+from ota_core.algorithms import DEFAULT_SUITE, Suite
+from ota_core.errors import InvalidInput
+from ota_core.fields import check_name, first_problem
+from ota_core.files import PRIVATE, draft_of
+from ota_core.inputs import read_small_file
+from pqota.cli.common import Data, Program, check_output_file, command_group, desk, note, say
+from pqota.cli.keys import DryRun, NewSuite, ResetFloors, Strand, conclude
+
+commands = command_group("root", "Put the Roots in the hands of holders, who each sign apart.")
+_MAX_FILE_BYTES = 8 * 1024 * 1024
+_Model = TypeVar("_Model", bound=BaseModel)
+_PassphraseFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Its first line. Default: ask.")
+]
+
+
+@commands.command()
+def keygen(
+    program: Program,
+    out: Annotated[Path, typer.Option(metavar="NAME", help="Writes NAME.key and NAME.pub.")],
+    suite: Annotated[str, typer.Option(metavar="S", help="The same for all.")] = DEFAULT_SUITE,
+    passphrase_file: _PassphraseFile = None,
+) -> None:
+    """Make one holder's keys, under a passphrase. It needs no stack.
+
+    Example: pqota root keygen --program sedan --out holder-a
+    """
+    from pqota.operator.holder import KeyFile
+
+    private, public = Path(f"{out}.key"), Path(f"{out}.pub")
+    _check_new(private, public)
+    details = check_name(out.name), check_name(program), Suite.parse(suite)
+    file = KeyFile.generate(*details, _passphrase(passphrase_file, is_new=True))
+    with ExitStack() as drafts:
+        _write(drafts.enter_context(draft_of(public)), file.holder)
+        _write(drafts.enter_context(draft_of(private, mode=PRIVATE)), file)
+    say(f"Wrote {private} and {public}")
+    for name in file.holder.public_keys:
+        say(
+            f"{name}: {', '.join(f'{k.algorithm} {k.fingerprint}' for k in file.holder.keys(name))}"
+        )
+
+
+@commands.command()
+def propose(
+    program: Program,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The proposal, for the holders.")],
+    keys: Annotated[
+        list[str] | None, typer.Argument(help="Keys to replace, as for `keys rotate`.")
+    ] = None,
+    holder: Annotated[
+        list[Path] | None, typer.Option(metavar="PUB", help="Once for each holder from now on.")
+    ] = None,
+    threshold: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="How many of them must sign.")
+    ] = None,
+    to: NewSuite = None,
+    reset_floors: ResetFloors = False,
+    data: Data = None,
+) -> None:
+    """Draft the next Roots, in place of any earlier draft. With no change, they are a renewal.
+
+    Example: pqota root propose --program sedan --holder a.pub --holder b.pub --holder c.pub
+    --threshold 2 --out proposal.json
+    """
+    from oem_signer.holders import Holder
+    from pqota.operator.holder import describe
+
+    if bool(holder) != (threshold is not None):
+        raise InvalidInput("--holder and --threshold go together")
+    _check_new(out)
+    holders = [_read(Holder, path, "a holder's public keys") for path in holder or []]
+    custody = {"holders": holders, "threshold": threshold} if holders else None
+    with desk(data) as stack, draft_of(out) as draft:
+        proposal = stack.propose_roots(
+            program, keys or [], custody=custody, suite=to, reset_floors=reset_floors
+        )
+        _write(draft, proposal)
+    for line in describe(proposal):
+        say(line)
+    note(f"Wrote {out}. Nothing changes until `pqota root publish`.")
+
+
+@commands.command()
+def sign(
+    file: Annotated[Path, typer.Argument(metavar="PROPOSAL")],
+    key: Annotated[Path, typer.Option(metavar="FILE", help="The holder's key file.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The signatures to write.")],
+    passphrase_file: _PassphraseFile = None,
+) -> None:
+    """Show what a proposal changes, then ask for the passphrase and sign it. It needs no stack.
+
+    Example: pqota root sign proposal.json --key holder-a.key --out holder-a.sig
+    """
+    from oem_signer.holders import Proposal
+    from pqota.operator.holder import KeyFile, describe
+
+    _check_new(out)
+    proposal, own = _read(Proposal, file, "a proposal"), _read(KeyFile, key, "a holder's key file")
+    own.duties(proposal)
+    for line in describe(proposal):
+        say(line)
+    with draft_of(out) as draft:
+        _write(draft, own.endorse(proposal, _passphrase(passphrase_file, is_new=False)))
+    say(f"Wrote {out}")
+
+
+@commands.command()
+def publish(
+    signatures: Annotated[list[Path], typer.Argument(help="What `root sign` wrote.")],
+    program: Program,
+    dry_run: DryRun = False,
+    strand: Strand = False,
+    data: Data = None,
+) -> None:
+    """Publish the proposed Roots, if vehicles would take them.
+
+    Example: pqota root publish holder-a.sig holder-c.sig --program sedan
+    """
+    from oem_signer.holders import Endorsement
+
+    endorsements = [_read(Endorsement, path, "a holder's signatures") for path in signatures]
+    with desk(data) as stack:
+        report = stack.publish_roots(
+            program, endorsements=endorsements, dry_run=dry_run, strand=strand
+        )
+    conclude(report, "Published the new Roots", dry_run=dry_run)
+
+
+def _passphrase(file: Path | None, *, is_new: bool) -> str:
+    if file:
+        line = read_small_file(file, 4096).splitlines()[0]
+        return line.decode(errors="surrogateescape")
+    if not sys.stdin.isatty():
+        raise InvalidInput("there is no terminal to ask for a passphrase; give --passphrase-file")
+    return str(typer.prompt("Passphrase", hide_input=True, confirmation_prompt=is_new, err=True))
+
+
+def _check_new(*paths: Path) -> None:
+    for path in paths:
+        check_output_file(path)
+        if os.path.lexists(path):
+            raise InvalidInput(f"{path} already exists; remove it or choose another name")
+
+
+def _read(kind: type[_Model], path: Path, what: str) -> _Model:
+    try:
+        return kind.model_validate_json(read_small_file(path, _MAX_FILE_BYTES))
+    except ValidationError as error:
+        raise InvalidInput(f"{path} is not {what} ({first_problem(error)})") from None
+
+
+def _write(path: Path, content: BaseModel) -> None:
+    path.write_text(content.model_dump_json(indent=2) + "\n", encoding="utf-8")

@@ -1,0 +1,132 @@
+"""`pqota supplier`."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ota_core.clock import wall_clock
+from ota_core.errors import InvalidInput
+from ota_core.fields import MAX_COUNTER
+from ota_core.keygen import load_private_key
+from ota_core.keys import PublicKey
+from pqota.cli.common import AsJson, Data, Program, command_group, desk, note, print_table, say
+from pqota.cli.packages import _read_keys
+
+if TYPE_CHECKING:
+    from pqota.operator.suppliers import Suppliers
+
+commands = command_group("supplier", "Let suppliers list images under keys of their own.")
+_Role = Annotated[str, typer.Argument(metavar="ROLE")]
+
+
+@commands.command()
+def delegate(
+    keys: Annotated[list[str], typer.Argument(metavar="ROLE=PUB...", help="Once for each key.")],
+    program: Program,
+    path: Annotated[list[str], typer.Option(metavar="PATTERN", help="Names that it may list.")],
+    hardware_id: Annotated[
+        list[str] | None, typer.Option(metavar="H", help="Default: any hardware.")
+    ] = None,
+    min_roles: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="How many must agree. Default: all.")
+    ] = None,
+    terminating: Annotated[
+        bool, typer.Option("--terminating", help="No later delegation may list those names.")
+    ] = False,
+    data: Data = None,
+) -> None:
+    """Add a delegation, last in priority, or replace the one to the same roles.
+
+    Example: pqota supplier delegate acme=acme.pub --program sedan --path 'brake-*'
+    """
+    roles: defaultdict[str, list[str]] = defaultdict(list)
+    for pair in keys:
+        role, _, file = pair.partition("=")
+        if not file:
+            raise InvalidInput(f"write a role and its public key as ROLE=FILE, not {pair!r}")
+        roles[role] += [key.to_pem() for key in _read_keys([Path(file)], PublicKey.from_pem)]
+    with _suppliers(data, program) as suppliers:
+        suppliers.delegate(
+            roles=roles,
+            paths=path,
+            hardware_ids=hardware_id or None,
+            min_roles=min_roles,
+            terminating=terminating,
+        )
+    say(f"Delegated {', '.join(path)} to {', '.join(roles)}")
+    note("Those images are held back until each role has run `pqota supplier publish`.")
+
+
+@commands.command()
+def revoke(role: _Role, program: Program, data: Data = None) -> None:
+    """Remove the delegation that names a role. Its images are no longer directed.
+
+    Example: pqota supplier revoke acme --program sedan
+    """
+    with _suppliers(data, program) as suppliers:
+        suppliers.revoke(role)
+    say(f"Removed the delegation to {role}")
+
+
+@commands.command("list")
+def list_delegations(program: Program, as_json: AsJson = False, data: Data = None) -> None:
+    """List the delegations, in priority order.
+
+    Example: pqota supplier list --program sedan
+    """
+    with _suppliers(data, program) as suppliers:
+        listed = suppliers.delegations()
+    if as_json:
+        typer.echo(json.dumps({"delegations": [each.model_dump() for each in listed]}))
+        return
+    rows = (
+        (
+            ",".join(each.roles),
+            each.min_roles or len(each.roles),
+            ",".join(each.paths),
+            ",".join(each.hardware_ids or ["any"]),
+            "yes" if each.terminating else "no",
+        )
+        for each in listed
+    )
+    print_table(("ROLES", "MUST AGREE", "PATHS", "HARDWARE", "TERMINATING"), rows)
+
+
+@commands.command()
+def publish(
+    role: _Role,
+    program: Program,
+    key: Annotated[list[Path], typer.Option(help="The role's private key. Two for a hybrid.")],
+    file: Annotated[Path | None, typer.Argument(help="A firmware image to add.")] = None,
+    name: Annotated[str | None, typer.Option(help="The image's name.")] = None,
+    hardware_id: Annotated[str | None, typer.Option(metavar="H")] = None,
+    release: Annotated[int | None, typer.Option(min=0, max=MAX_COUNTER, metavar="N")] = None,
+    data: Data = None,
+) -> None:
+    """Sign a role's Targets with its own keys. Without a file, that renews it.
+
+    Example: pqota supplier publish acme brake.bin --program sedan --key acme.key --name brake-2
+    --hardware-id brake --release 2
+    """
+    if len({each is None for each in (file, name, hardware_id, release)}) > 1:
+        raise InvalidInput("FILE, --name, --hardware-id and --release go together")
+    keys, added = _read_keys(key, load_private_key), []
+    with _suppliers(data, program) as suppliers:
+        if file is not None and name is not None:
+            added.append(suppliers.package(name, file, hardware_id=hardware_id, release=release))
+        targets = suppliers.publish(role, keys, added, wall_clock())
+    listed = ", ".join(sorted(targets.targets)) or "nothing"
+    say(f"Published version {targets.version} of {role}, which lists {listed}")
+
+
+@contextmanager
+def _suppliers(data: Path | None, program: str) -> Iterator["Suppliers"]:
+    from pqota.operator.suppliers import Suppliers
+
+    with desk(data) as stack:
+        yield Suppliers(stack, program)
