@@ -22,8 +22,8 @@ class Readiness(StrEnum):
 
     CLASSICAL = "Cannot verify post-quantum signatures"
     UNKNOWN = "Has not reported"
-    CLASSICAL_IDENTITY = "Can verify them, but has a classical identity"
-    READY = "Can verify them, and has a post-quantum identity"
+    CLASSICAL_IDENTITY = "Verifies post-quantum signatures, but has a classical identity"
+    READY = "Verifies post-quantum signatures, and has a post-quantum identity"
 
 
 _WORST_FIRST = list(Readiness)
