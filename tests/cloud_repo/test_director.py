@@ -7,7 +7,7 @@ from tuf.api.metadata import Snapshot, Timestamp
 
 from ota_core import InvalidInput, Rejected
 from ota_core.uptane.layout import MetadataName, Repository, Role
-from ota_core.uptane.messages import Rejection, TimeRequest, attested_time
+from ota_core.uptane.messages import MAX_REPORT_BYTES, Rejection, TimeRequest, attested_time
 from ota_core.uptane.metadata import listed_targets, parse
 from ota_core.uptane.targets import entries
 from ota_core.uptane.trust import Trust
@@ -79,7 +79,10 @@ def with_brake(**changes):
 
 BAD_MANIFESTS = {
     "not JSON": ("malformed", lambda c: b"hello"),
-    "more than its ECUs could say": ("too-large", lambda c: c.manifest("car") + b" " * 100_000),
+    "more than its ECUs could say": (
+        "too-large",
+        lambda c: c.manifest("car") + b" " * 3 * MAX_REPORT_BYTES,
+    ),
     "foreign primary": ("bad-signature", lambda c: c.manifest("car", keys=suite_keys(IDENTITY, 9))),
     "no PQ signature": (
         "pq-signature-missing",
