@@ -108,7 +108,8 @@ class Inventory:
                         ecus=[],
                     )
                 kinds[alike].ecus.append((vehicle, ecu))
-        return EcuKinds(kinds=list(kinds.values()))
+            revoked = program.row.revoked_identities
+        return EcuKinds(kinds=list(kinds.values()), revoked_identities=revoked)
 
 
 def _vehicle_status(program: Program, catalogue: Catalogue, vehicle_id: str) -> VehicleStatus:

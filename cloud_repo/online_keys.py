@@ -21,7 +21,6 @@ class KeyMaker:
         self._programs = programs
 
     def next_keys(self, program_id: str, wanted: NextKeys) -> PublicKeys:
-        """Keys that are already waiting are kept, if they are of the right suite."""
         suites = {role: Suite.parse(suite) for role, suite in wanted.suites.items()}
         with self._programs.reading(program_id) as program:
             keys = {role: program.keys(role, waiting=True) for role in suites}
@@ -29,7 +28,8 @@ class KeyMaker:
         fresh = {
             role: generate_keys(suite)
             for role, suite in suites.items()
-            if {key.algorithm for key in keys[role]} != set(suite.algorithms)
+            if not wanted.keep_waiting
+            or {key.algorithm for key in keys[role]} != set(suite.algorithms)
         }
         with self._programs.writing(program_id, exclusive=True) as program:
             _set_waiting(program, fresh)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ota_service.client import ServiceClient
-from ota_service.programs import EcuKind, EcuKinds, NextKeys, OnlineKeys, Publication, PublicKeys
+from ota_service.programs import EcuKinds, NextKeys, OnlineKeys, Publication, PublicKeys
 
 
 class RepositoryLink:
@@ -16,8 +16,8 @@ class RepositoryLink:
     def next_keys(self, program: str, wanted: NextKeys) -> PublicKeys:
         return self._client.ask(PublicKeys, "POST", f"/v1/programs/{program}/next-keys", wanted)
 
-    def ecu_kinds(self, program: str) -> list[EcuKind]:
-        return self._client.ask(EcuKinds, "GET", f"/v1/programs/{program}/ecu-kinds").kinds
+    def ecu_kinds(self, program: str) -> EcuKinds:
+        return self._client.ask(EcuKinds, "GET", f"/v1/programs/{program}/ecu-kinds")
 
     def download_package(self, program: str, sha256: str) -> Iterable[bytes]:
         return self._client.download(f"/v1/programs/{program}/packages/{sha256}")

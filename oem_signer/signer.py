@@ -167,7 +167,9 @@ class Signer:
             # A Root that is saved and that the repository cannot serve would block every push.
             if online := _differing(old.online_public_keys, new.online_public_keys):
                 suites = {role: str(_suite_of(new, role)) for role in online}
-                held = self._repository.next_keys(program, NextKeys(suites=suites)).public_keys
+                held = self._repository.next_keys(
+                    program, NextKeys(suites=suites, keep_waiting=True)
+                ).public_keys
                 if any(set(held[role]) != set(new.online_public_keys[role]) for role in online):
                     raise Conflict("the repository no longer has the proposed keys; propose again")
             return self._publish_roots(old, new, order)
@@ -230,7 +232,14 @@ class Signer:
         if replaced & {KeyRole.IMAGE_TARGETS, KeyRole.IMAGE_PACKAGE}:
             list_targets(new, now, listed_targets(old))
         forecast = Forecast(new.publication, now)
-        stranded = list(forecast.strandings(self._repository.ecu_kinds(old.id)))
+        fleet = self._repository.ecu_kinds(old.id)
+        if new.identity and new.identity != old.identity:
+            families = {each.family for each in Suite.parse(new.identity.suite).algorithms}
+            if families == {fleet.revoked_identities}:
+                raise Conflict(
+                    f"{new.identity.suite} identities are revoked, so no ECU could report"
+                )
+        stranded = list(forecast.strandings(fleet.kinds))
         if leave.dry_run or (stranded and not leave.strand):
             return RotationReport(published=False, would_strand=stranded)
         if KeyRole.IMAGE_PACKAGE in replaced:
@@ -251,7 +260,9 @@ class Signer:
             fresh = {role: generate_keys(Suite.parse(suites[role])) for role in offline}
             new.private_keys |= private_pems(fresh)
         if online := {role: suites[role] for role in ONLINE_ROLES & suites.keys()}:
-            offered = self._repository.next_keys(old.id, NextKeys(suites=online))
+            were_imported = isinstance(rotation, SimulatedRotation)
+            wanted = NextKeys(suites=online, keep_waiting=were_imported)
+            offered = self._repository.next_keys(old.id, wanted)
             new.online_public_keys |= {role: offered.public_keys[role] for role in online}
         new.epoch += rotation.reset_floors
         if rotation.identities:

@@ -41,6 +41,8 @@ class OnlineKeys(Message):
 
 class NextKeys(Message):
     suites: dict[KeyRole, SuiteName]
+    # Off by default: keys that a dry run left waiting may have been stolen since.
+    keep_waiting: bool = False
 
 
 class PublicKeys(Message):
@@ -61,6 +63,7 @@ class EcuKind(Message):
 
 class EcuKinds(Message):
     kinds: list[EcuKind]
+    revoked_identities: str | None  # a family
 
 
 class Stranding(Message):

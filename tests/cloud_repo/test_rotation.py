@@ -197,3 +197,20 @@ def test_a_copy_takes_manifests_without_the_original_noticing(cloud):
     cloud.service.laboratory.delete("twin")
     assert [each.id for each in cloud.service.programs.listed().programs] == [PROGRAM]
     assert cloud.service.inventory.status(PROGRAM, "car") == before
+
+
+def test_keys_that_a_dry_run_made_are_never_used(cloud):
+    cloud.enrol("van")
+    rotate(cloud, ONLINE_ROLES, dry_run=True)
+    with cloud.service.programs.reading(PROGRAM) as program:
+        (exposed,) = program.keys(KeyRole.DIRECTOR_TIME, waiting=True)
+    rotate(cloud, ONLINE_ROLES)
+    with cloud.service.programs.reading(PROGRAM) as program:
+        (live,) = program.keys(KeyRole.DIRECTOR_TIME)
+    assert live.public != exposed.public
+
+
+def test_ecus_are_never_asked_for_keys_that_are_revoked(cloud):
+    cloud.service.registrar.revoke_classical_identities(PROGRAM, Revocation())
+    with pytest.raises(Conflict, match="revoked"):
+        rotate(cloud, [], suite="ed25519", identities=True, strand=True)
