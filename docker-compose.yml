@@ -65,7 +65,7 @@ services:
       - postgres-password:/secrets/postgres:ro
       - minio-password:/secrets/minio:ro
     networks: [publishing, storage, origin]
-    healthcheck: {<<: *health, test: [CMD, healthy.sh, "8402"]}
+    healthcheck: {<<: *health, test: [CMD, healthy.sh, "8402", /readyz]}
     depends_on:
       postgres: {condition: service_healthy}
       minio: {condition: service_healthy}

@@ -18,7 +18,7 @@ class AttackOrder(Message):
     image: Name | None = None  # one that was published, for an attack that replays
     payload: Sha256 | None = None  # one that was uploaded, for an attack that injects
     stolen_keys: Annotated[list[str], Field(repr=False)] = []  # noqa: RUF012
-    x25519_keys: Annotated[dict[EcuId, str], Field(repr=False)] = Field(default_factory=dict)
+    x25519_keys: Annotated[dict[EcuId, list[str]], Field(repr=False)] = Field(default_factory=dict)
     on_the_wire_alone: bool = False  # the victim is real: no key is stolen, and nobody gets inside
 
 

@@ -15,7 +15,6 @@ from rich.console import Console
 from rich.text import Text
 
 from ota_core import _native, liboqs
-from ota_core.errors import InvalidInput
 from ota_core.fields import printable
 from ota_service.settings import Settings
 from pqota.evidence.folder import REPORT
@@ -24,8 +23,7 @@ from pqota.report.terminal import print_summary
 from pqota.results import Results, run_title
 from pqota.runner.field import Progress
 from pqota.runner.run import Run
-from pqota.scenario.loading import LoadedScenario, bundled_scenarios
-from pqota.scenario.source import Source
+from pqota.scenario.loading import LoadedScenario
 from pqota.stack.clients import Stack, names_a_stack
 from pqota.stack.embedded import embedded_stack
 
@@ -39,7 +37,7 @@ def run_and_report(
     check_output_folder(out)
     variants = [variant for loaded in scenarios for variant in loaded.variants()]
     messages = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
-    texts = [_text_of(variant) for variant in variants]
+    texts = [variant.source.text for variant in variants]
     runs = []
     with _stack(environment, messages) as stack:
         for number, variant in enumerate(variants, start=1):
@@ -62,17 +60,6 @@ def run_and_report(
     print_summary(results, summary)
     summary.print(f"Report: {printable(str(out / REPORT))}", soft_wrap=True)
     return results.passed
-
-
-def _text_of(loaded: LoadedScenario) -> bytes:
-    """The scenario as it was written: a file of the user's, or else a bundled one."""
-    name = loaded.source.name
-    own = Path(name).read_bytes() if Path(name).is_file() else None
-    for text in filter(None, (own, bundled_scenarios().get(name.removesuffix(".yaml")))):
-        with suppress(InvalidInput):
-            if Source(name, text).data == loaded.source.data:
-                return text
-    raise InvalidInput(f"{name} changed while it was being read")
 
 
 def _host() -> str:

@@ -7,6 +7,8 @@ from ota_core.uptane.layout import OFFLINE_ROLES, ONLINE_ROLES, KeyRole, Reposit
 
 IDENTITY = "identity"
 """The ECUs' own keys, which are no repository's."""
+CLASSICAL = "classical"
+"""What a quantum attacker holds: the classical key of every role, past and present."""
 
 
 def _of(repository: Repository) -> frozenset[KeyRole]:

@@ -38,25 +38,24 @@ class Eavesdrop(Attack):
         return None
 
     def _open(self, target: Target) -> Iterable[bytes]:
-        package = file_chunks(self._situation.recorder.package(target))
+        recorder, broken = self._situation.recorder, self._situation.order.x25519_keys
         if target.ciphertext is None:
-            return package
-        return decrypted(package, self._content_key(target), target.sha256)
-
-    def _content_key(self, target: Target) -> bytes:
-        store, broken = self._situation.recorder.store, self._situation.order.x25519_keys
+            return file_chunks(recorder.package(target))
+        # By image, since a package that was signed again has a new ciphertext.
         recorded = {
-            (ecu, wrapped)
-            for capture in map(store.load, store.vehicles())
+            (ecu, wrapped): seen
+            for capture in map(recorder.store.load, recorder.store.vehicles())
             for check_in in capture.check_ins
             for seen in check_in.directed
-            if seen.ciphertext and seen.sha256 == target.sha256
+            if seen.ciphertext and seen.image.sha256 == target.image.sha256
             for ecu, wrapped in seen.ciphertext.keys.items()
         }
-        for ecu, wrapped in recorded:
-            half = bytes.fromhex(broken[ecu]) if ecu in broken else None
-            with suppress(Rejected):
-                return DecryptionKey.generate(wrapped.kem, half).unwrap(wrapped, ecu, target.sha256)
+        for (ecu, wrapped), seen in recorded.items():
+            for half in broken.get(ecu) or [""]:
+                with suppress(Rejected):
+                    guess = DecryptionKey.generate(wrapped.kem, bytes.fromhex(half))
+                    key = guess.unwrap(wrapped, ecu, seen.sha256)
+                    return decrypted(file_chunks(recorder.package(seen)), key, seen.sha256)
         kems = ", ".join(sorted({wrapped.kem for _, wrapped in recorded}))
         detail = f"none of the {len(recorded)} recorded keys ({kems}) could be unwrapped"
         raise Rejected(RejectionCode.DECRYPTION_FAILED, detail)

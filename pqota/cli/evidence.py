@@ -16,7 +16,7 @@ from ota_core.inputs import check_input_file
 from ota_core.keygen import load_private_key
 from ota_core.keys import PublicKey
 from pqota.cli.common import AsJson, check_output_file, command_group, note, say
-from pqota.cli.packages import _read_keys
+from pqota.cli.packages import read_keys
 
 commands = command_group("evidence", "Sign a run's output for an assessor, and check it.")
 
@@ -35,7 +35,7 @@ def export(
     """
     from pqota.evidence import bundle
 
-    keys = _read_keys(key, load_private_key)
+    keys = read_keys(key, load_private_key)
     check_output_file(out)
     if os.path.lexists(out):
         raise InvalidInput(f"{out} already exists; remove it or choose another name")
@@ -57,7 +57,7 @@ def verify(
     from pqota.evidence import bundle
 
     check_input_file(file)
-    keys = _read_keys(key, PublicKey.from_pem)
+    keys = read_keys(key, PublicKey.from_pem)
     try:
         with concerning(str(file)):
             verified = bundle.verify(file, keys)

@@ -73,7 +73,7 @@ def sign(
     Example: pqota sign brake.bin --key oem.key --hardware-id brake-ecu --release 2 --out brake.pkg
     """
     check_input_file(file)
-    keys = _read_keys(key, load_private_key)
+    keys = read_keys(key, load_private_key)
     check_output_file(out)
     if out.exists() and any(out.samefile(source) for source in (file, *key)):
         raise InvalidInput(f"{out} is one of the inputs; choose another name for the package")
@@ -103,7 +103,7 @@ def verify(
     Example: pqota verify brake.pkg --key oem.pub --hardware-id brake-ecu --installed-release 1
     """
     check_input_file(package)
-    keys = _read_keys(key, PublicKey.from_pem)
+    keys = read_keys(key, PublicKey.from_pem)
     try:
         with concerning(str(package)):
             contents = verify_package(file_chunks(package), all_of(keys))
@@ -170,7 +170,7 @@ def _digest_mode(name: str) -> DigestMode:
         raise InvalidInput(f"unknown digest mode {name!r}; {suggest(name, DigestMode)}") from None
 
 
-def _read_keys(paths: Sequence[Path], parse: Callable[[str], _Key]) -> list[_Key]:
+def read_keys(paths: Sequence[Path], parse: Callable[[str], _Key]) -> list[_Key]:
     keys = []
     for path in paths:
         text = read_small_file(path, _MAX_KEY_BYTES).decode(errors="replace")

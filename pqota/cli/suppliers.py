@@ -15,7 +15,7 @@ from ota_core.fields import MAX_COUNTER
 from ota_core.keygen import load_private_key
 from ota_core.keys import PublicKey
 from pqota.cli.common import AsJson, Data, Program, command_group, desk, note, print_table, say
-from pqota.cli.packages import _read_keys
+from pqota.cli.packages import read_keys
 
 if TYPE_CHECKING:
     from pqota.operator.suppliers import Suppliers
@@ -49,7 +49,7 @@ def delegate(
         role, _, file = pair.partition("=")
         if not file:
             raise InvalidInput(f"write a role and its public key as ROLE=FILE, not {pair!r}")
-        roles[role] += [key.to_pem() for key in _read_keys([Path(file)], PublicKey.from_pem)]
+        roles[role] += [key.to_pem() for key in read_keys([Path(file)], PublicKey.from_pem)]
     with _suppliers(data, program) as suppliers:
         suppliers.delegate(
             roles=roles,
@@ -115,7 +115,7 @@ def publish(
     """
     if len({each is None for each in (file, name, hardware_id, release)}) > 1:
         raise InvalidInput("FILE, --name, --hardware-id and --release go together")
-    keys, added = _read_keys(key, load_private_key), []
+    keys, added = read_keys(key, load_private_key), []
     with _suppliers(data, program) as suppliers:
         if file is not None and name is not None:
             added.append(suppliers.package(name, file, hardware_id=hardware_id, release=release))

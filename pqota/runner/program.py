@@ -118,7 +118,7 @@ class Program:
             for name, kems in sorted(images.items())
         ]
 
-    def x25519_keys(self) -> dict[str, str]:
+    def x25519_keys(self) -> dict[str, list[str]]:
         path = f"{self.simulation_path}/x25519-keys"
         return self.stack.vehicles.ask(X25519Keys, "GET", path).ecus
 

@@ -10,7 +10,7 @@ from ota_core.errors import InvalidInput, Unavailable
 from ota_core.keys import PrivateKey
 from ota_core.uptane.layout import KeyRole
 from ota_service.errors import Conflict
-from pqota.key_sets import IDENTITY, roles_named
+from pqota.key_sets import CLASSICAL, IDENTITY, roles_named
 from pqota.results import ExpectationResult, RotationResult, RunResult, StageResult, Stranding
 from pqota.runner import expectations, probes
 from pqota.runner.campaigns import Rollouts
@@ -118,7 +118,10 @@ class Run:
             self._quantum_has_arrived = True
             self._log("quantum")
         else:
-            self._handle(step, vehicles)
+            try:
+                self._handle(step, vehicles)
+            except Conflict as refusal:
+                self._fail(self._line, "the Director admits the keys", [str(refusal)])
 
     def _handle(self, step: Step, vehicles: Sequence[Vehicle]) -> None:
         if step.swap:
@@ -218,18 +221,23 @@ class Run:
             path = f"{self._program.path}/payloads"
             self._program.stack.attacker.upload(path, self._firmware.chunks(payload))
         described, stolen = self._steal(attack)
-        x25519_keys = {}
-        if attack_named(attack.kind).keys == "x25519" and self._quantum_has_arrived:
+        listens = attack_named(attack.kind).keys == "x25519"
+        x25519_keys: dict[str, list[str]] = {}
+        if listens and self._quantum_has_arrived:
             described, x25519_keys = ["every X25519 key"], self._program.x25519_keys()
         assault = Assault(attack_id, attack.kind, self._line, self._signing, described)
         for group in self._scenario.fleet:
             victims = [vehicle for vehicle in vehicles if vehicle.group is group]
             if victims and (hardware := self._scenario.hardware_under_attack(self._index, group)):
+                image = None if payload else attack.image
+                if listens and not image:  # or it would open an older one, if this is not sent yet
+                    sent = self._scenario.images_sent(self._index, group)
+                    image = [n for n in sent if self._scenario.images[n].hardware == hardware][-1]
                 order = AttackOrder(
                     kind=attack.kind,
                     vehicles=ids(victims),
                     hardware=hardware,
-                    image=None if payload else attack.image,
+                    image=image,
                     payload=self._firmware.images[payload].sha256 if payload else None,
                     stolen_keys=[key.to_pem() for key in stolen],
                     x25519_keys=x25519_keys,
@@ -238,7 +246,7 @@ class Run:
 
     def _steal(self, attack: AttackSpec) -> tuple[list[str], list[PrivateKey]]:
         """The attacker is given these keys and no others."""
-        if attack_named(attack.kind).keys == "classical":
+        if attack_named(attack.kind).keys == "classical" or attack.keys == [CLASSICAL]:
             self._compromised = set(KeyRole)
             return ["every classical key"], self._program.keys.classical()
         roles = roles_named(attack.keys or ())

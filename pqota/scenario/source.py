@@ -14,6 +14,7 @@ _MAX_DEPTH = 20
 class Source:
     def __init__(self, name: str, text: bytes) -> None:
         self.name = name
+        self.text = text
         self._lines: dict[Place, int] = {}
         try:
             root = yaml.compose(text, yaml.SafeLoader)

@@ -8,7 +8,7 @@ from attacker.registry import known_attacks
 from ota_core.algorithms import Family
 from ota_core.errors import RejectionCode
 from ota_core.fields import HardwareId, Name, SuiteName
-from pqota.key_sets import IDENTITY, KEY_SETS
+from pqota.key_sets import CLASSICAL, IDENTITY, KEY_SETS
 from pqota.results import Outcome
 from pqota.scenario.campaigns import CampaignExpectation, CampaignSpec, SteeringSpec
 from pqota.scenario.fields import Client, Duration, Fields, OneOrMore, Size, Text, one_of
@@ -46,7 +46,7 @@ class AttackSpec(Fields):
     kind: Annotated[str, one_of(lambda: [*known_attacks(), STOP])]
     image: Name | None = None
     hardware: HardwareId | None = None
-    keys: OneOrMore[Annotated[str, one_of(lambda: KEY_SETS)]] | None = None
+    keys: OneOrMore[Annotated[str, one_of(lambda: [*KEY_SETS, CLASSICAL])]] | None = None
     retired: bool = False
 
     @model_validator(mode="after")
@@ -57,6 +57,10 @@ class AttackSpec(Fields):
             raise ValueError(f"{self.kind} takes no 'keys'")
         if not self.keys and (takes == "required" or self.retired):
             raise ValueError("say which 'keys' were stolen")
+        if self.keys and CLASSICAL in self.keys and (len(self.keys) > 1 or self.retired):
+            raise ValueError(f"{CLASSICAL!r} stands alone")
+        if self.kind == "wrong-hardware" and self.image and not self.hardware:
+            raise ValueError("say in 'hardware' which ECU is to be offered that image")
         if self.image and not (attack and attack.image):
             raise ValueError(f"{self.kind} takes no 'image'")
         return self

@@ -88,3 +88,31 @@ def test_an_image_that_already_runs_is_no_mix(run):
     flashed = ("primary: true", "primary: true, runs: gateway-1")
     steps = f"{{release: [gateway-1, brake-2]}}, {{attack: mix-and-match}}, {DAY}"
     assert run(steps, image, flashed).attacks[0].outcome == "blocked"
+
+
+ENCRYPTED = ("release: 2,", "release: 2, encrypted: true,")
+
+
+def test_a_recording_opens_under_a_key_that_the_ecu_no_longer_has(run):
+    swap = "{swap: {hardware: brake}}, {rotate: package}"
+    steps = f"{INSTALLED}, {swap}, {DAY}, {{quantum: arrives}}, {{attack: eavesdrop}}"
+    weak = ("runs: brake-1", "runs: brake-1, encryption: x25519")
+    result = run(steps, ENCRYPTED, weak)
+    assert (result.attacks[0].outcome, result.encrypted[0].weakest) == ("succeeded", "x25519")
+
+
+def test_a_release_that_was_never_sent_cannot_be_overheard(run):
+    result = run("{release: brake-2}, {attack: eavesdrop}", ENCRYPTED)
+    assert "never saw brake-2" in result.problems[0]
+
+
+def test_a_classical_secondary_falls_to_a_quantum_attacker_inside(run):
+    steps = f"{{attack: {{kind: compromised-primary, keys: classical}}}}, {DAY}"
+    hybrid = ("signing: ed25519", "signing: ed25519+ml-dsa-44")
+    classical = ("runs: brake-1", "runs: brake-1, algorithms: ed25519")
+    assert run(steps, hybrid).attacks[0].outcome == "blocked"
+    assert run(steps, hybrid, classical).attacks[0].outcome == "succeeded"
+
+
+def test_a_refused_enrolment_fails_its_step(run):
+    assert "those are revoked" in run("{revoke: classical}, {enrol: again}").problems[0]

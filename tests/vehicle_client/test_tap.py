@@ -12,4 +12,5 @@ def test_an_attack_is_delivered_once_an_altered_byte_is_read(pieces_read, attack
         for _ in range(pieces_read):
             next(response.chunks)
     assert tap.attacks_read == attacks
+    assert tap.longest_altered_read == 4 * len(attacks)
     assert dict(tap.traffic) == {"requests": 1, "bytes_down": 4 * pieces_read, "bytes_up": 2}

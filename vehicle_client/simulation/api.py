@@ -52,7 +52,7 @@ class Identities(Message):
 class X25519Keys(Message):
     """The private keys that a quantum computer would work out from the public ones."""
 
-    ecus: dict[EcuId, str] = Field(repr=False)
+    ecus: dict[EcuId, list[str]] = Field(repr=False)  # all that each has had
 
 
 class Tokens(Message):

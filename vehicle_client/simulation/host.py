@@ -86,9 +86,8 @@ class VehicleHost:
 
     def break_x25519(self, program: str) -> X25519Keys:
         fleet = self._fleets.get(program, {}).values()
-        keys = {name: ecu.agent.decryption_key for v in fleet for name, ecu in v.ecus.items()}
-        halves = {name: key.x25519_half for name, key in keys.items() if key}
-        return X25519Keys(ecus={name: half.hex() for name, half in halves.items() if half})
+        keys = {name: sorted(had) for each in fleet for name, had in each.x25519_keys.items()}
+        return X25519Keys(ecus=keys)
 
     def copy(self, program: str, twin: str) -> None:
         """Give `twin` vehicles in the same state. They go on using the original's pool of slots."""

@@ -3,6 +3,7 @@
 import copy
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,6 +64,7 @@ class SimulatedVehicle:
     ) -> None:
         self.id = connection.routes.vehicle
         self.ecus = {ecu.parts.spec.id: ecu for ecu in ecus}
+        self.x25519_keys: defaultdict[str, set[str]] = defaultdict(set)  # by ECU, past ones too
         self._kind = client
         self._conditions = conditions
         self._downloads = SimulatedDownloads(connection.downloads, conditions)
@@ -121,7 +123,9 @@ class SimulatedVehicle:
                 self._conditions.writes_until_power_cut = None
                 for ecu in self.ecus.values():
                     ecu.power_on()
-            for ecu in self.ecus.values():
+            for name, ecu in self.ecus.items():
+                if (key := ecu.agent.decryption_key) and key.x25519_half:
+                    self.x25519_keys[name].add(key.x25519_half.hex())
                 ecu.take_up_new_algorithms()
             return Poll(
                 vehicle=self.id,
