@@ -1,6 +1,5 @@
 """The operator's tasks, as calls to the signer and the repository."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -41,6 +40,7 @@ from ota_service.errors import Conflict, NotFound
 from ota_service.programs import Message, NewProgram, OnlineKeys, RotationReport
 from ota_service.vehicle_port import Announcement
 from ota_service.web import MAX_IMAGE_BYTES
+from pqota.ecu_ids import ecu_ids
 from pqota.key_sets import IDENTITY, roles_named
 
 _PROGRAMS = "/v1/programs"
@@ -209,15 +209,10 @@ def _chosen(keys: Sequence[str]) -> dict[str, object]:
 
 def _ecus(vehicle: str, given: Sequence[str]) -> list[ProvisionedEcu]:
     hardware = [check_hardware_id(each) for each in given]
-    total = Counter(hardware)
-    seen: Counter[str] = Counter()
-    ecus: list[ProvisionedEcu] = []
-    for each in hardware:
-        seen[each] += 1
-        # The number comes first, where no hardware id can imitate it.
-        number = f"#{seen[each]}" if total[each] > 1 else ""
-        ecus.append(ProvisionedEcu(id=f"{vehicle}{number}/{each}", hardware=each, primary=not ecus))
-    return ecus
+    return [
+        ProvisionedEcu(id=name, hardware=hardware[index], primary=index == 0)
+        for index, name in enumerate(ecu_ids(vehicle, hardware))
+    ]
 
 
 @contextmanager

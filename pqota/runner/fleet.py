@@ -1,10 +1,10 @@
 """What the runner knows of each vehicle."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 
 from ota_core.errors import RejectionCode
 from ota_core.image import Image
+from pqota.ecu_ids import ecu_ids
 from pqota.results import MeasuredTraffic
 from pqota.scenario.fleet import EcuSpec, Group
 from pqota.scenario.schema import Scenario
@@ -81,12 +81,5 @@ def lay_out_fleet(scenario: Scenario) -> dict[str, Vehicle]:
 
 
 def _ecus_by_id(vehicle: str, group: Group) -> dict[str, EcuSpec]:
-    total = Counter(ecu.hardware for ecu in group.ecus)
-    seen: Counter[str] = Counter()
-    ecus = {}
-    for ecu in group.ecus:
-        seen[ecu.hardware] += 1
-        # The number comes first, where no hardware id can imitate it.
-        number = f"#{seen[ecu.hardware]}" if total[ecu.hardware] > 1 else ""
-        ecus[f"{vehicle}{number}/{ecu.hardware}"] = ecu
-    return ecus
+    ids = ecu_ids(vehicle, [ecu.hardware for ecu in group.ecus])
+    return dict(zip(ids, group.ecus, strict=True))
