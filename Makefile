@@ -24,7 +24,7 @@ board: $(BOARD_TOOLS)/installed ## Cross-build the Cortex-A53 archive into dist/
 	PATH="$$PWD/$(BOARD_TOOLS)/bin:$$PATH" python board/build.py
 
 test: $(PRODUCT) $(TOOLS) ## Run every test that needs no Docker or emulator; ARGS go to pytest
-	$(IN_VENV) pytest --numprocesses auto --maxprocesses 4 --ignore tests/board $(ARGS)
+	$(IN_VENV) pytest --numprocesses auto --maxprocesses 4 --dist worksteal --ignore tests/board $(ARGS)
 
 test-board: $(PRODUCT) $(TOOLS) board ## Test the Cortex-A53 and Cortex-M7 builds under emulation
 	$(IN_VENV) pytest tests/board $(ARGS)

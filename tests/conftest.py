@@ -1,5 +1,6 @@
 import os
 import secrets
+import signal
 from pathlib import Path
 
 import hypothesis
@@ -12,6 +13,9 @@ from support.requirements import lacking
 
 hypothesis.settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("repeatable")
+
+# A shell starts background jobs with Ctrl-C ignored, and every child would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 U_BOOT = Path("/usr/lib/u-boot/qemu_arm64/u-boot.bin")
 

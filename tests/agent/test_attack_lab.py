@@ -35,12 +35,12 @@ def test_an_attack_shows_in_the_agents_status_and_ends_on_request(pqota, line, e
 def test_a_rotation_names_whom_it_would_strand_and_waits_for_its_flag(pqota, line, ecu):
     ecu.configure(algorithms=["ecdsa-p256"])
     ecu.call("update")
-    refused = pqota("keys", "rotate", "all", "--to=ml-dsa-44", status=1)
+    refused = pqota("keys", "rotate", "all", "--to=ml-dsa-65", status=1)
     assert ("car/gateway" in refused.stdout, "--strand" in refused.stderr) == (True, True)
     ecu.call("update")
-    pqota("keys", "rotate", "all", "--to=ml-dsa-44", "--strand")
+    pqota("keys", "rotate", "all", "--to=ml-dsa-65", "--strand")
     assert "unsupported-algorithm" in ecu.call("update", status=1).stdout
-    ecu.configure(algorithms=["ecdsa-p256", "ml-dsa-44"])
+    ecu.configure(algorithms=["ecdsa-p256", "ml-dsa-65"])
     ecu.call("update")
 
 

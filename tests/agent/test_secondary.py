@@ -9,7 +9,6 @@ import pytest
 from agent.harness import Ecu
 from agent.tap import answering
 
-from oem_signer.api import RootRotation
 from support.serving import http
 from vehicle_client.board import link
 
@@ -68,8 +67,7 @@ def test_dead_secondary_does_not_block_the_primary_and_catches_up(line, file, bl
     assert (blank.current(), line.seen("brake").silent) == (images[0], True)
 
     for _ in range(2):
-        rotation = RootRotation(repository="director")
-        line.desk.signer.send("POST", f"/v1/programs/{line.name}/root-rotation", rotation)
+        line.desk.rotate(line.name, ["director/root"])
     with linked(blank, brake):
         blank.call("update")
     assert (brake.current(), line.seen("brake").silent) == (images[1], False)

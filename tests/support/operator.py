@@ -1,7 +1,6 @@
 """A real `pqota up` on a free loopback port, and the operator's commands against it."""
 
 import json
-import signal
 import subprocess
 import threading
 from contextlib import contextmanager
@@ -57,8 +56,6 @@ def running_stack(folder, *options):
             stdout=subprocess.PIPE,
             stderr=errors,
             text=True,
-            # A shell starts background jobs with Ctrl-C ignored.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as process,
     ):
         watchdog = threading.Timer(300, process.kill)

@@ -10,7 +10,7 @@ from ota_core.uptane.layout import KeyRole
 from support.backend import Backend
 from support.car import Car
 from support.crashing_disk import CrashingDisk
-from vehicle_client.anchor import Anchor
+from vehicle_client.anchor import Anchor, chain_digest
 from vehicle_client.board.files import FileSlots, FolderDownloads, FolderStorage
 
 NAMES = ["gateway", "brake", "cockpit"]
@@ -155,8 +155,12 @@ def test_the_bench_catches_a_root_that_is_recorded_before_it_is_stored(tmp_path,
     bench, keep = Bench(tmp_path / "flash"), Anchor._keep
 
     def hasty(anchor, root):
-        versions = anchor._record.current.root_versions | {anchor._repository: root.version}
-        anchor._record.change(root_versions=versions)
+        state, name = anchor._record.current, anchor._repository
+        digest = chain_digest([*anchor._chain(anchor.shelf.read), root.data])
+        anchor._record.change(
+            root_versions=state.root_versions | {name: root.version},
+            root_digests=state.root_digests | {name: digest},
+        )
         keep(anchor, root)
 
     monkeypatch.setattr(Anchor, "_keep", hasty)
