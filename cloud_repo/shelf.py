@@ -62,7 +62,7 @@ class Shelf:
         """Issue the Director's Targets, unless the current one still says this."""
         current = self.find(Role.TARGETS)
         if current is None or self._is_due(current) or _said(current) != (wanted, identities):
-            version, now, keys = _after(current), self.program.now, self._keys(Role.TARGETS)
+            version, now, keys = self._after(current), self.program.now, self._keys(Role.TARGETS)
             content = issuing.issue_targets(
                 version, now, wanted.values(), keys, self.vehicle, identities=identities
             )
@@ -81,7 +81,7 @@ class Shelf:
             unchanged = current and current.listed_version == listed.version and not relist
             if unchanged and not self._is_due(current):
                 continue
-            version = _after(current)
+            version = self._after(current)
             content = self._issue(role, version, issuing.pin(listed.version, listed.content))
             self.add(role, version, content, self._expiry(role), listed.version)
             if current and role is Role.TIMESTAMP:
@@ -109,8 +109,13 @@ class Shelf:
     def _is_due(self, row: MetadataRow | None) -> bool:
         if row is None or row.key_changes != self.program.row.key_changes:
             return True
+        if row.version <= self.program.row.version_floor:
+            return True
         expires = datetime.fromtimestamp(row.expires, UTC)
         return issuing.is_due(Role(row.role), expires, self.program.now)
+
+    def _after(self, row: MetadataRow | None) -> int:
+        return max(row.version if row else 0, self.program.row.version_floor) + 1
 
     def _expiry(self, role: Role) -> datetime:
         return self.program.now + issuing.LIFETIMES[role]
@@ -135,7 +140,3 @@ def _said(row: MetadataRow) -> tuple[dict[str, Target], dict[str, KnownKeys]]:
     ecus = targets.unrecognized_fields[EXTENSION].get("identities", {})
     identities = {ecu: KnownKeys(**keys) for ecu, keys in ecus.items()}
     return {target.image.name: target for target in entries(targets)}, identities
-
-
-def _after(row: MetadataRow | None) -> int:
-    return row.version + 1 if row else 1

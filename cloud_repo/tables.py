@@ -45,6 +45,8 @@ class ProgramRow(Base):
     clock_offset_seconds: Mapped[int]
     release_groups: Mapped[int]  # how many assignments there have been
     key_changes: Mapped[int]  # of online keys; metadata from before the latest is signed again
+    # Online keys sign only versions above it: vehicles may hold some that a backup lacks.
+    version_floor: Mapped[int] = mapped_column(default=0)
     revoked_identities: Mapped[str | None]  # a family
     blob_folder: Mapped[str]  # a copy uses that of its original
 

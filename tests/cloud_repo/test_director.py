@@ -60,6 +60,25 @@ def test_targets_are_signed_again_only_for_a_change_or_old_age(cloud):
     assert directed(cloud, "car")[0] == 3
 
 
+def test_online_versions_go_on_from_above_the_floor(cloud):
+    def versions():
+        name = MetadataName(Role.TIMESTAMP, None)
+        found = [directed(cloud, "car")[0]]
+        for data in (
+            cloud.service.director.metadata(PROGRAM, "car", name),
+            cloud.service.images.metadata(PROGRAM, name),
+        ):
+            timestamp = parse(Timestamp, data).signed
+            found += [timestamp.version, timestamp.snapshot_meta.version]
+        return found
+
+    assert versions() == [1] * 5
+    for floor in (1, 1000):
+        with cloud.service.programs.writing(PROGRAM, exclusive=True) as program:
+            program.row.version_floor = floor
+        assert versions() == versions() == [floor + 1] * 5
+
+
 def test_the_inventory_holds_what_ecus_have_signed(cloud):
     image = cloud.add_image("brake-1").image
     refusal = Rejection(code="expired", detail="'; DROP TABLE ecus; --")

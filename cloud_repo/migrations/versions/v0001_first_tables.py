@@ -20,6 +20,7 @@ def upgrade() -> None:
         sa.Column("clock_offset_seconds", sa.BigInteger, nullable=False),
         sa.Column("release_groups", sa.BigInteger, nullable=False),
         sa.Column("key_changes", sa.BigInteger, nullable=False),
+        sa.Column("version_floor", sa.BigInteger, nullable=False),
         sa.Column("revoked_identities", sa.Text),
         sa.Column("blob_folder", sa.Text, nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_programs"),
