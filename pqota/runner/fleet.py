@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from ota_core.errors import RejectionCode
 from ota_core.image import Image
 from pqota.ecu_ids import ecu_ids
+from pqota.links import LinkModel
 from pqota.results import MeasuredTraffic
 from pqota.scenario.fleet import EcuSpec, Group
 from pqota.scenario.schema import Scenario
@@ -16,6 +17,7 @@ class Vehicle:
     id: str
     group: Group
     ecus: dict[str, EcuSpec]  # by id
+    link: LinkModel
     running: dict[str, RunningImage | None] = field(default_factory=dict)
     ran_at_first: dict[str, RunningImage | None] = field(default_factory=dict)
     latest_release: dict[str, Image] = field(default_factory=dict)  # by hardware
@@ -74,9 +76,10 @@ class Vehicle:
 def lay_out_fleet(scenario: Scenario) -> dict[str, Vehicle]:
     vehicles = {}
     for group in scenario.fleet:
+        link = scenario.link_of(group)
         for number in range(1, group.count + 1):
             name = f"{group.name}-{number}"
-            vehicles[name] = Vehicle(name, group, _ecus_by_id(name, group))
+            vehicles[name] = Vehicle(name, group, _ecus_by_id(name, group), link)
     return vehicles
 
 

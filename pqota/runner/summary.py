@@ -5,7 +5,6 @@ from ota_core.fields import printable
 from ota_core.keygen import is_slow_to_generate
 from ota_core.package.layout import digest_mode_for
 from pqota.evidence.metadata import signed_metadata
-from pqota.links import LINKS
 from pqota.report.costs import suite_costs
 from pqota.results import (
     EcuResult,
@@ -87,7 +86,7 @@ def _vehicle_result(vehicle: Vehicle, program: Program, firmware: Firmware) -> V
             )
         )
     traffic, link = vehicle.traffic, vehicle.group.link
-    seconds = LINKS[link].seconds(traffic.requests, traffic.bytes_down, traffic.bytes_up)
+    seconds = vehicle.link.seconds(traffic.requests, traffic.bytes_down, traffic.bytes_up)
     return VehicleResult(
         id=vehicle.id,
         group=vehicle.group.name,

@@ -7,7 +7,9 @@ from ota_core.algorithms import Suite
 from ota_core.errors import InvalidInput, suggest
 from ota_core.package.layout import digest_mode_for
 from ota_service.programs import MAX_CLOCK_OFFSET_SECONDS
+from pqota.links import LINKS
 from pqota.scenario.fleet import EcuSpec, Group
+from pqota.scenario.network import MAX_EDGES
 from pqota.scenario.schema import Scenario
 from pqota.scenario.source import Place, Source
 from pqota.scenario.steps import STOP, AttackSpec, Expectation, FaultSpec
@@ -32,6 +34,7 @@ class Consistency:
         for variant in self._scenario.variants():
             self._check_digest(variant.signing, ("digest",))
         self._check_fleet()
+        self._check_network()
         for index in range(len(self._scenario.steps)):
             self._check_step(index)
 
@@ -50,6 +53,17 @@ class Consistency:
             names.add(group.name)
             for position, ecu in enumerate(group.ecus):
                 self._check_flashed(ecu, ("fleet", index, "ecus", position, "runs"))
+
+    def _check_network(self) -> None:
+        scenario = self._scenario
+        for name in scenario.links.keys() & LINKS.keys():
+            message = f"{name!r} is built in: choose another name, and write 'like: {name}'"
+            raise self._source.error(["links", name], message)
+        for index, group in enumerate(scenario.fleet):
+            known = [*scenario.links, *LINKS]
+            self._require_known("link", group.link, known, ("fleet", index, "link"))
+        if len(scenario.edges) > MAX_EDGES:
+            raise self._source.error(["fleet"], f"a scenario has at most {MAX_EDGES} edges")
 
     def _check_flashed(self, ecu: EcuSpec, place: Place) -> None:
         if ecu.runs and (built_for := self._hardware_of(ecu.runs, place)) != ecu.hardware:

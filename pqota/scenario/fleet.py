@@ -8,8 +8,8 @@ from pydantic import Field, model_validator
 from ota_core.encryption import Kem
 from ota_core.fields import AlgorithmName, Counter, HardwareId, Label, Name
 from ota_core.uptane.messages import MAX_ECUS
-from pqota.links import LINKS
 from pqota.scenario.fields import Client, Duration, Fields, OneOrMore, Size, one_of
+from pqota.scenario.network import LinkName
 from vehicle_client.simulation.api import ClientKind
 from vehicle_client.state import Verification
 
@@ -59,7 +59,8 @@ class Group(Fields):
     count: Annotated[int, Field(ge=1, le=MAX_GROUP_SIZE)] = 1
     client: Client = ClientKind.UPTANE
     director: Annotated[DirectorKind, one_of(lambda: DirectorKind)] = DirectorKind.STRICT
-    link: Annotated[str, one_of(lambda: LINKS)] = "lte"
+    link: LinkName = "lte"
+    edge: Annotated[Name, Field(max_length=64)] | None = None  # None for the stack's own
     poll: Duration = 86400
     ecus: Annotated[list[EcuSpec], Field(max_length=MAX_ECUS)]
 

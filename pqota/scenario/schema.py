@@ -7,8 +7,10 @@ from pydantic import Field
 from ota_core.algorithms import DEFAULT_SUITE
 from ota_core.fields import Counter, Name, SuiteName
 from ota_core.package.layout import DigestMode
+from pqota.links import LINKS, LinkModel
 from pqota.scenario.fields import Client, Fields, OneOrMore, Text, one_of
 from pqota.scenario.fleet import Group, ImageSpec
+from pqota.scenario.network import LinkName, LinkSpec
 from pqota.scenario.steps import Step
 from vehicle_client.simulation.api import ClientKind
 
@@ -26,6 +28,7 @@ class Scenario(Fields):
     digest: Annotated[DigestMode, one_of(lambda: DigestMode)] | None = None
     matrix: Matrix = Matrix()
     images: dict[Name, ImageSpec] = {}  # noqa: RUF012
+    links: dict[LinkName, LinkSpec] = {}  # noqa: RUF012
     fleet: Annotated[list[Group], Field(min_length=1)]
     steps: Annotated[list[Step], Field(min_length=1)]
 
@@ -33,6 +36,13 @@ class Scenario(Fields):
     def matrix_client(self) -> ClientKind | None:
         """In one of `variants`, the client that the matrix chose."""
         return self.fleet[0].client if self.matrix.client else None
+
+    @property
+    def edges(self) -> list[str | None]:
+        return list(dict.fromkeys(group.edge for group in self.fleet))
+
+    def link_of(self, group: Group) -> LinkModel:
+        return self.links[group.link].model if group.link in self.links else LINKS[group.link]
 
     def variants(self) -> list[Self]:
         """One scenario for each cell of the matrix."""

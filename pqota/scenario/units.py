@@ -18,6 +18,11 @@ _BYTES = {
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 7 * 86400}
 _SECONDS |= {"month": 30 * 86400, "year": 365 * 86400}
 _SHORT_SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400}
+_BITS_PER_SECOND = {
+    prefix + unit: 1000**power
+    for unit in ("bit/s", "bps")
+    for power, prefix in enumerate(("", "k", "m", "g"))
+}
 
 
 def parse_size(text: object) -> int:
@@ -26,6 +31,14 @@ def parse_size(text: object) -> int:
 
 def parse_duration(text: object) -> int:
     return _quantity(text, _SECONDS | _SHORT_SECONDS, "1 day")
+
+
+def parse_milliseconds(text: object) -> int:
+    return _quantity(text, {"ms": 1, "s": 1000}, "150 ms")
+
+
+def parse_bit_rate(text: object) -> int:
+    return _quantity(text, _BITS_PER_SECOND, "2 Mbit/s")
 
 
 def parse_percent(text: object) -> int:
@@ -56,7 +69,7 @@ def describe_duration(seconds: int) -> str:
 
 
 def _quantity(text: object, units: dict[str, int], example: str) -> int:
-    match = re.fullmatch(r"\s*([0-9]{1,15}(?:\.[0-9]{1,9})?)\s*([A-Za-z]*)\s*", str(text))
+    match = re.fullmatch(r"\s*([0-9]{1,15}(?:\.[0-9]{1,9})?)\s*([A-Za-z/]*)\s*", str(text))
     if match is None or (not match[2] and "" not in units):
         raise InvalidInput(f"write a number and a unit, such as '{example}', not {text!r:.60}")
     unit = match[2].lower()

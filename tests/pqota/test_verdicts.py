@@ -5,6 +5,7 @@ import pytest
 from attacker.api import Engagement
 from attacker.goals import Runs
 from ota_core.uptane.messages import Rejection
+from pqota.links import LINKS
 from pqota.results import Outcome
 from pqota.runner.fleet import Vehicle
 from pqota.runner.verdicts import Assault, Trial
@@ -18,7 +19,9 @@ REFUSAL = Rejection(code="bad-signature", detail="forged")
 
 def trial_after(running, rejection=None, attacks_read=("a1",)):
     ecu = EcuSpec(hardware="brake", primary=True)
-    vehicle = Vehicle("car", Group(name="car", ecus=[ecu]), {"ecu": ecu}, running={"ecu": None})
+    vehicle = Vehicle(
+        "car", Group(name="car", ecus=[ecu]), {"ecu": ecu}, LINKS["lte"], running={"ecu": None}
+    )
     trial = Trial(Assault("a1", "malicious-image", 1, "ed25519"), vehicle)
     goal = Runs(**dict(EVIL))
     trial.begin(Engagement(hardware="brake", goal=goal, method="", foothold=None, sent=[]), None)
