@@ -1,5 +1,9 @@
 """The repository's routes."""
 
+from collections.abc import Callable
+from functools import partial
+
+from anyio.to_thread import run_sync
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import StreamingResponse
 
@@ -27,9 +31,10 @@ from cloud_repo.campaigns.routes import campaign_routes
 from cloud_repo.expiry import ExpiryMetrics, expiries
 from cloud_repo.pages.routes import page_routes
 from cloud_repo.service import CloudRepository
+from cloud_repo.shelf import stored_file
 from ota_core.fields import Counter, Name, Sha256
 from ota_core.uptane.enrolment import EnrolmentRequest
-from ota_core.uptane.layout import PUBLIC_PREFIX, MetadataName, Role, TargetName
+from ota_core.uptane.layout import PUBLIC_PREFIX, MetadataName, Repository, Role, TargetName
 from ota_core.uptane.messages import TimeRequest
 from ota_core.uptane.metadata import SIZE_CAPS
 from ota_service.errors import NotFound
@@ -64,9 +69,17 @@ def create_app(service: CloudRepository, token: str, *, simulation: bool) -> Fas
 def _vehicle_routes(service: CloudRepository) -> APIRouter:
     routes = APIRouter(prefix=PUBLIC_PREFIX + "/{program}")
 
+    async def stored(read: Callable[[], bytes]) -> Response:
+        """On the event loop if that is safe: handing it to a thread costs more than the read."""
+        return _signed_json(read() if service.programs.reads_never_wait else await run_sync(read))
+
     @routes.get("/image/metadata/{name}")
-    def image_metadata(program: Name, name: str) -> Response:
-        return _signed_json(service.images.metadata(program, _metadata_name(name)))
+    async def image_metadata(program: Name, name: str) -> Response:
+        if (wanted := _metadata_name(name)).role is Role.TIMESTAMP:  # it may need renewing
+            return _signed_json(await run_sync(service.images.metadata, program, wanted))
+        return await stored(
+            partial(stored_file, service.programs, program, Repository.IMAGE, wanted)
+        )
 
     @routes.get("/image/targets/{name}")
     def package(program: Name, name: str, request: Request) -> Response:
@@ -87,12 +100,15 @@ def _vehicle_routes(service: CloudRepository) -> APIRouter:
         service.registrar.activate(program, vehicle, request)
 
     @routes.post("/director/{vehicle}/manifest", status_code=204)
-    def receive_manifest(program: Name, vehicle: Name, request: Request) -> None:
-        service.director.receive_manifest(program, vehicle, b"".join(body_chunks(request)))
+    async def receive_manifest(program: Name, vehicle: Name, request: Request) -> None:
+        # The body comes first, so that a slow link holds no thread.
+        await run_sync(service.director.receive_manifest, program, vehicle, await request.body())
 
     @routes.get("/director/{vehicle}/metadata/{name}")
-    def director_metadata(program: Name, vehicle: Name, name: str) -> Response:
-        return _signed_json(service.director.metadata(program, vehicle, _metadata_name(name)))
+    async def director_metadata(program: Name, vehicle: Name, name: str) -> Response:
+        return await stored(
+            partial(service.director.metadata, program, vehicle, _metadata_name(name))
+        )
 
     return routes
 

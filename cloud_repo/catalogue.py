@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from tuf.api import metadata as tuf
 from tuf.api.metadata import Delegations, Targets
@@ -139,8 +139,14 @@ class Catalogue:
     def _document(self, role: str) -> Document[Targets] | None:
         if role not in self._documents:
             row = self._shelf.find(role)
-            self._documents[role] = parse(Targets, row.content) if row else None
+            self._documents[role] = _parsed(row.content) if row else None
         return self._documents[role]
+
+
+@lru_cache(maxsize=64)
+def _parsed(content: bytes) -> Document[Targets]:
+    """Known by its bytes, so no other replica can make it stale. Nothing may change it."""
+    return parse(Targets, content)
 
 
 def _delegated_by(delegator: str, targets: Targets) -> Iterator[DelegatedRole]:

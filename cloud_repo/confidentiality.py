@@ -9,7 +9,7 @@ from sqlalchemy import select
 from cloud_repo.api import Recipients
 from cloud_repo.blobs import BlobStore
 from cloud_repo.programs import Program
-from cloud_repo.tables import CiphertextRow, EcuRow, RecipientRow
+from cloud_repo.tables import CiphertextRow, EcuKeysRow, EcuRow, RecipientRow
 from ota_core.encryption import EncryptionKey, Kem, WrappedKey, encrypted, new_content_key
 from ota_core.files import write_chunks
 from ota_core.streams import file_chunks, sha256_of
@@ -43,7 +43,7 @@ def with_ciphertext(program: Program, target: Target, ecus: dict[str, EcuRow]) -
     keys = {
         name: _wrapped(program, target, row, ecus[name])
         for name in target.ecus
-        if ecus[name].encryption_key
+        if ecus[name].encryption_key_id
     }
     ciphertext = Ciphertext(length=row.length, sha256=row.sha256, keys=keys)
     return target.model_copy(update={"ciphertext": ciphertext})
@@ -70,7 +70,8 @@ def _wrapped(program: Program, target: Target, cipher: CiphertextRow, ecu: EcuRo
         "key_id": ecu.encryption_key_id,
     }
     if (row := program.session.get(RecipientRow, which)) is None:
-        key = EncryptionKey.model_validate(ecu.encryption_key)
+        stored = select(EcuKeysRow.encryption_key).filter_by(program=program.id, ecu=ecu.id)
+        key = EncryptionKey.model_validate(program.session.scalar(stored))
         wrapped = key.wrap(cipher.key, ecu.id, target.sha256)
         row = RecipientRow(**which, image=target.image.name, kem=key.kem, wrapped=wrapped.data)
         program.session.add(row)

@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import bindparam, delete, func, select, update
 
 from cloud_repo.campaigns.members import check_in
 from cloud_repo.history import remember
-from cloud_repo.identities import set_keys
-from cloud_repo.manifests import Standards, Testimony, verified_manifest
+from cloud_repo.identities import Sender, set_keys
+from cloud_repo.manifests import Testimony, authentic_manifest, require_fresh
 from cloud_repo.programs import Program, Programs, unique
-from cloud_repo.shelf import Shelf
-from cloud_repo.tables import EcuRow, RejectionRow, VehicleRow
+from cloud_repo.shelf import stored_file
+from cloud_repo.statements import PROGRAM, given
+from cloud_repo.tables import EcuKeysRow, EcuRow, ProgramRow, RejectionRow, VehicleRow
 from cloud_repo.vehicles import direct, is_activated, load_in_service
 from ota_core.errors import Rejected
 from ota_core.fields import printable
@@ -26,6 +27,21 @@ from ota_core.uptane.messages import (
 from ota_service.errors import Conflict
 
 _REJECTIONS_KEPT = 500  # for each ECU: an attacker on the path can cause one at every poll
+_SENDERS = (
+    select(
+        EcuRow.id,
+        EcuRow.hardware,
+        EcuRow.is_primary,
+        EcuRow.fingerprint,
+        EcuKeysRow.public_keys,
+        ProgramRow.revoked_identities,
+    )
+    .join_from(EcuRow, EcuKeysRow)
+    .join(ProgramRow, ProgramRow.id == EcuRow.program)
+    .where(given(EcuRow.vehicle))
+    .order_by(EcuRow.id)
+)
+_SET_ENCRYPTION_KEY = update(EcuKeysRow).filter_by(program=PROGRAM, ecu=bindparam("id"))
 
 
 class Director:
@@ -39,13 +55,22 @@ class Director:
 
     def receive_manifest(self, program_id: str, vehicle_id: str, data: bytes) -> None:
         """Record what the vehicle runs, and bring its metadata up to date."""
+        # Signatures are checked before any lock is taken, and again only if the keys have changed.
+        rows = self._programs.look_up(program_id, _SENDERS, vehicle=vehicle_id)
+        senders = [Sender._make(row) for row in rows]
+        verdict = _verdict(data, vehicle_id, senders) if senders else None
         with self._programs.writing(program_id, exclusive=False) as program:
             vehicle, ecus = load_in_service(program, vehicle_id)
             if not is_activated(ecus):
                 raise Conflict(f"the vehicle {vehicle_id!r} has not enrolled its keys yet")
-            standards = Standards(program.now, program.row.revoked_identities, vehicle.lax)
+            if verdict is None or not _are_current(senders, program, ecus):
+                senders = [Sender._make(row) for row in program.run(_SENDERS, vehicle=vehicle_id)]
+                verdict = _verdict(data, vehicle_id, senders)
             try:
-                manifest, heard = verified_manifest(data, vehicle_id, ecus, standards)
+                if isinstance(verdict, Rejected):
+                    raise verdict
+                manifest, heard = verdict
+                require_fresh(heard, ecus, program.now, is_lax=vehicle.lax)
             except Rejected as rejected:
                 refusal = Rejection.of(rejected)
                 vehicle.refusal = refusal.model_dump(mode="json")
@@ -54,8 +79,21 @@ class Director:
         raise refusal.as_error()  # only now, so that the operator gets to see it
 
     def metadata(self, program_id: str, vehicle_id: str, name: MetadataName) -> bytes:
-        with self._programs.reading(program_id) as program:
-            return Shelf(program, Repository.DIRECTOR, vehicle_id).read(name)
+        return stored_file(self._programs, program_id, Repository.DIRECTOR, name, vehicle_id)
+
+
+def _verdict(
+    data: bytes, vehicle_id: str, senders: Sequence[Sender]
+) -> tuple[VehicleManifest, dict[str, Testimony]] | Rejected:
+    try:
+        return authentic_manifest(data, vehicle_id, senders)
+    except Rejected as rejected:
+        return rejected
+
+
+def _are_current(senders: Sequence[Sender], program: Program, ecus: Sequence[EcuRow]) -> bool:
+    used = [(each.id, each.fingerprint, each.revoked_identities) for each in senders]
+    return used == [(ecu.id, ecu.fingerprint, program.row.revoked_identities) for ecu in ecus]
 
 
 def _accept(
@@ -82,13 +120,14 @@ def _record(program: Program, ecu: EcuRow, testimony: Testimony) -> None:
     if report.successions:
         with unique(program, "an identity key is already in use"):
             known = ecu.fingerprint
-            set_keys(ecu, testimony.keys)
+            program.session.merge(set_keys(ecu, testimony.keys))
         if ecu.fingerprint != known:
             detail = f"{ecu.id} has new {ecu.identity_suite} keys"
             remember(program, ecu.vehicle, "identity-changed", detail)
     _note_news(program, ecu, report)
-    if key := report.encryption_key:
-        ecu.encryption_key, ecu.encryption_key_id = key.model_dump(mode="json"), key.id
+    if (key := report.encryption_key) and key.id != ecu.encryption_key_id:
+        ecu.encryption_kem, ecu.encryption_key_id = key.kem, key.id
+        program.run(_SET_ENCRYPTION_KEY, id=ecu.id, encryption_key=key.model_dump(mode="json"))
     ecu.report_counter = report.counter
     ecu.installed = report.installed.model_dump() if report.installed else None
     ecu.fell_back_from = report.fell_back_from.model_dump() if report.fell_back_from else None

@@ -39,16 +39,16 @@ class Registrar:
         with self._programs.writing(program_id, exclusive=True) as program:
             catalogue, releases = Catalogue(program), _fleet_releases(program)
             vehicles = [VehicleRow(program=program.id, id=new.id) for new in enrolment.vehicles]
-            ecus, campaigns = [], fleet_campaigns(program)
+            ecus, keys, campaigns = [], [], fleet_campaigns(program)
             for vehicle in enrolment.vehicles:
                 for ecu in vehicle.ecus:
                     _check_flashed(ecu, catalogue)
                     row = _ecu_row(program, vehicle.id, ecu, releases.get(ecu.hardware))
                     row.assigned = row.assigned or ecu.runs
                     row.campaign = campaigns.get(ecu.hardware)
-                    set_keys(row, _admissible(program, ecu.id, ecu.public_keys))
+                    keys.append(set_keys(row, _admissible(program, ecu.id, ecu.public_keys)))
                     ecus.append(row)
-            for rows in (vehicles, ecus):
+            for rows in (vehicles, ecus, keys):
                 with unique(program, "a vehicle id, ECU id or identity key is already in use"):
                     program.session.add_all(rows)
             for added in vehicles:
@@ -87,7 +87,7 @@ class Registrar:
             if request.public_keys.keys() != {ecu.id for ecu in ecus}:
                 listed = ", ".join(ecu.id for ecu in ecus)
                 raise InvalidInput(f"give keys for exactly these ECUs: {listed}")
-            due = [e for e in ecus if not e.public_keys or e.id in (vehicle.readmitted or ())]
+            due = [e for e in ecus if not e.fingerprint or e.id in (vehicle.readmitted or ())]
             if not due:
                 offered = {
                     name: read_keys(name, pems) for name, pems in request.public_keys.items()
@@ -99,8 +99,8 @@ class Registrar:
                     keys = _admissible(program, ecu.id, request.public_keys[ecu.id])
                     if ecu.fingerprint != fingerprint(keys):
                         ecu.report_counter = 0  # a new part counts from the start
-                        ecu.encryption_key = ecu.encryption_key_id = None
-                    set_keys(ecu, keys)
+                        ecu.encryption_kem = ecu.encryption_key_id = None
+                    program.session.merge(set_keys(ecu, keys))
             vehicle.readmitted = None
             if due:
                 _note(program, vehicle_id, "keys-received", due, actor="vehicle")
@@ -190,7 +190,6 @@ def _ecu_row(
         vehicle=vehicle,
         hardware=ecu.hardware,
         is_primary=ecu.primary,
-        public_keys=[],
         assigned=image,
         release_group=group,
         report_counter=0,

@@ -1,22 +1,25 @@
 """What has happened to one vehicle."""
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, func, insert, select
 
 from cloud_repo.api import Happening, History
 from cloud_repo.programs import Program
+from cloud_repo.statements import PROGRAM, given
 from cloud_repo.tables import EcuRow, HistoryRow, RejectionRow, as_time
 
 _KEPT = 500  # for each vehicle
+_LAST = select(func.max(HistoryRow.number)).where(given(HistoryRow.vehicle))
+_ADD = insert(HistoryRow).values(program=PROGRAM)
 
 
 def remember(program: Program, vehicle: str, event: str, detail: str = "") -> None:
     """The vehicle's row must be locked."""
-    session, own = program.session, {"program": program.id, "vehicle": vehicle}
-    number = 1 + (session.scalar(select(func.max(HistoryRow.number)).filter_by(**own)) or 0)
-    session.add(HistoryRow(**own, number=number, time=program.seconds, event=event, detail=detail))
+    number = 1 + (program.run(_LAST, vehicle=vehicle).scalar() or 0)
+    happening = {"time": program.seconds, "event": event, "detail": detail}
+    program.run(_ADD, vehicle=vehicle, number=number, **happening)
     if number > _KEPT:
-        too_old = HistoryRow.number <= number - _KEPT
-        session.execute(delete(HistoryRow).filter_by(**own).where(too_old))
+        own = delete(HistoryRow).filter_by(program=program.id, vehicle=vehicle)
+        program.session.execute(own.where(HistoryRow.number <= number - _KEPT))
 
 
 def history_of(program: Program, vehicle: str) -> History:
@@ -26,8 +29,9 @@ def history_of(program: Program, vehicle: str) -> History:
         for row in program.session.scalars(query.order_by(HistoryRow.number))
     ]
     # Kept apart, so that a flood of them cannot push the rest out.
-    rejections = select(RejectionRow).filter_by(program=program.id).join(EcuRow)
-    rejections = rejections.where(EcuRow.vehicle == vehicle).order_by(RejectionRow.number)
+    ecus = select(EcuRow.id).filter_by(program=program.id, vehicle=vehicle)
+    rejections = select(RejectionRow).filter_by(program=program.id)
+    rejections = rejections.where(RejectionRow.ecu.in_(ecus)).order_by(RejectionRow.number)
     events += [
         Happening(
             time=as_time(row.received),

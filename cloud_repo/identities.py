@@ -2,8 +2,9 @@
 
 import functools
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from cloud_repo.tables import EcuRow
+from cloud_repo.tables import EcuKeysRow, EcuRow
 from ota_core.algorithms import Algorithm, Suite
 from ota_core.errors import InvalidInput, Rejected, RejectionCode, concerning
 from ota_core.keys import PublicKey
@@ -15,14 +16,22 @@ from ota_core.uptane.tuf_keys import sole_authority
 _read_key = functools.lru_cache(maxsize=256)(PublicKey.from_pem)
 
 
-def known_keys(ecu: EcuRow) -> list[PublicKey]:
-    return [_read_key(pem) for pem in ecu.public_keys]
+class Sender(NamedTuple):
+    """An ECU, as far as checking its signatures goes."""
+
+    id: str
+    hardware: str
+    is_primary: bool
+    fingerprint: str
+    public_keys: list[str]
+    revoked_identities: str | None  # its program's: a family
 
 
-def set_keys(ecu: EcuRow, keys: Sequence[PublicKey]) -> None:
+def set_keys(ecu: EcuRow, keys: Sequence[PublicKey]) -> EcuKeysRow:
+    """The caller stores the row."""
     ecu.fingerprint = fingerprint(keys)
-    ecu.public_keys = [key.to_pem() for key in keys]
     ecu.identity_suite = str(Suite.of(key.algorithm for key in keys))
+    return EcuKeysRow(program=ecu.program, ecu=ecu.id, public_keys=[key.to_pem() for key in keys])
 
 
 def read_keys(ecu: str, pems: Sequence[str]) -> list[PublicKey]:
@@ -40,9 +49,9 @@ def is_revoked(algorithms: Iterable[Algorithm], revoked: str | None) -> bool:
     return all(algorithm.family == revoked for algorithm in algorithms)
 
 
-def present_keys(ecu: EcuRow, report: EcuReport | None, revoked: str | None) -> list[PublicKey]:
+def present_keys(ecu: Sender, report: EcuReport | None) -> list[PublicKey]:
     """The keys that a report must be signed by: the known ones, or their rightful successors."""
-    keys = known_keys(ecu)
+    keys, revoked = [_read_key(pem) for pem in ecu.public_keys], ecu.revoked_identities
     _require_unrevoked(keys, revoked)  # whoever can break them could name successors too
     for envelope in report.succession_envelopes() if report else ():
         with concerning("its change of keys"):

@@ -151,7 +151,7 @@ def _ecu_status(
         silent=ecu.silent,
         last_report=as_time(ecu.last_report),
         identity=ecu.identity_suite,
-        encryption=ecu.encryption_key["kem"] if ecu.encryption_key else None,
+        encryption=ecu.encryption_kem,
         capabilities=Capabilities.model_validate(ecu.capabilities or {}),
         root_versions=_root_versions(ecu.root_versions),
         rejections=[Rejection.model_validate(row, from_attributes=True) for row in rejections],

@@ -1,10 +1,10 @@
 """Deciding whether to believe a vehicle manifest (5.3.2.1). No I/O."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from cloud_repo.identities import present_keys
+from cloud_repo.identities import Sender, present_keys
 from cloud_repo.tables import EcuRow
 from ota_core.errors import Rejected, RejectionCode, concerning
 from ota_core.keys import PublicKey
@@ -14,22 +14,15 @@ from ota_core.uptane.tuf_keys import sole_authority
 
 
 @dataclass(frozen=True)
-class Standards:
-    now: datetime
-    revoked_identities: str | None = None  # a family
-    is_lax: bool = False  # a simulation's control
-
-
-@dataclass(frozen=True)
 class Testimony:
     report: EcuReport
     keys: list[PublicKey]  # that signed it, which may be new
 
 
-def verified_manifest(
-    data: bytes, vehicle: str, ecus: Sequence[EcuRow], standards: Standards
+def authentic_manifest(
+    data: bytes, vehicle: str, ecus: Sequence[Sender]
 ) -> tuple[VehicleManifest, dict[str, Testimony]]:
-    """Return it with a fresh report from each ECU that is not silent, or reject the lot."""
+    """Return it with a report from each ECU that is not silent, or reject the lot."""
     primary = next(ecu for ecu in ecus if ecu.is_primary)
     with concerning("manifest"):
         # Anyone can send one, and parsing comes before the signature check.
@@ -41,7 +34,7 @@ def verified_manifest(
         claims = [EcuReport.read_unverified(envelope) for envelope in envelopes]
         # Its own report may say that the Primary has new keys.
         own = next((claim for claim in claims if claim.ecu == primary.id), None)
-        outer.verify(sole_authority(present_keys(primary, own, standards.revoked_identities)))
+        outer.verify(sole_authority(present_keys(primary, own)))
         if (manifest.vehicle, manifest.primary) != (vehicle, primary.id):
             raise Rejected(RejectionCode.WRONG_VEHICLE, f"it is from {manifest.primary!r}")
         senders = [claim.ecu for claim in claims]
@@ -53,22 +46,29 @@ def verified_manifest(
             raise Rejected(RejectionCode.MALFORMED, "it has no report from the Primary")
     by_sender = dict(zip(senders, zip(envelopes, claims, strict=True), strict=True))
     heard = [ecu for ecu in ecus if ecu.id in by_sender]
-    return manifest, {ecu.id: _verified(*by_sender[ecu.id], ecu, standards) for ecu in heard}
+    return manifest, {ecu.id: _verified(*by_sender[ecu.id], ecu, vehicle) for ecu in heard}
 
 
-def _verified(
-    envelope: Envelope, report: EcuReport, ecu: EcuRow, standards: Standards
-) -> Testimony:
+def require_fresh(
+    heard: Mapping[str, Testimony], ecus: Sequence[EcuRow], now: datetime, *, is_lax: bool
+) -> None:
+    """Apart from the signatures, since only this needs the vehicle's lock."""
+    for ecu in (each for each in ecus if each.id in heard):
+        report = heard[ecu.id].report
+        with concerning(report_subject(ecu.id)):
+            if report.counter <= ecu.report_counter and not is_lax:
+                raise Rejected(RejectionCode.REPLAYED, f"counter {report.counter} was already used")
+            # An old time is allowed: an ECU that was denied the time must still be able to say so.
+            if report.time > now:
+                raise Rejected(RejectionCode.UNTRUSTED_TIME, "its time has not been attested yet")
+
+
+def _verified(envelope: Envelope, report: EcuReport, ecu: Sender, vehicle: str) -> Testimony:
     with concerning(report_subject(ecu.id)):
-        keys = present_keys(ecu, report, standards.revoked_identities)
+        keys = present_keys(ecu, report)
         envelope.verify(sole_authority(keys))
-        if report.vehicle != ecu.vehicle:
+        if report.vehicle != vehicle:
             raise Rejected(RejectionCode.WRONG_VEHICLE, f"it is from {report.vehicle!r}")
         if report.hardware != ecu.hardware:
             raise Rejected(RejectionCode.WRONG_HARDWARE, f"it is from a {report.hardware!r}")
-        if report.counter <= ecu.report_counter and not standards.is_lax:
-            raise Rejected(RejectionCode.REPLAYED, f"counter {report.counter} was already used")
-        # An old time is allowed: an ECU that was denied the time must still be able to say so.
-        if report.time > standards.now:
-            raise Rejected(RejectionCode.UNTRUSTED_TIME, "its time has not been attested yet")
     return Testimony(report, keys)

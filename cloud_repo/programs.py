@@ -5,13 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import Any, TypeVar
 
-from sqlalchemy import func, select, update
+from sqlalchemy import CursorResult, Executable, Row, Select, func, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from cloud_repo.api import ProgramList, ProgramSummary
 from cloud_repo.database import Database
+from cloud_repo.statements import PROGRAM, given
 from cloud_repo.tables import AuditHeadRow, AuditRow, OnlineKeyRow, ProgramRow, VehicleRow
 from ota_core.clock import Clock
 from ota_core.fields import printable
@@ -29,6 +31,16 @@ from ota_service.programs import (
 )
 
 _load_key = functools.lru_cache(maxsize=256)(load_private_key)
+
+_Found = TypeVar("_Found")
+_PROGRAM = select(ProgramRow).where(ProgramRow.id == PROGRAM)
+# FOR NO KEY UPDATE: rows that refer to the program can still be added meanwhile.
+_LOCKED_PROGRAM = _PROGRAM.with_for_update(key_share=True)
+_KEYS = (
+    select(OnlineKeyRow.private_pem)
+    .where(given(OnlineKeyRow.role, OnlineKeyRow.waiting))
+    .order_by(OnlineKeyRow.key_id)
+)
 
 
 @dataclass(frozen=True)
@@ -57,12 +69,15 @@ class Program:
         return f"{self.row.blob_folder}/{sha256}"
 
     def keys(self, role: KeyRole, *, waiting: bool = False) -> list[PrivateKey]:
-        pems = self.session.scalars(
-            select(OnlineKeyRow.private_pem)
-            .filter_by(program=self.id, role=role, waiting=waiting)
-            .order_by(OnlineKeyRow.key_id)
-        )
-        return [_load_key(pem) for pem in pems]
+        return [_load_key(pem) for pem in self.load(_KEYS, role=role, waiting=waiting)]
+
+    def load(self, query: Select[_Found], /, **values: object) -> Sequence[_Found]:
+        """Through the session, which first writes the changes that it holds."""
+        return self.session.scalars(query, {PROGRAM.key: self.id, **values}).all()
+
+    def run(self, statement: Executable, /, **values: object) -> CursorResult[Any]:
+        """Past the session, which is cheaper: for tables in which it holds no changes."""
+        return self.session.connection().execute(statement, {PROGRAM.key: self.id, **values})
 
 
 @contextmanager
@@ -94,6 +109,13 @@ class Programs:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
         self._clock = clock
+        self.reads_never_wait = database.engine.dialect.name == "sqlite"
+        """For a network, or for a writer."""
+
+    def look_up(self, program: str, query: Executable, /, **values: object) -> Sequence[Row[Any]]:
+        """One statement that needs neither the program's row nor its clock."""
+        with self._database.reading() as session:
+            return session.connection().execute(query, {PROGRAM.key: program, **values}).all()
 
     @contextmanager
     def reading(self, program: str) -> Iterator[Program]:
@@ -165,10 +187,7 @@ class Programs:
             program.row.clock_offset_seconds = seconds
 
     def _open(self, session: Session, program: str, *, lock: bool) -> Program:
-        # FOR NO KEY UPDATE: rows that refer to the program can still be added meanwhile.
-        row = session.get(
-            ProgramRow, program, with_for_update={"key_share": True} if lock else None
-        )
+        row = session.scalar(_LOCKED_PROGRAM if lock else _PROGRAM, {PROGRAM.key: program})
         if row is None:
             raise NotFound(f"there is no program {program!r}")
         return Program(session, row, self._clock() + timedelta(seconds=row.clock_offset_seconds))

@@ -1,21 +1,59 @@
 """One series of metadata in SQL: the Image repository's, or the Director's for one vehicle."""
 
+import hashlib
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
+from typing import NamedTuple
 
-from sqlalchemy import Select, select
-from tuf.api.metadata import TOP_LEVEL_ROLE_NAMES, MetaFile, Targets
+from sqlalchemy import delete, insert, select
+from tuf.api.metadata import TOP_LEVEL_ROLE_NAMES, MetaFile
 
-from cloud_repo.programs import Program
-from cloud_repo.tables import MetadataRow
+from cloud_repo.programs import Program, Programs
+from cloud_repo.statements import PROGRAM, given
+from cloud_repo.tables import MetadataRow, as_time
 from ota_core.uptane import issuing
 from ota_core.uptane.envelope import Signers
 from ota_core.uptane.identity import KnownKeys
-from ota_core.uptane.layout import EXTENSION, KeyRole, MetadataName, Repository, Role
-from ota_core.uptane.metadata import parse
-from ota_core.uptane.targets import Target, entries
+from ota_core.uptane.layout import KeyRole, MetadataName, Repository, Role
+from ota_core.uptane.targets import Target
 from ota_core.uptane.tuf_keys import signers
 from ota_service.errors import NotFound
+
+
+class Stored(NamedTuple):
+    """See `MetadataRow`."""
+
+    role: str
+    version: int
+    expires: int
+    listed_version: int | None
+    directions: bytes | None
+    key_changes: int
+    content: bytes
+
+
+_IN_SERIES = given(MetadataRow.repository, MetadataRow.vehicle, MetadataRow.role)
+_IS_VERSION = _IN_SERIES & given(MetadataRow.version)
+_FILES = select(*(getattr(MetadataRow, name) for name in Stored._fields))
+_LATEST = _FILES.where(_IN_SERIES).order_by(MetadataRow.version.desc()).limit(1)
+_VERSION = _FILES.where(_IS_VERSION)
+_ADD = insert(MetadataRow).values(program=PROGRAM)
+_REMOVE = delete(MetadataRow).where(_IS_VERSION)
+
+
+def stored_file(
+    programs: Programs,
+    program_id: str,
+    repository: Repository,
+    name: MetadataName,
+    vehicle: str | None = None,
+) -> bytes:
+    """`Shelf.read` in one statement. Most of what vehicles ask for is this."""
+    query = _LATEST if name.version is None else _VERSION
+    series = _series(repository, vehicle, name.role)
+    for row in programs.look_up(program_id, query, **series, version=name.version):
+        return Stored._make(row).content
+    raise NotFound(f"the program {program_id!r} has no {name}")
 
 
 @dataclass(frozen=True)
@@ -24,12 +62,11 @@ class Shelf:
     repository: Repository
     vehicle: str | None = None
 
-    def find(self, role: str, version: int | None = None) -> MetadataRow | None:
+    def find(self, role: str, version: int | None = None) -> Stored | None:
         """That version, or the latest."""
-        query = self._rows(role).order_by(MetadataRow.version.desc()).limit(1)
-        if version is not None:
-            query = query.filter_by(version=version)
-        return self.program.session.scalar(query)
+        query = _LATEST if version is None else _VERSION
+        row = self.program.run(query, **self._series(role), version=version).first()
+        return Stored._make(row) if row else None
 
     def read(self, name: MetadataName) -> bytes:
         if row := self.find(name.role, name.version):
@@ -43,49 +80,47 @@ class Shelf:
         content: bytes,
         expires: datetime,
         listed_version: int | None = None,
-    ) -> None:
-        self.program.session.add(
-            MetadataRow(
-                **self._series(role),
-                version=version,
-                expires=int(expires.timestamp()),
-                listed_version=listed_version,
-                key_changes=self.program.row.key_changes,
-                content=content,
-            )
-        )
+        directions: bytes | None = None,
+    ) -> Stored:
+        seconds, key_changes = int(expires.timestamp()), self.program.row.key_changes
+        stored = Stored(role, version, seconds, listed_version, directions, key_changes, content)
+        self.program.run(_ADD, **stored._asdict() | self._series(role))
+        return stored
 
     def is_due(self, role: Role) -> bool:
         return self._is_due(self.find(role))
 
     def direct(self, wanted: dict[str, Target], identities: dict[str, KnownKeys]) -> None:
-        """Issue the Director's Targets, unless the current one still says this."""
-        current = self.find(Role.TARGETS)
-        if current is None or self._is_due(current) or _said(current) != (wanted, identities):
+        """Issue the Director's Targets, unless the current one still says this; then seal."""
+        current, directions = self.find(Role.TARGETS), _digest(wanted, identities)
+        if current is None or self._is_due(current) or current.directions != directions:
             version, now, keys = self._after(current), self.program.now, self._keys(Role.TARGETS)
             content = issuing.issue_targets(
                 version, now, wanted.values(), keys, self.vehicle, identities=identities
             )
-            self.add(Role.TARGETS, version, content, self._expiry(Role.TARGETS))
+            expires = self._expiry(Role.TARGETS)
+            current = self.add(Role.TARGETS, version, content, expires, directions=directions)
+        self._listing(Role.TIMESTAMP, self._listing(Role.SNAPSHOT, current))
 
     def seal(self, *, relist: bool = False) -> None:
         """Bring Snapshot and then Timestamp up to date with the latest Targets, and the clock.
 
         `relist` is for when a delegated file has changed.
         """
-        for role, listed_role in ((Role.SNAPSHOT, Role.TARGETS), (Role.TIMESTAMP, Role.SNAPSHOT)):
-            listed = self.find(listed_role)
-            if listed is None:
-                return
-            current = self.find(role)
-            unchanged = current and current.listed_version == listed.version and not relist
-            if unchanged and not self._is_due(current):
-                continue
-            version = self._after(current)
-            content = self._issue(role, version, issuing.pin(listed.version, listed.content))
-            self.add(role, version, content, self._expiry(role), listed.version)
-            if current and role is Role.TIMESTAMP:
-                self.program.session.delete(current)  # no route can name an old Timestamp
+        if targets := self.find(Role.TARGETS):
+            self._listing(Role.TIMESTAMP, self._listing(Role.SNAPSHOT, targets, relist=relist))
+
+    def _listing(self, role: Role, listed: Stored, *, relist: bool = False) -> Stored:
+        """The Snapshot or Timestamp that lists `listed`: the current one, if it will do."""
+        current = self.find(role)
+        is_stale = relist or self._is_due(current)
+        if current and current.listed_version == listed.version and not is_stale:
+            return current
+        if current and role is Role.TIMESTAMP:  # no route can name an old Timestamp
+            self.program.run(_REMOVE, **self._series(role), version=current.version)
+        version = self._after(current)
+        content = self._issue(role, version, issuing.pin(listed.version, listed.content))
+        return self.add(role, version, content, self._expiry(role), listed.version)
 
     def _issue(self, role: Role, version: int, listed: MetaFile) -> bytes:
         now, keys = self.program.now, self._keys(role)
@@ -106,15 +141,14 @@ class Shelf:
         rows = filter(None, map(self.find, self.program.session.scalars(names).all()))
         return {row.role: issuing.pin(row.version, row.content) for row in rows}
 
-    def _is_due(self, row: MetadataRow | None) -> bool:
+    def _is_due(self, row: Stored | None) -> bool:
         if row is None or row.key_changes != self.program.row.key_changes:
             return True
         if row.version <= self.program.row.version_floor:
             return True
-        expires = datetime.fromtimestamp(row.expires, UTC)
-        return issuing.is_due(Role(row.role), expires, self.program.now)
+        return issuing.is_due(Role(row.role), as_time(row.expires), self.program.now)
 
-    def _after(self, row: MetadataRow | None) -> int:
+    def _after(self, row: Stored | None) -> int:
         return max(row.version if row else 0, self.program.row.version_floor) + 1
 
     def _expiry(self, role: Role) -> datetime:
@@ -123,20 +157,16 @@ class Shelf:
     def _keys(self, role: Role) -> Signers:
         return signers(self.program.keys(KeyRole.of(self.repository, role)))
 
-    def _rows(self, role: str) -> Select[MetadataRow]:
-        return select(MetadataRow).filter_by(**self._series(role))
-
     def _series(self, role: str) -> dict[str, str]:
-        return {
-            "program": self.program.id,
-            "repository": self.repository,
-            "vehicle": "" if role is Role.ROOT else self.vehicle or "",  # one Root serves all
-            "role": role,
-        }
+        return _series(self.repository, self.vehicle, role)
 
 
-def _said(row: MetadataRow) -> tuple[dict[str, Target], dict[str, KnownKeys]]:
-    targets = parse(Targets, row.content).signed
-    ecus = targets.unrecognized_fields[EXTENSION].get("identities", {})
-    identities = {ecu: KnownKeys(**keys) for ecu, keys in ecus.items()}
-    return {target.image.name: target for target in entries(targets)}, identities
+def _series(repository: Repository, vehicle: str | None, role: str) -> dict[str, str]:
+    owner = "" if role is Role.ROOT else vehicle or ""  # one Root serves all
+    return {"repository": repository, "vehicle": owner, "role": role}
+
+
+def _digest(wanted: dict[str, Target], identities: dict[str, KnownKeys]) -> bytes:
+    said = [wanted[name].model_dump_json() for name in sorted(wanted)]
+    said += [ecu + identities[ecu].model_dump_json() for ecu in sorted(identities)]
+    return hashlib.sha256("\n".join(said).encode()).digest()

@@ -71,6 +71,7 @@ class MetadataRow(Base):
     version: Mapped[int] = mapped_column(primary_key=True)
     expires: Mapped[int]
     listed_version: Mapped[int | None]  # of the file that a Snapshot or Timestamp lists
+    directions: Mapped[bytes | None]  # a hash of what the Director's Targets says
     key_changes: Mapped[int]  # the program's, when it was issued
     content: Mapped[bytes]
 
@@ -93,7 +94,8 @@ class EcuRow(Base):
     __tablename__ = "ecus"
     __table_args__ = (
         ForeignKeyConstraint(["program", "vehicle"], ["vehicles.program", "vehicles.id"]),
-        Index("ix_ecus_vehicle", "program", "vehicle"),
+        # Without the id, SQLite would walk the whole fleet to have one vehicle's ECUs in order.
+        Index("ix_ecus_vehicle", "program", "vehicle", "id"),
         Index("ix_ecus_fingerprint", "program", "fingerprint", unique=True),
     )
 
@@ -102,9 +104,9 @@ class EcuRow(Base):
     vehicle: Mapped[str]
     hardware: Mapped[str]
     is_primary: Mapped[bool]
-    fingerprint: Mapped[str | None]  # of its keys, so that no two ECUs can share an identity
+    # Of its keys, so that no two ECUs share an identity. None until the vehicle uses its token.
+    fingerprint: Mapped[str | None]
     identity_suite: Mapped[str | None]
-    public_keys: Mapped[list[str]]  # none until the vehicle uses its token
     assigned: Mapped[str | None]  # a name in the Image repository
     release_group: Mapped[int]
     campaign: Mapped[str | None]
@@ -115,10 +117,22 @@ class EcuRow(Base):
     silent: Mapped[bool]  # in the latest manifest
     installed: Mapped[dict[str, Any] | None]
     fell_back_from: Mapped[dict[str, Any] | None]
-    encryption_key: Mapped[dict[str, Any] | None]
+    encryption_kem: Mapped[str | None]
     encryption_key_id: Mapped[str | None]
     capabilities: Mapped[dict[str, Any] | None]
     root_versions: Mapped[dict[str, Any] | None]
+
+
+class EcuKeysRow(Base):
+    """Apart, since they are ten times the size of all else that is known of an ECU."""
+
+    __tablename__ = "ecu_keys"
+    __table_args__ = (ForeignKeyConstraint(["program", "ecu"], ["ecus.program", "ecus.id"]),)
+
+    program: Mapped[str] = mapped_column(primary_key=True)
+    ecu: Mapped[str] = mapped_column(primary_key=True)
+    public_keys: Mapped[list[str]]
+    encryption_key: Mapped[dict[str, Any] | None]
 
 
 class CiphertextRow(Base):

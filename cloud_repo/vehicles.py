@@ -11,23 +11,25 @@ from cloud_repo.confidentiality import with_ciphertext
 from cloud_repo.programs import Program
 from cloud_repo.selection import EcuPosition, Software
 from cloud_repo.shelf import Shelf
+from cloud_repo.statements import given
 from cloud_repo.tables import EcuRow, VehicleRow
 from ota_core.image import Image
 from ota_core.uptane.identity import KnownKeys
 from ota_core.uptane.layout import Repository
 from ota_service.errors import Conflict, Forbidden, NotFound
 
+_VEHICLE = select(VehicleRow).where(given(VehicleRow.id))
+_LOCKED_VEHICLE = _VEHICLE.with_for_update()
+_ECUS = select(EcuRow).where(given(EcuRow.vehicle)).order_by(EcuRow.id)
+
 
 def load_vehicle(
     program: Program, vehicle_id: str, *, lock: bool
 ) -> tuple[VehicleRow, Sequence[EcuRow]]:
-    vehicle = program.session.get(
-        VehicleRow, (program.id, vehicle_id), with_for_update=lock or None
-    )
-    if vehicle is None:
-        raise NotFound(f"there is no vehicle {vehicle_id!r}")
-    ecus = select(EcuRow).filter_by(program=program.id, vehicle=vehicle_id).order_by(EcuRow.id)
-    return vehicle, program.session.scalars(ecus).all()
+    # Two statements: one that had to wait for the lock would give the ECUs as they were before.
+    for vehicle in program.load(_LOCKED_VEHICLE if lock else _VEHICLE, id=vehicle_id):
+        return vehicle, program.load(_ECUS, vehicle=vehicle_id)
+    raise NotFound(f"there is no vehicle {vehicle_id!r}")
 
 
 def load_in_service(program: Program, vehicle_id: str) -> tuple[VehicleRow, Sequence[EcuRow]]:
@@ -63,7 +65,7 @@ def in_service(program: Program) -> ColumnElement[bool]:
 
 
 def is_activated(ecus: Sequence[EcuRow]) -> bool:
-    return all(ecu.public_keys for ecu in ecus)
+    return all(ecu.fingerprint for ecu in ecus)
 
 
 def position_of(ecu: EcuRow, catalogue: Catalogue) -> EcuPosition:
@@ -96,4 +98,3 @@ def direct(program: Program, vehicle_id: str, ecus: Sequence[EcuRow]) -> None:
         {name: with_ciphertext(program, each, by_id) for name, each in chosen.targets.items()},
         {e.id: KnownKeys(signing=e.fingerprint, encryption=e.encryption_key_id) for e in ecus},
     )
-    shelf.seal()

@@ -12,10 +12,12 @@ from cloud_repo.campaigns.api import CampaignState, Standing
 from cloud_repo.campaigns.review import load_campaign, review
 from cloud_repo.history import remember
 from cloud_repo.programs import Program
+from cloud_repo.statements import given
 from cloud_repo.tables import CampaignRow, EcuRow, FleetReleaseRow, MemberRow
 from ota_core.image import Image
 
 _OFFERING = (CampaignState.RUNNING, CampaignState.COMPLETE)
+_MEMBER = select(MemberRow).where(given(MemberRow.campaign, MemberRow.vehicle))
 
 
 def check_in(program: Program, ecus: Sequence[EcuRow], *, has_rejected: bool) -> None:
@@ -25,8 +27,9 @@ def check_in(program: Program, ecus: Sequence[EcuRow], *, has_rejected: bool) ->
             ecu.assigned, ecu.release_group = ecu.offered, ecu.offered_group
     for name in sorted({ecu.campaign for ecu in ecus if ecu.campaign}):
         own = [ecu for ecu in ecus if ecu.campaign == name]
-        campaign = load_campaign(program, name, lock=False)
-        member = _member(program, campaign, own[0].vehicle)
+        with program.session.no_autoflush:  # so that each row is written once, at the end
+            campaign = load_campaign(program, name, lock=False)
+            member = _member(program, campaign, own[0].vehicle)
         if member.left_as is None:
             _count(program, campaign, member, own, has_rejected)
         _offer(program, campaign, member, own)
@@ -60,10 +63,12 @@ def is_wanted(campaign: CampaignRow, hardware: str, reported: dict[str, object] 
 
 
 def _member(program: Program, campaign: CampaignRow, vehicle: str) -> MemberRow:
+    for member in program.load(_MEMBER, campaign=campaign.id, vehicle=vehicle):
+        return member
+    # It enrolled after the start.
     key = {"program": program.id, "campaign": campaign.id, "vehicle": vehicle}
-    if (member := program.session.get(MemberRow, key)) is None:  # it enrolled after the start
-        member = MemberRow(**key, wave=len(campaign.waves), outcome=Standing.PENDING, heard=0)
-        program.session.add(member)
+    member = MemberRow(**key, wave=len(campaign.waves), outcome=Standing.PENDING, heard=0)
+    program.session.add(member)
     return member
 
 

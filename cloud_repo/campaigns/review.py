@@ -9,24 +9,21 @@ from sqlalchemy import ColumnElement, case, func, select
 
 from cloud_repo.campaigns.api import CampaignState, Rules, Standing
 from cloud_repo.programs import Program
+from cloud_repo.statements import given
 from cloud_repo.tables import CampaignRow, MemberRow
 from ota_service.errors import NotFound
 
 REVIEW_SECONDS = 60
 _NOT_JUDGED = (Standing.QUEUED, Standing.RETIRED, Standing.SUPERSEDED)
+_CAMPAIGN = select(CampaignRow).where(given(CampaignRow.id))
+# FOR NO KEY UPDATE, so that a vehicle can join meanwhile.
+_LOCKED = _CAMPAIGN.with_for_update(key_share=True).execution_options(populate_existing=True)
 
 
 def load_campaign(program: Program, name: str, *, lock: bool) -> CampaignRow:
-    # FOR NO KEY UPDATE, so that a vehicle can join meanwhile.
-    row = program.session.get(
-        CampaignRow,
-        (program.id, name),
-        with_for_update={"key_share": True} if lock else None,
-        populate_existing=lock,
-    )
-    if row is None:
-        raise NotFound(f"there is no campaign {name!r}")
-    return row
+    for row in program.load(_LOCKED if lock else _CAMPAIGN, id=name):
+        return row
+    raise NotFound(f"there is no campaign {name!r}")
 
 
 def share_of(share: float, vehicles: int) -> Fraction:

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import select
 
 from cloud_repo.api import Provisions, Registration
-from cloud_repo.tables import EcuRow, VehicleRow
+from cloud_repo.tables import EcuKeysRow, EcuRow, VehicleRow
 from oem_signer.api import Rotation
 from ota_core.uptane.enrolment import ProvisionedEcu
 from ota_core.uptane.identity import fingerprint
@@ -115,8 +115,9 @@ def test_the_inventory_holds_public_keys_and_no_token(cloud):
     with cloud.database.reading() as session:
         vehicle = session.execute(select(VehicleRow.__table__)).one()
         brake = session.get(EcuRow, (PROGRAM, "car/brake"))
+        stored = session.get(EcuKeysRow, (PROGRAM, "car/brake"))
     assert vehicle.id == "car"
     assert token not in map(str, vehicle)
     assert (brake.vehicle, brake.hardware, brake.is_primary) == ("car", "brake", False)
-    assert brake.public_keys == pems(keys)["car/brake"]
+    assert stored.public_keys == pems(keys)["car/brake"]
     assert brake.fingerprint == fingerprint(key.public for key in keys["car/brake"])

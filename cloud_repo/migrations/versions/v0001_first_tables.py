@@ -44,6 +44,7 @@ def upgrade() -> None:
         sa.Column("version", sa.BigInteger),
         sa.Column("expires", sa.BigInteger, nullable=False),
         sa.Column("listed_version", sa.BigInteger),
+        sa.Column("directions", sa.LargeBinary),
         sa.Column("key_changes", sa.BigInteger, nullable=False),
         sa.Column("content", sa.LargeBinary, nullable=False),
         sa.PrimaryKeyConstraint(
@@ -74,7 +75,6 @@ def upgrade() -> None:
         sa.Column("is_primary", sa.Boolean, nullable=False),
         sa.Column("fingerprint", sa.Text),
         sa.Column("identity_suite", sa.Text),
-        sa.Column("public_keys", sa.JSON, nullable=False),
         sa.Column("assigned", sa.Text),
         sa.Column("release_group", sa.BigInteger, nullable=False),
         sa.Column("campaign", sa.Text),
@@ -85,7 +85,7 @@ def upgrade() -> None:
         sa.Column("silent", sa.Boolean, nullable=False),
         sa.Column("installed", sa.JSON),
         sa.Column("fell_back_from", sa.JSON),
-        sa.Column("encryption_key", sa.JSON),
+        sa.Column("encryption_kem", sa.Text),
         sa.Column("encryption_key_id", sa.Text),
         sa.Column("capabilities", sa.JSON),
         sa.Column("root_versions", sa.JSON),
@@ -94,8 +94,19 @@ def upgrade() -> None:
             ["program", "vehicle"], ["vehicles.program", "vehicles.id"], name="fk_ecus_vehicles"
         ),
     )
-    op.create_index("ix_ecus_vehicle", "ecus", ["program", "vehicle"])
+    op.create_index("ix_ecus_vehicle", "ecus", ["program", "vehicle", "id"])
     op.create_index("ix_ecus_fingerprint", "ecus", ["program", "fingerprint"], unique=True)
+    op.create_table(
+        "ecu_keys",
+        sa.Column("program", sa.Text),
+        sa.Column("ecu", sa.Text),
+        sa.Column("public_keys", sa.JSON, nullable=False),
+        sa.Column("encryption_key", sa.JSON),
+        sa.PrimaryKeyConstraint("program", "ecu", name="pk_ecu_keys"),
+        sa.ForeignKeyConstraint(
+            ["program", "ecu"], ["ecus.program", "ecus.id"], name="fk_ecu_keys_ecus"
+        ),
+    )
     op.create_table(
         "ciphertexts",
         sa.Column("program", sa.Text),
