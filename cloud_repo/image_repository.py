@@ -14,7 +14,7 @@ from cloud_repo.confidentiality import encrypt_once, find_ciphertext, recipients
 from cloud_repo.online_keys import follow_root
 from cloud_repo.programs import Program, Programs
 from cloud_repo.shelf import Shelf
-from cloud_repo.suppliers import authorised_targets, check_delegations
+from cloud_repo.suppliers import authorised_targets, check_delegations, placeholder
 from ota_core.algorithms import Suite
 from ota_core.errors import InvalidInput, Unavailable, concerning
 from ota_core.files import write_chunks
@@ -59,16 +59,16 @@ class ImageRepository:
     def publish(self, program_id: str, publication: Publication) -> None:
         """Check as a vehicle would, then store it all in one transaction, Timestamp last."""
         with self._programs.writing(program_id, exclusive=True) as program:
+            shelves = {name: Shelf(program, name) for name in Repository}
+            before = {name: _latest_trust(shelf) for name, shelf in shelves.items()}
             trust = {
-                repository: _accept_roots(
-                    Shelf(program, repository), publication.roots.get(repository, [])
-                )
-                for repository in Repository
+                name: accept_roots(shelf, publication.roots.get(name, []))
+                for name, shelf in shelves.items()
             }
-            for repository, latest in trust.items():
-                follow_root(program, repository, latest)
+            for name, latest in trust.items():
+                follow_root(program, name, latest, before[name])
             program.row.suite = str(_suite_for_new_ecus(trust[Repository.DIRECTOR]))
-            shelf = Shelf(program, Repository.IMAGE)
+            shelf = shelves[Repository.IMAGE]
             self._accept_targets(shelf, trust[Repository.IMAGE], publication.image_targets.encode())
             shelf.seal()
 
@@ -81,6 +81,7 @@ class ImageRepository:
                 return
             if current and targets.version <= current.version:
                 raise Conflict(f"{role!r} has published version {current.version}; go beyond it")
+            _require_above_floor(program, targets.version)
             self._require_packages(program, targets.signed)
             shelf.add(role, targets.version, data, targets.signed.expires)
             earlier = parse(Targets, current.content).signed if current else None
@@ -93,6 +94,8 @@ class ImageRepository:
         with self._programs.reading(program_id) as program:
             if row := Shelf(program, Repository.IMAGE).find(role):
                 return row.content
+            if floor := program.row.version_floor:
+                return placeholder(floor, program.now)
         raise NotFound(f"{role!r} has published nothing")
 
     def listed(self, program_id: str) -> ImageList:
@@ -135,6 +138,7 @@ class ImageRepository:
             check_delegations(targets.signed)
         if stored and targets.version == stored.version:
             raise Conflict(f"a different Image Targets is published as version {stored.version}")
+        _require_above_floor(shelf.program, targets.version)
         self._require_packages(shelf.program, targets.signed)
         shelf.add(Role.TARGETS, targets.version, data, targets.signed.expires)
         changes = targets_changes(stored.signed if stored else None, targets.signed)
@@ -148,9 +152,13 @@ class ImageRepository:
                 encrypt_once(program, self._blobs, target)
 
 
-def _accept_roots(shelf: Shelf, chain: Sequence[str]) -> Trust:
+def _latest_trust(shelf: Shelf) -> Trust | None:
     latest = shelf.find(Role.ROOT)
-    trust = Trust.first(latest.content) if latest else None
+    return Trust.first(latest.content) if latest else None
+
+
+def accept_roots(shelf: Shelf, chain: Sequence[str]) -> Trust:
+    trust = _latest_trust(shelf)
     for version, text in enumerate(chain, start=1):
         data = text.encode()
         subject = f"{shelf.repository} Root {version}"
@@ -171,6 +179,11 @@ def _accept_roots(shelf: Shelf, chain: Sequence[str]) -> Trust:
     if trust is None:
         raise InvalidInput(f"the first publication needs a {shelf.repository} Root")
     return trust
+
+
+def _require_above_floor(program: Program, version: int) -> None:
+    if version <= (floor := program.row.version_floor):
+        raise Conflict(f"versions up to {floor} may have been used before a restore; go beyond it")
 
 
 def _suite_for_new_ecus(director: Trust) -> Suite:

@@ -42,8 +42,15 @@ class KeyMaker:
             _set_waiting(program, load_keys(imported.private_keys))
 
 
-def follow_root(program: Program, repository: Repository, trust: Trust) -> None:
-    """Sign from now on with the keys that this Root lists, and destroy those that it dropped."""
+def follow_root(
+    program: Program, repository: Repository, trust: Trust, published: Trust | None
+) -> list[KeyRole]:
+    """Sign from now on with the keys that this Root lists, and destroy those that it dropped.
+
+    Return the roles whose keys a restore has lost. The Root that is `published` lists those
+    already, and refusing them would also refuse the rotation that replaces them.
+    """
+    lost = []
     for role in (each for each in ONLINE_ROLES if each.repository is repository):
         listed = trust.authority(role.role).keys.keys()
         query = select(OnlineKeyRow).filter_by(program=program.id, role=role)
@@ -51,12 +58,16 @@ def follow_root(program: Program, repository: Repository, trust: Trust) -> None:
         if {row.key_id for row in rows if not row.waiting} == listed:
             continue
         if not listed <= {row.key_id for row in rows}:
-            raise Conflict(f"the Root lists {role} keys that this repository does not hold")
+            if published is None or published.authority(role.role).keys.keys() != listed:
+                raise Conflict(f"the Root lists {role} keys that this repository does not hold")
+            lost.append(role)
+            continue
         for row in rows:
             row.waiting = False
             if row.key_id not in listed:
                 program.session.delete(row)
         program.row.key_changes += 1
+    return lost
 
 
 def _set_waiting(program: Program, keys: Mapping[KeyRole, Sequence[PrivateKey]]) -> None:

@@ -9,6 +9,7 @@ from cloud_repo.image_repository import ImageRepository
 from cloud_repo.inventory import Inventory
 from cloud_repo.online_keys import KeyMaker
 from cloud_repo.programs import Programs
+from cloud_repo.recovery import Recovery
 from cloud_repo.simulation import Laboratory
 from ota_core.clock import Clock
 
@@ -23,4 +24,5 @@ class CloudRepository:
         self.inventory = Inventory(self.programs)
         self.director = Director(self.programs)
         self.campaigns = Campaigns(self.programs)
+        self.recovery = Recovery(self.programs, blobs)
         self.readiness = {"database": database.check, "blob-store": blobs.check}

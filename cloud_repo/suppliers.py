@@ -1,6 +1,7 @@
 """Deciding whether to take a supplier's own Targets (5.3.1)."""
 
 from collections.abc import Mapping
+from datetime import datetime
 
 from tuf.api.metadata import Targets
 
@@ -10,6 +11,7 @@ from ota_core.algorithms import ALGORITHMS
 from ota_core.errors import InvalidInput, concerning
 from ota_core.fields import check_name
 from ota_core.uptane.delegations import fitting_steps
+from ota_core.uptane.envelope import seal
 from ota_core.uptane.layout import MetadataName, Role, is_reserved_role
 from ota_core.uptane.metadata import Document, role_authority
 from ota_core.uptane.targets import entries
@@ -44,10 +46,20 @@ def check_delegations(targets: Targets) -> None:
     if delegations.roles is None:
         raise InvalidInput("hashed bin delegations are not supported")
     for name, entry in delegations.roles.items():
-        if check_name(name) in set(Role) or is_reserved_role(name):
-            raise InvalidInput(f"{name!r} is the name of a top-level role")
+        check_role_name(name)
         role_authority(entry, delegations.keys, ALGORITHMS)
     fitting_steps(delegations, "", "")
+
+
+def check_role_name(name: str) -> str:
+    if check_name(name) in set(Role) or is_reserved_role(name):
+        raise InvalidInput(f"{name!r} is the name of a top-level role")
+    return name
+
+
+def placeholder(version: int, now: datetime) -> bytes:
+    """Keeps a role's place after a restore. It is unsigned and expired, so nobody believes it."""
+    return seal(Targets(version, expires=now).to_dict(), {})
 
 
 def _check_names_are_free(

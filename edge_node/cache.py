@@ -4,11 +4,11 @@ Timestamp, all Director traffic and every "not found" pass straight through, so 
 hide a new Timestamp or Root, and needs no clock.
 """
 
-import hashlib
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import replace
 
+from edge_node.entry_file import key_of
 from edge_node.fetcher import Fetcher
 from edge_node.store import Damaged, Entry, Gone, Store
 from ota_core.errors import Unavailable
@@ -36,7 +36,7 @@ class EdgeCache:
 
     async def _answer(self, request: VehicleRequest) -> tuple[str, AsyncReply]:
         if _is_immutable(request):
-            key = hashlib.sha256(request.path.encode()).hexdigest()
+            key = key_of(request.path)
             for _ in range(2):  # a damaged entry is fetched anew, but a bad disk gets no third try
                 held = self.store.get(key)
                 outcome = "hit" if held and held.is_whole else "miss"

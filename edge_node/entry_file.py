@@ -25,6 +25,10 @@ _DIGEST_SIZE = 32
 _PAGE_SIZE = 4096
 
 
+def key_of(path: str) -> str:
+    return hashlib.sha256(path.encode()).hexdigest()
+
+
 @dataclass(frozen=True)
 class EntryFile:
     path: Path

@@ -6,12 +6,12 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from oem_signer.holders import MAX_HOLDERS, Custody, Endorsement
-from ota_core.fields import Counter, HardwareId, Label, Name, SuiteName
+from ota_core.fields import MAX_COUNTER, Counter, HardwareId, Label, Name, SuiteName
 from ota_core.keys import PublicKey
 from ota_core.package.layout import DigestMode
 from ota_core.uptane.delegations import Delegation
 from ota_core.uptane.layout import OFFLINE_ROLES, KeyRole, Repository, Role, is_reserved_role
-from ota_service.programs import Message, PemsByRole
+from ota_service.programs import Message, PemsByRole, Publication
 
 _PathPattern = Annotated[str, Field(pattern=r"^[A-Za-z0-9._*?\[\]!-]{1,80}$")]
 _Pems = Annotated[list[str], Field(min_length=1, max_length=8)]
@@ -87,6 +87,19 @@ class SimulatedRotation(Rotation):
         if self.private_keys.keys() != OFFLINE_ROLES.intersection(self.roles):
             raise ValueError("give keys for exactly the offline roles that are rotated")
         return self
+
+
+class Survivors(Message):
+    """What outlived a backup of the signer."""
+
+    published: Publication  # in the repository
+    roots: Annotated[list[str], Field(max_length=1024)]  # of either repository, in any order
+
+
+class Relisting(Message):
+    # Half the range stays free, since a version can never fall.
+    version_floor: Annotated[int, Field(ge=1, le=MAX_COUNTER // 2)]
+    without: list[Name]
 
 
 class SupplierDelegation(Message):

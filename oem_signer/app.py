@@ -7,11 +7,13 @@ from fastapi import APIRouter, FastAPI, Query, Request
 from oem_signer.api import (
     Endorsements,
     ImageDetails,
+    Relisting,
     RootChange,
     Rotation,
     SimulatedRotation,
     SupplierDelegation,
     SupplierDelegations,
+    Survivors,
 )
 from oem_signer.holders import Proposal
 from oem_signer.signer import Signer
@@ -85,6 +87,14 @@ def _operator_routes(signer: Signer) -> APIRouter:
     @routes.post("/{program}/renewal", status_code=204)
     def renew(program: Name) -> None:
         signer.renew(program)
+
+    @routes.post("/{program}/recovery/roots")
+    def catch_up(program: Name, survivors: Survivors) -> Publication:
+        return signer.catch_up(program, survivors)
+
+    @routes.post("/{program}/recovery/targets", status_code=204)
+    def list_again(program: Name, relisting: Relisting) -> None:
+        signer.list_again(program, relisting)
 
     return routes
 

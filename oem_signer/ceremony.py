@@ -38,6 +38,7 @@ def endorsed(old: ProgramRecord, endorsements: Sequence[Endorsement]) -> Program
     since = {
         "publication": old.publication.model_copy(update={"roots": roots}),
         "delegations": old.delegations,
+        "version_floor": old.version_floor,
         "clock_offset_seconds": old.clock_offset_seconds,
     }
     return proposed.model_copy(update=since)

@@ -46,9 +46,8 @@ def list_targets(record: ProgramRecord, now: datetime, listed: Iterable[Target])
     current = current_targets(record)
     keys = signers(load_keys(record.private_keys)[KeyRole.IMAGE_TARGETS])
     delegations = [delegation.parsed() for delegation in record.delegations]
-    signed = issue_targets(
-        current.version + 1 if current else 1, now, listed, keys, None, delegations
-    )
+    version = max(current.version if current else 0, record.version_floor) + 1
+    signed = issue_targets(version, now, listed, keys, None, delegations)
     record.publication = record.publication.model_copy(update={"image_targets": signed.decode()})
 
 

@@ -15,16 +15,19 @@ from oem_signer.api import (
     ImageDetails,
     KeyChange,
     Leave,
+    Relisting,
     RootChange,
     Rotation,
     SimulatedRotation,
     SupplierDelegation,
+    Survivors,
 )
 from oem_signer.ceremony import check_new_roots, endorsed, proposal_of
 from oem_signer.drafting import add_root, current_targets, list_targets, listed_targets
 from oem_signer.forecast import Forecast
 from oem_signer.holders import Proposal
 from oem_signer.packages import Packager
+from oem_signer.recovery import caught_up, holders_of_lost_roots
 from oem_signer.repository import RepositoryLink
 from oem_signer.vault import ProgramRecord, Vault
 from ota_core.algorithms import Suite
@@ -177,18 +180,37 @@ class Signer:
     def renew(self, program: str) -> None:
         """Sign again each Root and Image Targets that is past half its life.
 
-        Roots that holders sign are left to them.
+        Roots that holders sign are left to them. None is signed whose version a restore has lost.
         """
         with self._lock:
             record = self._vault.load(program)
             now, targets = self._now(record), current_targets(record)
             for repository, chain in record.publication.roots.items():
                 expires = parse(Root, chain[-1].encode()).signed.expires
-                if record.custody is None and is_due(Role.ROOT, expires, now):
+                if record.custody or not is_due(Role.ROOT, expires, now):
+                    continue
+                kinds = self._repository.ecu_kinds(program).kinds if record.version_floor else []
+                if not any(holders_of_lost_roots(record, repository, kinds)):
                     add_root(record, repository, now)
                     record.proposed = None  # its version is taken
             if targets is None or is_due(Role.TARGETS, targets.expires, now):
                 list_targets(record, now, listed_targets(record))
+            self._save_and_push(record)
+
+    def catch_up(self, program: str, survivors: Survivors) -> Publication:
+        """The first step after a restore. It signs nothing, and pushes nothing."""
+        with self._lock:
+            record = caught_up(self._vault.load(program), survivors.published, survivors.roots)
+            self._vault.save(record)
+            return record.publication
+
+    def list_again(self, program: str, relisting: Relisting) -> None:
+        """The last step: Image Targets at a version that cannot have been used."""
+        with self._lock:
+            record = self._vault.load(program)
+            record.version_floor = max(record.version_floor, relisting.version_floor)
+            kept = [t for t in listed_targets(record) if t.image.name not in relisting.without]
+            list_targets(record, self._now(record), kept)
             self._save_and_push(record)
 
     def set_clock_offset(self, program: str, seconds: int) -> None:
@@ -240,6 +262,8 @@ class Signer:
                     f"{new.identity.suite} identities are revoked, so no ECU could report"
                 )
         stranded = list(forecast.strandings(fleet.kinds))
+        for name in proposal_of(old, new).drafts:
+            stranded += holders_of_lost_roots(old, name, fleet.kinds)
         if leave.dry_run or (stranded and not leave.strand):
             return RotationReport(published=False, would_strand=stranded)
         if KeyRole.IMAGE_PACKAGE in replaced:

@@ -24,6 +24,7 @@ class ProgramRecord(BaseModel):
     online_public_keys: PemsByRole
     delegations: list[SupplierDelegation] = []
     epoch: int = 0
+    version_floor: int = 0  # Image Targets goes on above it, after a restore
     identity: IdentityPolicy | None = None
     custody: Custody | None = None  # with it, the Roots' private keys are not here
     publication: Publication

@@ -11,13 +11,15 @@ _ORDINARY = 0o666  # the umask narrows it
 
 
 @contextmanager
-def draft_of(path: Path, *, mode: int = _ORDINARY) -> Iterator[Path]:
+def draft_of(path: Path, *, mode: int = _ORDINARY, replace: bool = True) -> Iterator[Path]:
     """Yield an empty file beside `path`, which takes its place if the block succeeds."""
     draft = path.with_name(f".{secrets.token_hex(8)}.draft")
     descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
     try:
         yield draft
         os.fsync(descriptor)
+        if not replace:
+            path.touch(exist_ok=False)
         draft.replace(path)
     finally:
         os.close(descriptor)

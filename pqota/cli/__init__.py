@@ -12,6 +12,7 @@ from ota_core.errors import InvalidInput, Rejected, Unavailable
 from ota_core.fields import printable
 from pqota.cli import (
     attacks,
+    backup,
     bench,
     campaigns,
     evidence,
@@ -43,6 +44,7 @@ app.command()(bench.bench)
 app.command()(up.up)
 for group in (programs, releases, campaigns, vehicles, suppliers, keys, roots, attacks, evidence):
     app.add_typer(group.commands)
+app.add_typer(backup.commands)
 
 
 def _print_version(asked: bool) -> None:

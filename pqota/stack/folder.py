@@ -62,6 +62,14 @@ class DataFolder:
                 raise Unavailable(f"another `pqota up` is using {self.path}")
             yield
 
+    def is_in_use(self) -> bool:
+        """Writes nothing, so it also suits a folder on a failing disk."""
+        try:
+            with (self.path / "pqota.lock").open() as file:
+                return not _lock(file, fcntl.LOCK_SH)
+        except FileNotFoundError:
+            return False
+
     @contextmanager
     def offering(self, urls: Mapping[str, str]) -> Iterator[None]:
         """The file counts only while it is locked: a stale port must never be sent a token."""

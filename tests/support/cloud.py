@@ -9,6 +9,7 @@ from cloud_repo.api import Assignment, Enrolment, NewEcu, NewVehicle
 from cloud_repo.app import create_app
 from cloud_repo.blobs import FolderStore
 from cloud_repo.database import Database, database_url
+from cloud_repo.recovery import recovery_routes
 from cloud_repo.service import CloudRepository
 from oem_signer.api import ImageDetails, SupplierDelegation
 from oem_signer.repository import RepositoryLink
@@ -77,7 +78,7 @@ class Cloud:
 
 
 @contextmanager
-def running_cloud(folder, url=None, blobs=None, simulation=False):
+def running_cloud(folder, url=None, blobs=None, simulation=False, vault=None):
     cloud = Cloud()
     with ExitStack() as stack:
         url = database_url(url or f"sqlite:///{folder}/repository.sqlite")
@@ -86,10 +87,11 @@ def running_cloud(folder, url=None, blobs=None, simulation=False):
         cloud.blobs = blobs or FolderStore(folder / "blobs")
         cloud.service = CloudRepository(cloud.database, cloud.blobs, lambda: cloud.now)
         cloud.app = create_app(cloud.service, TOKEN, simulation=simulation)
+        cloud.app.include_router(recovery_routes(cloud.service.recovery))
         cloud.url = stack.enter_context(serving(cloud.app))
         cloud.client = stack.enter_context(closing(ServiceClient("repository", cloud.url, TOKEN)))
         cloud.link = RepositoryLink(cloud.client)
-        cloud.vault = Vault(folder / "vault")
+        cloud.vault = Vault(vault or folder / "vault")
         cloud.signer = Signer(cloud.vault, cloud.link, lambda: cloud.now)
         yield cloud
 

@@ -1,0 +1,184 @@
+"""Making a restored database fit for vehicles that have seen more than it remembers."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import Field
+from sqlalchemy import exists, func, select, update
+from tuf.api.metadata import TOP_LEVEL_ROLE_NAMES, Snapshot, Targets
+
+from cloud_repo.api import MAX_BATCH
+from cloud_repo.blobs import BlobStore
+from cloud_repo.campaigns.api import CampaignState
+from cloud_repo.image_repository import accept_roots
+from cloud_repo.online_keys import follow_root
+from cloud_repo.programs import Program, Programs
+from cloud_repo.shelf import Shelf
+from cloud_repo.suppliers import check_role_name, placeholder
+from cloud_repo.tables import AuditRow, CampaignRow, EcuRow, MetadataRow, VehicleRow
+from ota_core.errors import InvalidInput, concerning
+from ota_core.fields import MAX_COUNTER, Name
+from ota_core.uptane.layout import KeyRole, Repository, Role
+from ota_core.uptane.metadata import parse
+from ota_core.uptane.targets import entries
+from ota_core.uptane.trust import Trust
+from ota_service.errors import Conflict
+from ota_service.programs import Message, Publication
+
+
+class RecoveryOrder(Message):
+    publication: Publication  # the signer's
+    suppliers: Annotated[list[Name], Field(max_length=MAX_BATCH)]
+    snapshots: Annotated[list[str], Field(max_length=MAX_BATCH)]  # that an edge still holds
+
+
+class Recovered(Message):
+    version_floor: int
+    lost_keys: list[KeyRole]  # the latest Roots list them
+    lost_images: list[Name]  # the signer lists them, and the store lacks their packages
+    suppliers: list[Name]  # each must sign again
+    paused_campaigns: list[Name]
+    voided_tokens: list[Name]  # by vehicle
+
+
+class Recovery:
+    def __init__(self, programs: Programs, blobs: BlobStore) -> None:
+        self._programs = programs
+        self._blobs = blobs
+
+    def published(self, program_id: str) -> Publication:
+        """What the signer has pushed, for a signer whose own backup is older."""
+        with self._programs.reading(program_id) as program:
+            targets = Shelf(program, Repository.IMAGE).find(Role.TARGETS)
+            return Publication(
+                roots={name: _chain(program, name) for name in Repository},
+                image_targets=targets.content.decode() if targets else "",
+            )
+
+    def recover(self, program_id: str, order: RecoveryOrder) -> Recovered:
+        """Nothing is signed here: the signer's next push, and each check-in, does that."""
+        with self._programs.writing(program_id, exclusive=True) as program:
+            lost_keys = []
+            for name in Repository:
+                trust = accept_roots(Shelf(program, name), order.publication.roots.get(name, []))
+                lost_keys += follow_root(program, name, trust, trust)
+            with concerning("Image Targets"):
+                targets = parse(Targets, order.publication.image_targets.encode())
+                listed = entries(targets.signed)
+            seen = dict.fromkeys(map(check_role_name, order.suppliers), 0)
+            for snapshot in order.snapshots:
+                for role, version in _versions_in(program, snapshot).items():
+                    seen[role] = max(seen.get(role, 0), version)
+            floor = program.row.version_floor = _new_floor(
+                program, targets.version, seen.pop(Role.TARGETS, 0), seen.pop(Role.SNAPSHOT, 0)
+            )
+            recovered = Recovered(
+                version_floor=floor,
+                lost_keys=sorted(lost_keys),
+                lost_images=[
+                    each.image.name
+                    for each in listed
+                    if self._blobs.size(program.blob_key(each.sha256)) != each.length
+                ],
+                suppliers=list(_suspend(program, seen)),
+                paused_campaigns=_pause_campaigns(program),
+                voided_tokens=_void_tokens(program),
+            )
+            program.audit("restored", program.id, f"versions go on above {floor}")
+            return recovered
+
+
+def recovery_routes(recovery: Recovery) -> APIRouter:
+    routes = APIRouter(prefix="/v1/programs/{program}")
+
+    @routes.get("/publication")
+    def published(program: Name) -> Publication:
+        return recovery.published(program)
+
+    @routes.post("/recovery")
+    def recover(program: Name, order: RecoveryOrder) -> Recovered:
+        return recovery.recover(program, order)
+
+    return routes
+
+
+def _new_floor(program: Program, *seen: int) -> int:
+    """The time in milliseconds.
+
+    No series gains a version in each millisecond. So this is above all that was signed since the
+    backup, under an earlier restore of it too, of which nothing else could tell.
+    """
+    floor = int(program.now.timestamp() * 1000)
+    own = select(func.max(MetadataRow.version)).filter_by(program=program.id)
+    stored = program.session.scalar(own.where(MetadataRow.role.in_(TOP_LEVEL_ROLE_NAMES))) or 0
+    logged = program.session.scalar(select(func.max(AuditRow.time)).filter_by(program=program.id))
+    reached = max(program.row.version_floor, stored, (logged or 0) * 1000, *seen)
+    if reached >= floor + 1000:  # the clock has whole seconds, and this may be a repeat
+        raise Conflict(
+            f"the repository's clock says {program.now:%Y-%m-%d %H:%M} UTC, which is before "
+            "what it has already published; set the clock right"
+        )
+    return max(floor, reached)
+
+
+def _chain(program: Program, repository: Repository) -> list[str]:
+    query = select(MetadataRow.content).order_by(MetadataRow.version)
+    query = query.filter_by(program=program.id, repository=repository, vehicle="", role=Role.ROOT)
+    return [content.decode() for content in program.session.scalars(query)]
+
+
+def _versions_in(program: Program, snapshot: str) -> dict[str, int]:
+    """By role, its own included. An edge is not trusted, so some Root must vouch for it."""
+    for root in reversed(_chain(program, Repository.IMAGE)):
+        if found := Trust.first(root.encode()).remembered(Snapshot, snapshot.encode()):
+            meta = found.signed.meta
+            listed = {name.removesuffix(".json"): meta[name].version for name in meta}
+            return listed | {Role.SNAPSHOT: found.version}
+    raise InvalidInput(
+        f"the edge holds a Snapshot of {program.id!r} that none of its Roots vouches for: "
+        "a later Root is missing, or the cache is another stack's"
+    )
+
+
+def _suspend(program: Program, seen: Mapping[str, int]) -> Iterator[str]:
+    """Give each supplier a file that nobody has signed, above any that a vehicle has seen.
+
+    Its own keys are not here. A Snapshot that listed its old file, or left it out, would be a
+    rollback, and would stop the vehicle's other updates too.
+    """
+    shelf = Shelf(program, Repository.IMAGE)
+    stored = select(MetadataRow.role).distinct().filter_by(program=program.id)
+    names: Sequence[str] = program.session.scalars(
+        stored.where(MetadataRow.role.not_in(TOP_LEVEL_ROLE_NAMES))
+    ).all()
+    for name in sorted({*names, *map(check_role_name, seen)}):
+        current = shelf.find(name)
+        known = current.version if current else 0
+        version = max(program.row.version_floor, known + 1, seen.get(name, 0) + 1)
+        if version <= MAX_COUNTER:  # a supplier chooses its own numbers
+            shelf.add(name, version, placeholder(version, program.now), program.now)
+        yield name
+
+
+def _pause_campaigns(program: Program) -> list[str]:
+    """One may have been halted since the backup, for a bad build."""
+    running = update(CampaignRow).filter_by(program=program.id, state=CampaignState.RUNNING)
+    paused = running.values(state=CampaignState.PAUSED, reason="restored from a backup")
+    names = sorted(program.session.scalars(paused.returning(CampaignRow.id)))
+    for name in names:
+        program.audit("campaign-paused", name, "restored from a backup")
+    return names
+
+
+def _void_tokens(program: Program) -> list[str]:
+    """One that was unused may have been used since, and must not admit other keys."""
+    keyless = exists().where(
+        EcuRow.program == program.id, EcuRow.vehicle == VehicleRow.id, EcuRow.fingerprint.is_(None)
+    )
+    unused = update(VehicleRow).filter_by(program=program.id)
+    unused = unused.where(
+        VehicleRow.token_hash.is_not(None), VehicleRow.readmitted.is_not(None) | keyless
+    )
+    voided = unused.values(token_hash=None, readmitted=None).returning(VehicleRow.id)
+    return sorted(program.session.scalars(voided))

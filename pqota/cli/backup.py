@@ -1,0 +1,152 @@
+"""`pqota backup`."""
+
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ota_core.clock import wall_clock
+from ota_core.errors import InvalidInput
+from pqota.cli.common import Data, check_output_file, command_group, desk, note, say
+
+if TYPE_CHECKING:
+    from cloud_repo.recovery import Recovered
+    from pqota.operator.recovery import Leads, Outcome
+
+commands = command_group("backup", "Back a stack up, and bring it back.")
+
+_EdgeCaches = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="DIR", help="The cache folder of an edge that outlived the backup."),
+]
+_Roots = Annotated[
+    list[str] | None,
+    typer.Option(metavar="PROGRAM=FILE", help="A Root from after the backup, as a vehicle has it."),
+]
+_Suppliers = Annotated[
+    list[str] | None,
+    typer.Option(metavar="PROGRAM=ROLE", help="A role that first published after the backup."),
+]
+
+
+@commands.command()
+def create(
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The backup to write.")],
+    data: Data = None,
+) -> None:
+    """Copy the folder of `pqota up`, running or not. An existing file is never replaced.
+
+    Example: pqota backup create --out monday.pqbackup
+    """
+    from pqota.operator.backup import back_up
+    from pqota.stack.folder import DataFolder
+
+    check_output_file(out)
+    if os.path.lexists(out):
+        raise InvalidInput(f"{out} already exists; remove it or choose another name")
+    contents = back_up(DataFolder.chosen(data, os.environ).path, out, wall_clock())
+    say(f"Wrote {out}: {len(contents.programs)} program(s), {contents.packages:,} package(s)")
+    note("It holds the private keys, unencrypted.")
+    for fault in contents.faults:
+        note(f"Warning: {fault}.")
+    if contents.faults:
+        raise typer.Exit(1)
+
+
+@commands.command()
+def restore(
+    file: Annotated[Path, typer.Argument(help="From `pqota backup create`.")],
+    survivor: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="What is left of the old folder.")
+    ] = None,
+    edge_cache: _EdgeCaches = None,
+    root: _Roots = None,
+    supplier: _Suppliers = None,
+    data: Data = None,
+) -> None:
+    """Make a new folder for `pqota up`, from which vehicles go on updating.
+
+    Example: pqota backup restore monday.pqbackup --data new --survivor old
+    """
+    from pqota.operator import restore as restoring
+    from pqota.stack.folder import DataFolder
+
+    folder, leads = DataFolder.chosen(data, os.environ).path, _leads(edge_cache, root, supplier)
+    restored = restoring.restore(file, folder, survivor, leads, os.environ, wall_clock())
+    say(f"Restored the backup of {restored.made:%Y-%m-%d %H:%M %Z} to {folder}")
+    for warning in restored.warnings:
+        note(f"Warning: {warning}.")
+    for outcome in restored.outcomes:
+        _report(outcome)
+    _warn_of_the_unknown()
+    note(f"Next: pqota up --data {shlex.quote(str(folder))}")
+
+
+@commands.command()
+def recover(
+    program: Annotated[str | None, typer.Option(metavar="NAME", help="Default: all.")] = None,
+    edge_cache: _EdgeCaches = None,
+    root: _Roots = None,
+    supplier: _Suppliers = None,
+    data: Data = None,
+) -> None:
+    """Finish a restore of PostgreSQL, S3 or the signer's folder, before vehicles are let in.
+
+    Example: pqota backup recover --edge-cache edge/cache
+    """
+    from pqota.operator import recovery
+
+    leads = _leads(edge_cache, root, supplier)
+    with desk(data) as stack:
+        for outcome in recovery.recover(stack, leads, program):
+            _report(outcome)
+    _warn_of_the_unknown()
+
+
+def _leads(
+    edge_caches: list[Path] | None, roots: list[str] | None, suppliers: list[str] | None
+) -> "Leads":
+    from pqota.operator.recovery import Leads
+
+    files = [(program, Path(name)) for program, name in _pairs(roots, "--root PROGRAM=FILE")]
+    return Leads(edge_caches or (), files, list(_pairs(suppliers, "--supplier PROGRAM=ROLE")))
+
+
+def _pairs(given: Sequence[str] | None, form: str) -> Iterator[tuple[str, str]]:
+    for text in given or ():
+        program, _, value = text.partition("=")
+        if not program or not value:
+            raise InvalidInput(f"{text!r} is not of the form {form}")
+        yield program, value
+
+
+def _report(outcome: "Outcome") -> None:
+    if outcome.recovered is None:
+        note(f"Warning: the signer has no keys for {outcome.program}, so it is not recovered.")
+        return
+    roots = " and ".join(f"{name.title()} Root {n}" for name, n in outcome.root_versions.items())
+    say(f"{outcome.program}: {roots}; other versions go on above {outcome.recovered.version_floor}")
+    for names, advice in _chores(outcome.recovered):
+        if names:
+            say(f"  {advice}: {', '.join(names)}")
+
+
+def _chores(recovered: "Recovered") -> list[tuple[Sequence[str], str]]:
+    return [
+        (recovered.lost_keys, "Lost keys, which stop updates until `pqota keys rotate`"),
+        (recovered.lost_images, "Lost packages, no longer listed; `pqota release publish`"),
+        (recovered.suppliers, "Held back until `pqota supplier publish`"),
+        (recovered.paused_campaigns, "Paused until `pqota campaign resume`"),
+        (recovered.voided_tokens, "Unused tokens are void; `pqota vehicle enrol` or `readmit`"),
+    ]
+
+
+def _warn_of_the_unknown() -> None:
+    note(
+        "Warning: if a later Root was published, or a supplier that is not named above, give it "
+        "to `pqota backup recover` before you sign another Root. Repeat any retirement, "
+        "revocation or release since the backup. See docs/recovery.md."
+    )

@@ -1,0 +1,112 @@
+"""What follows any restore: taking signer and repository past all that vehicles have seen."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tuf.api.metadata import Snapshot
+
+from cloud_repo.recovery import Recovered, RecoveryOrder
+from edge_node.salvage import salvage
+from oem_signer.api import Relisting, Survivors
+from ota_core.errors import InvalidInput, Rejected, concerning, suggest
+from ota_core.fields import check_name
+from ota_core.inputs import read_small_file
+from ota_core.uptane.layout import Repository, Role
+from ota_core.uptane.metadata import SIZE_CAPS, parse
+from ota_service.errors import Conflict, NotFound
+from ota_service.programs import Publication
+from pqota.operator.desk import Desk, program_path, users_values
+from pqota.operator.suppliers import Suppliers
+
+
+@dataclass(frozen=True)
+class Leads:
+    """Where to learn what was published after the backup. The pairs start with a program."""
+
+    edge_caches: Sequence[Path] = ()
+    roots: Sequence[tuple[str, Path]] = ()
+    suppliers: Sequence[tuple[str, str]] = ()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    program: str
+    root_versions: dict[Repository, int]
+    recovered: Recovered | None  # None if the signer has no keys for it
+
+
+@dataclass
+class _Findings:
+    roots: set[str] = field(default_factory=set)
+    suppliers: set[str] = field(default_factory=set)
+    # The latest for each set of roles, since one from after a restore may list fewer.
+    snapshots: dict[frozenset[str], tuple[int, str]] = field(default_factory=dict)
+
+    def note_snapshot(self, text: str) -> None:
+        with suppress(Rejected):  # no vehicle has stored one that cannot be read
+            snapshot = parse(Snapshot, text.encode())
+            roles, found = frozenset(snapshot.signed.meta), (snapshot.version, text)
+            self.snapshots[roles] = max(self.snapshots.get(roles, found), found)
+
+
+def recover(desk: Desk, leads: Leads, only: str | None = None) -> Iterator[Outcome]:
+    """Safe to repeat, after a failure or with better leads."""
+    programs = [each.id for each in desk.programs()]
+    if only is not None:
+        programs = [_known(only, programs)]
+    for program, findings in _gather(leads, programs).items():
+        try:
+            with concerning(program):
+                outcome = _recover(desk, program, findings)
+        except Conflict as conflict:
+            raise Conflict(f"{program}: {conflict}") from None
+        yield outcome
+
+
+def _recover(desk: Desk, program: str, findings: _Findings) -> Outcome:
+    path = program_path(program)
+    try:
+        delegations = Suppliers(desk, program).delegations()
+    except NotFound:
+        return Outcome(program, {}, None)
+    published = desk.repository.ask(Publication, "GET", f"{path}/publication")
+    with users_values():
+        survivors = Survivors(published=published, roots=sorted(findings.roots))
+    publication = desk.signer.ask(Publication, "POST", f"{path}/recovery/roots", survivors)
+    suppliers = findings.suppliers.union(*(each.roles for each in delegations))
+    snapshots = [text for _, text in findings.snapshots.values()]
+    with users_values():
+        order = RecoveryOrder(
+            publication=publication, suppliers=sorted(suppliers), snapshots=snapshots
+        )
+    recovered = desk.repository.ask(Recovered, "POST", f"{path}/recovery", order)
+    relisting = Relisting(version_floor=recovered.version_floor, without=recovered.lost_images)
+    desk.signer.send("POST", f"{path}/recovery/targets", relisting)
+    versions = {name: len(chain) for name, chain in publication.roots.items()}
+    return Outcome(program, versions, recovered)
+
+
+def _gather(leads: Leads, programs: Collection[str]) -> dict[str, _Findings]:
+    found = {program: _Findings() for program in programs}
+    for program, path in leads.roots:
+        data = read_small_file(path, SIZE_CAPS[Role.ROOT])
+        found[_known(program, programs)].roots.add(data.decode(errors="replace"))
+    for program, role in leads.suppliers:
+        found[_known(program, programs)].suppliers.add(check_name(role))
+    for folder in leads.edge_caches:
+        if not folder.is_dir():
+            raise InvalidInput(f"there is no folder {folder}")
+        for program, name, text in salvage(folder, programs):
+            if name.role is Role.ROOT:
+                found[program].roots.add(text)
+            else:
+                found[program].note_snapshot(text)
+    return found
+
+
+def _known(program: str, programs: Collection[str]) -> str:
+    if program not in programs:
+        raise NotFound(f"there is no program {program!r} to recover; {suggest(program, programs)}")
+    return program

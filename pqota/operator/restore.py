@@ -1,0 +1,175 @@
+"""From a backup to a new folder for `pqota up`. It appears only once it is safe to serve from."""
+
+import os
+import secrets
+import sqlite3
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+from oem_signer.drafting import current_targets
+from oem_signer.vault import ProgramRecord, Vault
+from ota_core.errors import InvalidInput, Rejected, Unavailable
+from ota_core.fields import check_name
+from ota_core.files import PRIVATE, make_folder, sync_folder, write_atomically
+from ota_core.inputs import check_input_file
+from ota_core.streams import file_chunks, sha256_of
+from ota_service.client import ServiceClient
+from ota_service.errors import Conflict, NotFound
+from ota_service.serve import listen
+from pqota.operator.backup import members
+from pqota.operator.backup_file import BLOBS, DATABASE, RECORDS, unpack
+from pqota.operator.desk import Desk
+from pqota.operator.recovery import Leads, Outcome, recover
+from pqota.stack.folder import DataFolder
+from pqota.stack.processes import START_SECONDS, Launcher, blaming_the_dead, loopback_url
+
+_SERVICES = ("signer", "repository")
+
+
+@dataclass(frozen=True)
+class Restored:
+    made: datetime
+    outcomes: list[Outcome]
+    warnings: list[str]
+
+
+def restore(
+    backup: Path,
+    folder: Path,
+    survivor: Path | None,
+    leads: Leads,
+    environment: Mapping[str, str],
+    now: datetime,
+) -> Restored:
+    """`survivor` is what is left of the old folder. It is only read."""
+    check_input_file(backup)
+    _check_places(folder := folder.resolve(), survivor)
+    make_folder(folder.parent)
+    with tempfile.TemporaryDirectory(prefix=".pqota-restore-", dir=folder.parent) as private:
+        (draft := Path(private, "stack")).mkdir(mode=0o700)
+        made = unpack(backup, draft)
+        if now < made:
+            raise InvalidInput(
+                f"the backup is from {made:%Y-%m-%d %H:%M %Z}, and this machine's clock says "
+                f"{now:%Y-%m-%d %H:%M %Z}; set the clock right"
+            )
+        _check_database(draft / DATABASE, backup)
+        warnings = []
+        if survivor:
+            warnings = [*_take_records(survivor, draft), *_take_packages(survivor, draft)]
+            if (cache := survivor / "edge" / "cache").is_dir():
+                leads = replace(leads, edge_caches=[*leads.edge_caches, cache])
+        with _unreachable_stack(draft, environment) as desk:
+            outcomes = list(recover(desk, leads))
+        draft.rename(folder)  # which fails if anything has been put there meanwhile
+    sync_folder(folder.parent)
+    return Restored(made, outcomes, warnings)
+
+
+def _check_places(folder: Path, survivor: Path | None) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InvalidInput(
+            f"{folder} is not an empty folder; move it aside and give it as --survivor, "
+            "or choose another with --data"
+        )
+    if os.path.ismount(folder):
+        raise InvalidInput(f"{folder} is a mount point; choose a folder inside it with --data")
+    if survivor is None:
+        return
+    if not any((survivor / name).is_dir() for name in ("signer", "repository", "edge")):
+        raise InvalidInput(f"{survivor} is not what is left of a stack's folder")
+    if DataFolder(survivor).is_in_use():
+        raise Unavailable(f"`pqota up` is still using {survivor}; stop it first")
+
+
+def _check_database(path: Path, backup: Path) -> None:
+    """Ours holds no code, and names no folder outside its own."""
+    try:
+        with closing(sqlite3.connect(path)) as database:
+            if database.execute(
+                "SELECT 1 FROM sqlite_master WHERE type IN ('trigger', 'view')"
+            ).fetchone():
+                raise InvalidInput("it holds a trigger or a view")
+            if (verdict := database.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+                raise InvalidInput(verdict)
+            for (name,) in database.execute("SELECT blob_folder FROM programs"):
+                check_name(str(name))
+    except (sqlite3.Error, InvalidInput) as error:
+        raise InvalidInput(f"the database in {backup} cannot be restored: {error}") from None
+
+
+def _take_records(survivor: Path, draft: Path) -> Iterator[str]:
+    """A surviving signer has every later Root and offline key. Yield what could not be used."""
+    vault = Vault(draft / RECORDS)
+    for name in members(survivor, f"{RECORDS}/*"):
+        try:
+            later = ProgramRecord.model_validate_json((survivor / name).read_bytes())
+            if later.id != Path(name).stem:
+                raise InvalidInput("it is another program's")
+            if _is_ahead(later, vault.load(later.id), survivor):
+                vault.save(later)
+        except NotFound:
+            yield f"{Path(name).stem} was created after the backup, and is not restored"
+        except Conflict:
+            raise
+        except (OSError, ValueError, Rejected):
+            yield f"{survivor / name} cannot be read, so the backup's copy is used"
+
+
+def _is_ahead(later: ProgramRecord, saved: ProgramRecord, survivor: Path) -> bool:
+    theirs, ours = (
+        {
+            (name, n): root
+            for name, chain in r.publication.roots.items()
+            for n, root in enumerate(chain)
+        }
+        for r in (later, saved)
+    )
+    if any(theirs[place] != ours[place] for place in theirs.keys() & ours.keys()):
+        raise Conflict(f"{saved.id} has other Roots in {survivor}, so that is another stack")
+    if theirs.keys() != ours.keys():
+        return theirs.keys() > ours.keys()
+    new, old = current_targets(later), current_targets(saved)
+    return bool(new and old and new.version >= old.version)
+
+
+def _take_packages(survivor: Path, draft: Path) -> Iterator[str]:
+    """Keep each package that is whole in either place. Yield those that are not."""
+    for name in members(survivor, f"{BLOBS}/*/*"):
+        if _is_whole(draft / name):
+            continue
+        if _is_whole(survivor / name):
+            make_folder((draft / name).parent)
+            write_atomically(draft / name, file_chunks(survivor / name), mode=PRIVATE)
+        else:
+            yield f"{survivor / name} is damaged"
+
+
+def _is_whole(package: Path) -> bool:
+    try:
+        return sha256_of(file_chunks(package)) == package.name
+    except OSError:
+        return False
+
+
+@contextmanager
+def _unreachable_stack(folder: Path, environment: Mapping[str, str]) -> Iterator[Desk]:
+    """The signer and the repository alone, so that no vehicle sees the old versions."""
+    # Whatever database and bucket the user's variables name are not the backup's.
+    own = {key: value for key, value in environment.items() if not key.startswith("PQOTA_")}
+    with ExitStack() as cleanup:
+        keep = cleanup.enter_context
+        listeners = {name: keep(listen("127.0.0.1", 0)) for name in _SERVICES}
+        urls = {name: loopback_url(listener) for name, listener in listeners.items()}
+        tokens = {name: secrets.token_urlsafe(32) for name in _SERVICES}
+        launcher = Launcher(folder, folder.parent, own, urls, tokens, {})
+        children = [keep(launcher.running(*item)) for item in listeners.items()]
+        signer, repository = (keep(closing(ServiceClient(n, urls[n], tokens[n]))) for n in urls)
+        with blaming_the_dead(children, [signer, repository]):
+            for client in (signer, repository):
+                client.check_health(START_SECONDS)
+            yield Desk(signer, repository, None, None)

@@ -1,0 +1,222 @@
+"""`pqota backup`, with a real `pqota up` and a vehicle that comes through its HTTPS port."""
+
+import hashlib
+import json
+import shutil
+import sqlite3
+import stat
+import zipfile
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from oem_signer.api import Rotation
+from ota_core import InvalidInput, Unavailable
+from ota_core.clock import wall_clock
+from pqota.operator import backup, backup_file
+from pqota.operator.connection import connect
+from pqota.operator.recovery import Leads
+from pqota.operator.restore import restore
+from support.cloud import PROGRAM, running_cloud
+from support.command import environment, pqota
+from support.fleet import Vehicle
+from support.operator import running_stack
+from vehicle_client.http_transport import HttpTransport, dateless_tls, new_connections
+
+MANIFEST = "pqota-backup.json"
+
+
+def release(desk, folder, number):
+    (folder / "firmware").write_bytes(b"firmware %d" % number)
+    desk.publish(
+        "sedan", f"brake-{number}", folder / "firmware", hardware_id="brake", release=number
+    )
+    desk.assign("sedan", [f"brake-{number}"], [])
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_vehicle_updates_from_a_restored_folder(tmp_path):
+    def run(*arguments, status=0):
+        return pqota("backup", *arguments, "--data", "stack", cwd=tmp_path, status=status)
+
+    with running_stack(tmp_path) as operator, connect(operator.data, {}) as desk:
+        desk.create_program("sedan", None)
+        port = json.loads((operator.data / "vehicle-port.json").read_text())
+        connections = new_connections(dateless_tls(port["ca_certificate"]))
+        car = Vehicle(desk.repository, "sedan", "car", HttpTransport(connections, port["url"]))
+        release(desk, tmp_path, 1)
+        assert car.updates() == ["brake-1"]
+        assert "1 program(s), 1 package(s)" in run("create", "--out", "monday").stdout
+        assert stat.S_IMODE((tmp_path / "monday").stat().st_mode) == 0o600
+        desk.rotate("sedan", ["offline", "director/time"])
+        desk.create_program("van", "ed25519")
+        release(desk, tmp_path, 2)
+        assert car.updates() == ["brake-2"]
+    operator.data.rename(old := tmp_path / "old")
+    (old / "repository" / "repository.sqlite").write_bytes(b"ruined")
+    before = files_in(old)
+
+    done = run("restore", "monday", "--survivor", "old")
+    assert "sedan: Director Root 2 and Image Root 2" in done.stdout
+    assert "until `pqota keys rotate`: director/time\n" in done.stdout
+    assert "van was created after the backup" in done.stderr
+    assert files_in(old) == before
+    assert stat.S_IMODE(operator.data.stat().st_mode) == 0o700
+    assert not list(tmp_path.glob(".pqota-*"))
+    with connections, running_stack(tmp_path) as operator, connect(operator.data, {}) as desk:
+        assert operator.url == port["url"]
+        assert [each.image.name for each in desk.images("sedan")] == ["brake-1", "brake-2"]
+        desk.rotate("sedan", ["director/time"])
+        release(desk, tmp_path, 3)
+        assert car.updates() == ["brake-3"]
+        with pytest.raises(Unavailable, match="is still using"):
+            restore(tmp_path / "monday", tmp_path / "x", operator.data, Leads(), {}, wall_clock())
+
+
+@dataclass
+class Saved:
+    folder: Path
+    file: Path
+
+    def members(self):
+        with zipfile.ZipFile(self.file) as archive:
+            return {name: archive.read(name) for name in archive.namelist()}
+
+    def repack(self, changes, compression=zipfile.ZIP_STORED, **manifest):
+        """With a manifest that matches, as a forger would."""
+        files = {n: data for n, data in (self.members() | changes).items() if data is not None}
+        listed = json.loads(files.pop(MANIFEST))
+        listed["files"] = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+        with zipfile.ZipFile(self.file, "w", compression) as archive:
+            for name, data in (files | {MANIFEST: json.dumps(listed | manifest)}).items():
+                archive.writestr(name, data)
+
+    def alter_database(self, statement):
+        path = self.folder / backup_file.DATABASE
+        with closing(sqlite3.connect(path)) as database:
+            database.executescript(statement)
+        self.repack({backup_file.DATABASE: path.read_bytes()})
+
+    def flip(self, text):
+        self.file.write_bytes(self.file.read_bytes().replace(text, text.swapcase()))
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("original")
+    (folder / "repository").mkdir()
+    with running_cloud(folder / "repository", vault=folder / "signer/programs") as cloud:
+        cloud.now = wall_clock()
+        cloud.create()
+        cloud.add_image("brake-1", b"the firmware itself")
+    return folder
+
+
+@pytest.fixture
+def saved(original, tmp_path):
+    made = Saved(shutil.copytree(original, tmp_path / "stack"), tmp_path / "backup")
+    assert backup.back_up(made.folder, made.file, wall_clock()).faults == []
+    return made
+
+
+SPOILS = {
+    "not a zip file": lambda s: s.file.write_bytes(s.file.read_bytes()[:-30]),
+    "Bad CRC-32": lambda s: s.flip(b"the firmware itself"),
+    "is damaged": lambda s: s.repack(
+        {}, files=dict.fromkeys(s.members().keys() - {MANIFEST}, "0" * 64)
+    ),
+    "not a pqota backup": lambda s: s.flip(MANIFEST.encode()),
+    "of format 2": lambda s: s.repack({}, format=2, files="of another shape"),
+    "packed again": lambda s: s.repack({}, zipfile.ZIP_DEFLATED),
+    "'../escaped' has no place": lambda s: s.repack({"../escaped": b"x"}),
+    "'signer/programs/../../../x.json' has no": lambda s: s.repack(
+        {"signer/programs/../../../x.json": b"x"}
+    ),
+    "'signer/token' has no place": lambda s: s.repack({"signer/token": b"known"}),
+    "not the ones that it lists": lambda s: s.repack({}, files={}),
+    "no database": lambda s: s.repack({backup_file.DATABASE: None}),
+    "not a database": lambda s: s.repack({backup_file.DATABASE: b"text" * 500}),
+    "'../../x'": lambda s: s.alter_database("UPDATE programs SET blob_folder = '../../x'"),
+    "a trigger": lambda s: s.alter_database(
+        "CREATE TRIGGER t AFTER INSERT ON audit BEGIN DELETE FROM audit; END"
+    ),
+    "set the clock right": lambda s: s.repack(
+        {}, made=datetime(2999, 1, 1, tzinfo=UTC).isoformat()
+    ),
+}
+
+
+@pytest.mark.parametrize("complaint", SPOILS)
+def test_a_spoilt_backup_is_refused_and_leaves_nothing(saved, tmp_path, complaint):
+    SPOILS[complaint](saved)
+    before = set(tmp_path.rglob("*"))
+    with pytest.raises(InvalidInput) as refused:
+        restore(saved.file, tmp_path / "new", None, Leads(), environment(), wall_clock())
+    assert complaint in str(refused.value)
+    assert set(tmp_path.rglob("*")) == before
+
+
+def test_no_damage_to_the_index_gets_past_or_ends_in_a_crash(saved, tmp_path):
+    whole, refused = saved.file.read_bytes(), 0
+    members = saved.members()
+    del members[MANIFEST]
+    for position in (*range(80), *range(whole.index(b"PK\x01\x02"), len(whole))):
+        saved.file.write_bytes(
+            whole[:position] + bytes([whole[position] ^ 0xFF]) + whole[position + 1 :]
+        )
+        try:
+            backup_file.unpack(saved.file, tmp_path / "new")
+        except InvalidInput:
+            refused += 1
+        else:
+            assert {name: (tmp_path / "new" / name).read_bytes() for name in members} == members
+        shutil.rmtree(tmp_path / "new", ignore_errors=True)
+    assert refused > 300
+
+
+def test_nothing_of_the_users_is_replaced(saved, tmp_path):
+    before = files_in(tmp_path)
+    done = pqota("backup", "create", "--data", "stack", "--out", "backup", cwd=tmp_path, status=2)
+    assert "already exists" in done.stderr
+    done = pqota("backup", "restore", "backup", "--data", "stack", cwd=tmp_path, status=2)
+    assert "is not an empty folder" in done.stderr
+    with pytest.raises(FileExistsError):  # as if it had appeared since the command looked
+        backup.back_up(saved.folder, saved.file, wall_clock())
+    assert files_in(tmp_path).items() >= before.items()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["backup", "stack"]
+
+
+def test_a_damaged_package_is_named_by_the_backup_and_dropped_by_the_restore(saved, tmp_path):
+    (package,) = saved.folder.glob("repository/blobs/*/*")
+    package.write_bytes(package.read_bytes().swapcase())
+    done = pqota("backup", "create", "--data", "stack", "--out", "late", cwd=tmp_path, status=1)
+    assert f"{package} is damaged" in done.stderr
+    done = pqota("backup", "restore", "late", "--data", "new", cwd=tmp_path)
+    assert "`pqota release publish`: brake-1\n" in done.stdout
+
+
+def test_a_rotation_in_the_middle_of_a_backup_is_in_it_whole(saved, tmp_path, monkeypatch):
+    copy, rotations = backup._copy_database, [Rotation(roles=["image/root", "director/time"])]
+    with running_cloud(
+        saved.folder / "repository", vault=saved.folder / "signer/programs"
+    ) as cloud:
+
+        def copy_and_rotate(*paths):
+            copy(*paths)
+            if rotations:
+                cloud.signer.rotate(PROGRAM, rotations.pop())
+
+        cloud.now = wall_clock()
+        monkeypatch.setattr(backup, "_copy_database", copy_and_rotate)
+        backup.back_up(saved.folder, tmp_path / "live", wall_clock())
+    restored = restore(
+        tmp_path / "live", tmp_path / "new", None, Leads(), environment(), wall_clock()
+    )
+    (outcome,) = restored.outcomes
+    assert (outcome.root_versions, outcome.recovered.lost_keys) == ({"director": 2, "image": 2}, [])
