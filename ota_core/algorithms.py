@@ -1,5 +1,6 @@
 """The table of signature algorithms, and the suites made from them."""
 
+import functools
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -33,7 +34,10 @@ class Algorithm:
     security_bits: int
     tuf_scheme: str
 
-    @property
+    def __hash__(self) -> int:
+        return self.wire_id  # every key lookup comes here
+
+    @functools.cached_property
     def family(self) -> Family:
         classical = self.kind in (Kind.ECDSA, Kind.ED25519, Kind.RSA)
         return Family.CLASSICAL if classical else Family.PQ

@@ -24,6 +24,7 @@ class _Record(BaseModel):
     made_under_root: int  # the Director's
     successions: list[Json] = []  # that the Director has yet to confirm, oldest first
     decryption_key: DecryptionKey | None = None
+    encryption_key_id: str | None = None  # kept, since deriving it takes a key generation
     director_can_encrypt: bool = False
 
 
@@ -32,7 +33,8 @@ class Identity:
 
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
-        self._load(read_record(_Record, storage, _RECORD))
+        self._record = read_record(_Record, storage, _RECORD)
+        self.keys = _loaded(self._record.private_keys)
 
     @staticmethod
     def create(storage: Storage, suite: Suite, root_version: int) -> None:
@@ -50,8 +52,9 @@ class Identity:
 
     def encryption_key_to_announce(self, kem: Kem) -> EncryptionKey | None:
         if (key := self.decryption_key) is None or key.kem is not kem:
+            key = DecryptionKey.generate(kem)
             self._save(
-                decryption_key=(key := DecryptionKey.generate(kem)), director_can_encrypt=False
+                decryption_key=key, encryption_key_id=key.public().id, director_can_encrypt=False
             )
         return None if self._record.director_can_encrypt else key.public()
 
@@ -82,15 +85,17 @@ class Identity:
         """Only signed metadata will do: anyone on the path can acknowledge a manifest."""
         if self.successions and known.signing == fingerprint(key.public for key in self.keys):
             self._save(successions=[])
-        has_it = bool(self.decryption_key and known.encryption == self.decryption_key.public().id)
+        has_it = known.encryption is not None and known.encryption == self._record.encryption_key_id
         if has_it != self._record.director_can_encrypt:
             self._save(director_can_encrypt=has_it)
 
     def _save(self, **changes: object) -> None:
         record = self._record.model_copy(update=changes)
         self._storage.write(_RECORD, record.model_dump_json().encode())
-        self._load(record)
-
-    def _load(self, record: _Record) -> None:
+        if record.private_keys != self._record.private_keys:
+            self.keys = _loaded(record.private_keys)
         self._record = record
-        self.keys: Sequence[PrivateKey] = [OpenSslKey.from_pem(pem) for pem in record.private_keys]
+
+
+def _loaded(pems: Sequence[str]) -> Sequence[PrivateKey]:
+    return [OpenSslKey.from_pem(pem) for pem in pems]

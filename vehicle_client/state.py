@@ -5,6 +5,7 @@ import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict
@@ -42,7 +43,7 @@ class EcuConfig:
         knows_pq = any(algorithm.family is Family.PQ for algorithm in self.algorithms)
         return self.encryption or (Kem.HYBRID if knows_pq else Kem.X25519)
 
-    @property
+    @cached_property
     def capabilities(self) -> Capabilities:
         knows_all = set(self.algorithms) == set(ALGORITHMS)
         return Capabilities(

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 from pydantic import ValidationError
 from securesystemslib.exceptions import FormatError
@@ -72,7 +72,20 @@ def seal(signed: Json, signers: Signers, *, describe: bool = False) -> bytes:
 
 
 def canonical(signed: Json) -> bytes:
-    return str(encode_canonical(signed)).encode()
+    """Canonical JSON differs from sorted JSON only in its escapes, and in having no floats."""
+    text = _SORTED.encode(signed)
+    if "\\" in text:
+        return str(encode_canonical(signed)).encode()
+    _WITHOUT_FLOATS.decode(text)
+    return text.encode()
+
+
+def _refuse_float(text: str) -> NoReturn:
+    raise FormatError(f"{text} is not a whole number, so it cannot be signed")
+
+
+_SORTED = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True)
+_WITHOUT_FLOATS = json.JSONDecoder(parse_float=_refuse_float, parse_constant=_refuse_float)
 
 
 @contextmanager

@@ -92,7 +92,8 @@ class MetadataName:
         return _TOP_LEVEL.get(self.role, Role.TARGETS)
 
     def __str__(self) -> str:
-        role = quote(self.role, safe="")  # other people's repositories allow any name
+        # Other people's repositories allow any name.
+        role = self.role if self.role in _TOP_LEVEL else quote(self.role, safe="")
         return f"{self.version}.{role}.json" if self.version else f"{role}.json"
 
 

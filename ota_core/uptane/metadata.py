@@ -1,9 +1,10 @@
 """Reading TUF metadata into python-tuf's models. Nothing here makes a document trusted."""
 
-import copy
+import functools
+import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from securesystemslib.signer import Key
 from tuf.api import metadata as tuf
@@ -27,6 +28,7 @@ SIZE_CAPS = {
     Role.TIMESTAMP: 128 * 1024,
     Role.TIME: 128 * 1024,
 }
+_MAX_SHARED_BYTES = 64 * 1024
 
 
 @dataclass(frozen=True)
@@ -40,10 +42,14 @@ class Document(Generic[Signed]):
         return self.signed.version
 
 
+class Parser(Protocol):
+    def __call__(self, kind: type[Signed], data: bytes, /) -> Document[Signed]: ...
+
+
 def parse(kind: type[Signed], data: bytes) -> Document[Signed]:
     envelope = Envelope.parse(data)
     with parsing():
-        fields = copy.deepcopy(envelope.signed)  # python-tuf consumes what it is given
+        fields = json.loads(data)["signed"]  # a copy, since python-tuf consumes what it is given
         # Left to python-tuf, one key of an unknown type would fail the whole document.
         holder = fields if kind is Root else fields.get("delegations") or {"keys": {}}
         entries, holder["keys"] = holder["keys"], {}
@@ -61,6 +67,17 @@ def parse(kind: type[Signed], data: bytes) -> Document[Signed]:
         if isinstance(signed, Targets):
             _require_counts(*(entry.length for entry in signed.targets.values()))
     return Document(signed, envelope, data)
+
+
+def parse_shared(kind: type[Signed], data: bytes) -> Document[Signed]:
+    """`parse` for a caller that changes nothing: the same small files come up again and again.
+
+    Only the reading is shared. No verdict on a signature is ever remembered.
+    """
+    return _parsed(kind, data) if len(data) <= _MAX_SHARED_BYTES else parse(kind, data)
+
+
+_parsed: Parser = functools.lru_cache(maxsize=32)(parse)  # type: ignore[assignment]
 
 
 def listed_targets(snapshot: Snapshot, role: str = Role.TARGETS) -> MetaFile:

@@ -4,6 +4,7 @@ Each returns the document that may now be stored, or raises `Rejected`. Versions
 expiry, so that a replay is named as a rollback however old it is.
 """
 
+import functools
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -17,7 +18,16 @@ from ota_core.algorithms import ALGORITHMS, Algorithm
 from ota_core.errors import Rejected, RejectionCode
 from ota_core.uptane.envelope import Authority
 from ota_core.uptane.layout import EXTENSION, Role
-from ota_core.uptane.metadata import Document, Signed, authority, parse, role_authority, role_entry
+from ota_core.uptane.metadata import (
+    Document,
+    Parser,
+    Signed,
+    authority,
+    parse,
+    parse_shared,
+    role_authority,
+    role_entry,
+)
 from ota_core.uptane.targets import Target, entries
 
 
@@ -28,6 +38,7 @@ class Trust:
     root: Document[Root]
     algorithms: Collection[Algorithm] = ALGORITHMS
     vehicle: str | None = None  # set for the Director, whose documents must all name it
+    read: Parser = parse
 
     @classmethod
     def first(cls, data: bytes, algorithms: Collection[Algorithm] = ALGORITHMS) -> Self:
@@ -38,11 +49,14 @@ class Trust:
 
     @classmethod
     def accepted(cls, data: bytes, algorithms: Collection[Algorithm]) -> Self:
-        """Go on from a Root that was verified before, perhaps with fewer algorithms than now."""
-        return cls(parse(Root, data), algorithms)
+        """Go on from a Root that was verified before, perhaps with fewer algorithms than now.
+
+        The documents that it returns are shared, so nothing may change them.
+        """
+        return cls(parse_shared(Root, data), algorithms, read=parse_shared)
 
     def authority(self, role: Role) -> Authority:
-        return authority(self.root.signed, role, self.algorithms)
+        return _authority_under(self.root.data, role, tuple(self.algorithms))
 
     def after_root(self, data: bytes) -> Self:
         """5.4.4.3: the next Root is signed by the old keys and by its own."""
@@ -146,7 +160,7 @@ class Trust:
         stored: Document[Signed] | None,
         delegated: Authority | None = None,
     ) -> Document[Signed]:
-        document = parse(kind, data)
+        document = self.read(kind, data)
         document.envelope.verify(delegated or self.authority(Role(kind.type)))
         # Before any version is stored: another vehicle's higher one would lock this one out.
         if (named := _vehicle_named(document.signed)) != self.vehicle:
@@ -176,6 +190,11 @@ def check_repositories_agree(directed: Target, entry: TargetFile | None) -> None
     if Target.from_tuf(entry) != directed.undirected():
         detail = f"the repositories describe {name} differently"
         raise Rejected(RejectionCode.REPOSITORIES_DISAGREE, detail)
+
+
+@functools.lru_cache(maxsize=32)
+def _authority_under(root: bytes, role: Role, algorithms: tuple[Algorithm, ...]) -> Authority:
+    return authority(parse_shared(Root, root).signed, role, algorithms)
 
 
 def _require_root_signatures(root: Document[Root], under: Trust) -> None:

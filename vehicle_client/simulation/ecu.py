@@ -44,7 +44,16 @@ class SimulatedEcu:
 
     def __init__(self, parts: Parts) -> None:
         self.parts = parts
-        self.agent = Ecu(parts.config, parts.hardware)
+        self._agent: Ecu | None = None
+
+    @property
+    def agent(self) -> Ecu:
+        self._agent = self._agent or Ecu(self.parts.config, self.parts.hardware)
+        return self._agent
+
+    def stop_agent(self) -> None:
+        """Its loaded keys are far larger than its flash, from which it starts again when needed."""
+        self._agent = None
 
     @classmethod
     def build(
@@ -66,7 +75,7 @@ class SimulatedEcu:
 
     def power_on(self) -> None:
         self.parts.boot_loader.power_on()
-        self.agent = Ecu(self.parts.config, self.parts.hardware)
+        self.stop_agent()
         with suppress(Rejected):  # it is in the ECU's next report
             self.agent.slots.boot()
 
@@ -76,7 +85,7 @@ class SimulatedEcu:
         brought = parts.algorithms_by_image.get(confirmed.sha256, []) if confirmed else []
         if new := set(map(algorithm_named, brought)) - set(parts.config.algorithms):
             parts.config = replace(parts.config, algorithms=(*parts.config.algorithms, *new))
-            self.agent = Ecu(parts.config, parts.hardware)
+            self.stop_agent()
 
     def plant(self, repository: Repository, roots: Mapping[int, str]) -> None:
         """Straight into the flash, as someone with a debug probe would."""

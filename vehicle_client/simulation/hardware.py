@@ -1,5 +1,6 @@
 """A simulated ECU's flash, boot loader and power supply."""
 
+import functools
 import hashlib
 import secrets
 from collections.abc import Collection, Iterable, Iterator
@@ -12,6 +13,8 @@ from ota_core.streams import file_chunks
 from ota_service.errors import NotFound
 from vehicle_client.board.files import FolderDownloads
 from vehicle_client.ports import Sink, Slot
+
+_WORTH_SHARING_BYTES = 1024
 
 
 class PowerCut(BaseException):
@@ -34,6 +37,12 @@ class Conditions:
                 raise PowerCut
 
 
+@functools.lru_cache(maxsize=256)
+def _one_copy(data: bytes) -> bytes:
+    """A fleet holds the same Roots, and a vehicle's ECUs the same Director metadata."""
+    return data
+
+
 class MemoryStorage:
     def __init__(self, conditions: Conditions) -> None:
         self._conditions = conditions
@@ -44,7 +53,7 @@ class MemoryStorage:
 
     def write(self, name: str, data: bytes) -> None:
         self._conditions.before_write()
-        self.records[name] = data
+        self.records[name] = _one_copy(data) if len(data) >= _WORTH_SHARING_BYTES else data
 
     def delete(self, name: str) -> None:
         self._conditions.before_write()
