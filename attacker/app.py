@@ -1,16 +1,25 @@
 """The attacker's routes: the vehicles', which it relays, and its own orders."""
 
+from collections.abc import Awaitable
+
 from fastapi import APIRouter, FastAPI, Request
 from fastapi.responses import StreamingResponse
 
 from attacker.api import AttackOrder, AttackStatus, Ceased, Ceasefire
 from attacker.service import Attacker
 from ota_core.fields import Name
-from ota_service.relay import add_relay_route
+from ota_service.relay import (
+    AsyncReply,
+    AsyncUpstream,
+    VehicleRequest,
+    add_async_relay_route,
+    on_threads,
+)
 from ota_service.web import MAX_IMAGE_BYTES, body_chunks, new_app
 
 
-def create_app(attacker: Attacker, token: str) -> FastAPI:
+def create_app(attacker: Attacker, bypass: AsyncUpstream, token: str) -> FastAPI:
+    """`bypass` leads to the attacker's own upstream, for traffic that needs no thread."""
     routes = APIRouter(prefix="/v1/programs/{program}")
 
     @routes.put("/payloads", status_code=204, max_body_size=MAX_IMAGE_BYTES)
@@ -42,6 +51,10 @@ def create_app(attacker: Attacker, token: str) -> FastAPI:
     def import_capture(program: Name, vehicle: Name, request: Request) -> None:
         attacker.import_capture(program, vehicle, body_chunks(request))
 
+    @routes.put("/indifference", status_code=204)
+    def ignore(program: Name) -> None:
+        attacker.ignored.add(program)
+
     @routes.put("/copies/{twin}", status_code=204)
     def copy(program: Name, twin: Name) -> None:
         attacker.copy(program, twin)
@@ -50,7 +63,13 @@ def create_app(attacker: Attacker, token: str) -> FastAPI:
     def forget(program: Name) -> None:
         attacker.forget(program)
 
+    meddle = on_threads(attacker.handle)
+
+    def relay(request: VehicleRequest) -> Awaitable[AsyncReply]:
+        return bypass.forward(request) if request.program in attacker.ignored else meddle(request)
+
     app = new_app("pqota attacker", token)
-    add_relay_route(app, attacker.handle)
+    app.router.on_shutdown.append(bypass.aclose)
+    add_async_relay_route(app, relay)
     app.include_router(routes)
     return app

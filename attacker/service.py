@@ -81,6 +81,7 @@ class Attacker:
         self._upstream = upstream
         self._programs: dict[str, _Program] = {}
         self._opening = threading.Lock()
+        self.ignored: set[str] = set()  # programs that will see no attack, and so go unrecorded
 
     def handle(self, request: VehicleRequest) -> Reply:
         honest = _Honest(lambda: self._record(request, self._upstream.forward(request)))
@@ -111,6 +112,8 @@ class Attacker:
         """Mount an attack on more vehicles. It takes the place of any that they were under."""
         kind, program = attack_named(order.kind), self._program(program_id)
         _check_order(kind, order)
+        if program_id in self.ignored:
+            raise Conflict(f"the attacker was told to leave {program_id!r} alone")
         stolen = {key.public: key for key in map(load_private_key, order.stolen_keys)}
         victims = {vehicle: program.recorder.victim(vehicle) for vehicle in order.vehicles}
         operation = program.operations.setdefault(attack_id, _Operation(attack_id, kind.kind))
@@ -179,6 +182,7 @@ class Attacker:
 
     def forget(self, program: str) -> None:
         self._programs.pop(program, None)
+        self.ignored.discard(program)
         shutil.rmtree(self._folder / program, ignore_errors=True)
 
     def _record(self, request: VehicleRequest, reply: Reply) -> Reply:

@@ -28,6 +28,7 @@ __all__ = [
     "VehicleRequest",
     "add_async_relay_route",
     "add_relay_route",
+    "on_threads",
 ]
 
 TAMPERED_HEADER = "Pqota-Tampered"
@@ -44,6 +45,12 @@ _log = logging.getLogger(__name__)
 
 
 def add_relay_route(app: FastAPI, handle: Callable[[VehicleRequest], Reply]) -> None:
+    add_async_relay_route(app, on_threads(handle))
+
+
+def on_threads(
+    handle: Callable[[VehicleRequest], Reply],
+) -> Callable[[VehicleRequest], Awaitable[AsyncReply]]:
     """`handle` and its replies' iterators run on threads, and may block.
 
     Each piece goes out as it is yielded. When the client leaves, the iterator is closed.
@@ -60,9 +67,7 @@ def add_relay_route(app: FastAPI, handle: Callable[[VehicleRequest], Reply]) -> 
                 return AsyncReply(reply.status, reply.headers, first + b"".join(chunks))
         return AsyncReply(reply.status, reply.headers, first, _OnThreads(threads, chunks))
 
-    add_async_relay_route(
-        app, lambda request: asyncio.get_running_loop().run_in_executor(threads, begin, request)
-    )
+    return lambda request: asyncio.get_running_loop().run_in_executor(threads, begin, request)
 
 
 def add_async_relay_route(

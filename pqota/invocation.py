@@ -4,8 +4,8 @@ import platform
 import re
 import ssl
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -22,30 +22,37 @@ from pqota.report.files import check_output_folder, write_outputs
 from pqota.report.terminal import print_summary
 from pqota.results import Results, run_title
 from pqota.runner.field import Progress
-from pqota.runner.run import Run
+from pqota.runner.run import run_scenario
 from pqota.scenario.loading import LoadedScenario
 from pqota.stack.clients import Stack, names_a_stack
 from pqota.stack.embedded import embedded_stack
+from pqota.stack.regions import Spread, usable_cores
 
 _LOG_INTERVAL_SECONDS = 5
+_HOSTS_FOR_EACH_REPLICA = 3  # about what one process of the repository keeps up with
 
 
 def run_and_report(
-    scenarios: Sequence[LoadedScenario], out: Path, environment: Mapping[str, str]
+    scenarios: Sequence[LoadedScenario], out: Path, spread: Spread, watch: Progress = lambda _: None
 ) -> bool:
-    """Say whether every run passed. Nothing is written unless all of them ran to their end."""
+    """Say whether every run passed. Nothing is written unless all of them ran to their end.
+
+    `watch` hears of all progress, however little of it is shown.
+    """
     check_output_folder(out)
     variants = [variant for loaded in scenarios for variant in loaded.variants()]
     messages = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
     texts = [variant.source.text for variant in variants]
     runs = []
-    with _stack(environment, messages) as stack:
+    largest = max(sum(group.count for group in each.scenario.fleet) for each in variants)
+    with _stack(spread, largest, messages) as stack:
         for number, variant in enumerate(variants, start=1):
             scenario = variant.scenario
             title = run_title(scenario.name, scenario.signing, scenario.matrix_client)
             messages.print(f"[{number}/{len(variants)}] {title}")
-            with _progress(messages) as progress:
-                runs.append(Run(stack, variant, progress).execute())
+            with _progress(messages, watch) as progress:
+                runs.append(run_scenario(stack, variant, progress, spread))
+            watch("finished")
     results = Results(
         pqota=version("pqota"),
         native_backend=_native.backend(),
@@ -85,27 +92,28 @@ def _tools() -> dict[str, str]:
     }
 
 
-def _stack(environment: Mapping[str, str], messages: Console) -> AbstractContextManager[Stack]:
-    settings = Settings(environment)
+def _stack(spread: Spread, vehicles: int, messages: Console) -> AbstractContextManager[Stack]:
+    settings = Settings(spread.environment)
     if names_a_stack(settings):
         return closing(Stack.from_settings(settings))
     messages.print("Starting the signer, repository, edge, attacker and vehicles")
-    return embedded_stack(environment)
+    replicas = min(spread.hosts_for(vehicles) // _HOSTS_FOR_EACH_REPLICA, usable_cores())
+    return embedded_stack(spread.environment, max(replicas, 1))
 
 
 @contextmanager
-def _progress(messages: Console) -> Iterator[Progress]:
+def _progress(messages: Console, watch: Progress) -> Iterator[Progress]:
     """A spinner on a terminal; in a log, a line now and then."""
-    if messages.is_terminal:
-        with messages.status("") as status:
-            yield lambda text: status.update(Text(text))
-        return
     last = time.monotonic()
+    with messages.status("") if messages.is_terminal else nullcontext() as spinner:
 
-    def log(text: str) -> None:
-        nonlocal last
-        if time.monotonic() - last >= _LOG_INTERVAL_SECONDS:
-            last = time.monotonic()
-            messages.print(f"      {text}")
+        def show(text: str) -> None:
+            nonlocal last
+            watch(text)
+            if spinner:
+                spinner.update(Text(text))
+            elif time.monotonic() - last >= _LOG_INTERVAL_SECONDS:
+                last = time.monotonic()
+                messages.print(f"      {text}")
 
-    yield log
+        yield show

@@ -23,8 +23,11 @@ def demo(out: _Out = _DEFAULT_OUT) -> None:
     """
     from pqota.invocation import run_and_report
     from pqota.scenario.loading import load_bundled
+    from pqota.stack.regions import Spread
 
-    passed = run_and_report([load_bundled(name) for name in DEMO], out, os.environ)
+    passed = run_and_report(
+        [load_bundled(name) for name in DEMO], out, Spread(environment=os.environ)
+    )
     raise typer.Exit(0 if passed else 1)
 
 
@@ -37,6 +40,23 @@ def run(
     vehicles: Annotated[
         int | None, typer.Option(metavar="N", help="Replace each group's count.")
     ] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            max=4096,
+            metavar="N",
+            help="Processes that run vehicles. By default a large fleet gets one on each core.",
+        ),
+    ] = None,
+    ray: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Run them on this Ray cluster: HOST:PORT, or auto."),
+    ] = None,
+    listen: Annotated[
+        str | None,
+        typer.Option(metavar="HOST", help="With --ray: this machine's address, as nodes see it."),
+    ] = None,
 ) -> None:
     """Run scenarios, and write a report.
 
@@ -46,10 +66,13 @@ def run(
     from ota_service.settings import Settings
     from pqota.invocation import run_and_report
     from pqota.scenario.loading import load_all
+    from pqota.stack.regions import Spread, joined_cluster
 
     load_own_attacks(Settings(os.environ))
     loaded = [each.overridden(seed, vehicles) for name in scenario for each in load_all(name)]
-    raise typer.Exit(0 if run_and_report(loaded, out, os.environ) else 1)
+    with joined_cluster(ray, listen) as cluster:
+        passed = run_and_report(loaded, out, Spread(workers, cluster, os.environ))
+    raise typer.Exit(0 if passed else 1)
 
 
 def scenarios(

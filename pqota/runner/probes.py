@@ -51,8 +51,9 @@ def _attack(twin: Field) -> dict[str, tuple[bool, str]]:
     keys = [key.to_pem() for key in twin.program.keys.classical()]
     assault = Assault("probe", "quantum", 0, str(twin.program.keys.suite()))
     vehicles = list(twin.fleet.values())
-    for hardware in dict.fromkeys(each.group.primary.hardware for each in vehicles):
-        victims = [each for each in vehicles if each.group.primary.hardware == hardware]
+    for group in {each.group.name: each.group for each in vehicles}.values():
+        victims = [each for each in vehicles if each.group.name == group.name]
+        hardware = group.primary.hardware
         order = AttackOrder(
             kind=assault.kind, vehicles=ids(victims), hardware=hardware, stolen_keys=keys
         )

@@ -27,10 +27,11 @@ from ota_service.programs import (
 from pqota.results import EncryptedRelease
 from pqota.runner.fleet import Vehicle
 from pqota.runner.keys import Keyring, Keys
+from pqota.runner.placement import Placement
 from pqota.stack.clients import Stack
 from vehicle_client.simulation.api import X25519Keys
 
-_BATCH = 50
+_BATCH = 500
 _Item = TypeVar("_Item")
 
 
@@ -41,6 +42,7 @@ def _fresh_id() -> str:
 @dataclass
 class Program:
     stack: Stack
+    placement: Placement
     id: str = field(default_factory=_fresh_id)
     keys: Keyring = field(default_factory=Keyring)
     first_roots: dict[Repository, str] = field(default_factory=dict)
@@ -70,7 +72,7 @@ class Program:
         return Target.model_validate_json(reply)
 
     def assign(self, images: Sequence[str], vehicles: Sequence[Vehicle]) -> None:
-        for batch in batches([each for each in vehicles if not each.is_retired]):
+        for batch in _batches([each for each in vehicles if not each.is_retired]):
             assignment = Assignment(images=list(images), vehicles=ids(batch))
             self.stack.repository.send("POST", f"{self.path}/assignments", assignment)
 
@@ -120,7 +122,8 @@ class Program:
 
     def x25519_keys(self) -> dict[str, list[str]]:
         path = f"{self.simulation_path}/x25519-keys"
-        return self.stack.vehicles.ask(X25519Keys, "GET", path).ecus
+        found = (host.ask(X25519Keys, "GET", path).ecus for host in self.placement.hosts)
+        return {ecu: keys for ecus in found for ecu, keys in ecus.items()}
 
     def time(self) -> datetime:
         request = TimeRequest(nonces=[secrets.token_hex(16)])
@@ -132,9 +135,10 @@ class Program:
         """A throwaway copy in every service. Nothing that is done to it reaches the original."""
         twin, stack = replace(self, id=_fresh_id()), self.stack
         try:
-            for service in (stack.repository, stack.signer, stack.vehicles):
-                service.send("PUT", f"{self.simulation_path}/copies/{twin.id}")
-            stack.attacker.send("PUT", f"{self.path}/copies/{twin.id}")
+            for holder in (stack.repository, stack.signer, *self.placement.hosts):
+                holder.send("PUT", f"{self.simulation_path}/copies/{twin.id}")
+            for attacker in self.placement.attackers:
+                attacker.send("PUT", f"{self.path}/copies/{twin.id}")
             yield twin
         finally:
             twin.dismantle()
@@ -143,14 +147,16 @@ class Program:
                     service.send("DELETE", twin.simulation_path)
 
     def dismantle(self) -> None:
-        """Free what the vehicle host and the attacker hold. The repository keeps its records."""
-        with suppress(Unavailable):
-            self.stack.vehicles.send("DELETE", self.simulation_path)
-        with suppress(Unavailable):
-            self.stack.attacker.send("DELETE", self.path)
+        """Free what vehicle hosts and attackers hold. The repository keeps its records."""
+        for host in self.placement.hosts:
+            with suppress(Unavailable):
+                host.send("DELETE", self.simulation_path)
+        for attacker in self.placement.attackers:
+            with suppress(Unavailable):
+                attacker.send("DELETE", self.path)
 
 
-def batches(items: Sequence[_Item]) -> Iterator[Sequence[_Item]]:
+def _batches(items: Sequence[_Item]) -> Iterator[Sequence[_Item]]:
     return (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))
 
 

@@ -1,6 +1,6 @@
 """Carrying out a scenario's steps."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from attacker.api import AttackOrder
@@ -17,7 +17,8 @@ from pqota.runner.campaigns import Rollouts
 from pqota.runner.field import Field, Progress
 from pqota.runner.fleet import Vehicle, lay_out_fleet
 from pqota.runner.images import Firmware
-from pqota.runner.program import Program, batches, ids
+from pqota.runner.placement import Placement
+from pqota.runner.program import Program, ids
 from pqota.runner.record import Record, groups
 from pqota.runner.summary import summarise_run
 from pqota.runner.verdicts import Assault
@@ -34,19 +35,30 @@ from pqota.scenario.steps import (
 )
 from pqota.scenario.units import describe_duration
 from pqota.stack.clients import Stack
+from pqota.stack.regions import Spread, regions
 from vehicle_client.simulation.api import FaultKind
 
 
-class Run:
+def run_scenario(
+    stack: Stack, loaded: LoadedScenario, progress: Progress, spread: Spread | None = None
+) -> RunResult:
+    fleet = lay_out_fleet(loaded.scenario)
+    sizes = Counter(vehicle.group.edge for vehicle in fleet.values())
+    with regions(stack, sizes, spread or Spread()) as started:
+        program = Program(stack, Placement(started, fleet.values()))
+        return _Run(loaded, Field(program, fleet, progress), progress).execute()
+
+
+class _Run:
     """One cell of a scenario's matrix, in a program of its own."""
 
-    def __init__(self, stack: Stack, loaded: LoadedScenario, progress: Progress) -> None:
+    def __init__(self, loaded: LoadedScenario, field: Field, progress: Progress) -> None:
         self._loaded = loaded
         self._scenario = loaded.scenario
         self._progress = progress
         self._firmware = Firmware(loaded)
-        self._program = Program(stack)
-        self._field = Field(self._program, lay_out_fleet(self._scenario), progress)
+        self._program = field.program
+        self._field = field
         self._vehicles = list(self._field.fleet.values())
         self._workshop = Workshop(self._program, self._scenario, self._firmware)
         self._record = Record()
@@ -83,9 +95,11 @@ class Run:
         for name in dict.fromkeys(flashed):
             self._publish(name)
             self._workshop.stock(name)
-        for batch in batches(self._vehicles):
-            self._progress(f"enrolling {batch[0].id}")
-            self._workshop.build_and_enrol(batch)
+        if not any(step.attack or step.stage for step in self._scenario.steps):
+            for attacker in self._program.placement.attackers:
+                attacker.send("PUT", f"{self._program.path}/indifference")
+        for done in self._workshop.build_and_enrol(self._vehicles):
+            self._progress(f"{done:,} of {len(self._vehicles):,} vehicles are enrolled")
         self._poll(self._vehicles)
 
     def _take(self, step: Step, vehicles: Sequence[Vehicle]) -> None:
@@ -204,7 +218,9 @@ class Run:
     def _poll(self, vehicles: Sequence[Vehicle]) -> None:
         seconds = self._record.seconds
         when = f"after {describe_duration(seconds)}" if seconds else "first check-in"
-        for poll in self._field.poll(vehicles, when):
+        # The first check-in is at the factory, on a sound link.
+        seed = f"{self._scenario.seed} {seconds}" if seconds else None
+        for poll in self._field.poll(vehicles, when, seed):
             for kind in poll.faults_struck:
                 self._unstruck.pop((poll.vehicle, kind))
             self._record.log_poll(poll, self._signing)
@@ -219,7 +235,8 @@ class Run:
         payload = attack.image if attack_named(attack.kind).image == "payload" else None
         if payload:
             path = f"{self._program.path}/payloads"
-            self._program.stack.attacker.upload(path, self._firmware.chunks(payload))
+            for attacker in self._program.placement.attackers:
+                attacker.upload(path, self._firmware.chunks(payload))
         described, stolen = self._steal(attack)
         listens = attack_named(attack.kind).keys == "x25519"
         x25519_keys: dict[str, list[str]] = {}

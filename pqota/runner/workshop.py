@@ -1,14 +1,15 @@
 """What is done to vehicles by hand: building them, swapping an ECU, and causing trouble."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from cloud_repo.api import Enrolment, NewEcu, NewVehicle, Provisions, Readmission, VehicleIds
 from pqota.runner.fleet import Vehicle
 from pqota.runner.images import Firmware
-from pqota.runner.program import Program, batches, ids
+from pqota.runner.program import Program, ids
 from pqota.scenario.fleet import DirectorKind, EcuSpec
 from pqota.scenario.schema import Scenario
 from pqota.scenario.steps import FaultSpec
+from pqota.stack.regions import Host
 from vehicle_client.simulation import api as host
 
 
@@ -17,16 +18,23 @@ class Workshop:
         self._program = program
         self._scenario = scenario
         self._firmware = firmware
-        self._host = program.stack.vehicles
+        self._placement = program.placement
         self._repository = program.stack.repository
         self._path = program.simulation_path
 
     def stock(self, image: str) -> None:
-        self._host.upload(f"{self._path}/stock", self._firmware.chunks(image))
+        for each in self._placement.hosts:
+            each.upload(f"{self._path}/stock", self._firmware.chunks(image))
 
-    def build_and_enrol(self, vehicles: Sequence[Vehicle]) -> None:
+    def build_and_enrol(self, vehicles: Sequence[Vehicle]) -> Iterator[int]:
+        """Yield how many are done, now and then."""
+        done = 0
+        for batch, _ in self._placement.ask_hosts(vehicles, self._build_and_enrol):
+            yield (done := done + len(batch))
+
+    def _build_and_enrol(self, home: Host, vehicles: Sequence[Vehicle]) -> None:
         order = self._order((vehicle, vehicle.ecus) for vehicle in vehicles)
-        keys = self._host.ask(host.Identities, "POST", f"{self._path}/vehicles", order).public_keys
+        keys = home.ask(host.Identities, "POST", f"{self._path}/vehicles", order).public_keys
         enrolment = Enrolment(vehicles=[_inventory_entry(vehicle, keys) for vehicle in vehicles])
         self._repository.send("POST", f"{self._program.path}/vehicles", enrolment)
         if lax := [each for each in vehicles if each.group.director is DirectorKind.LAX]:
@@ -43,16 +51,15 @@ class Workshop:
             provisions = self._readmit(vehicle, fitted)
             roots = {name: files["root.json"] for name, files in provisions.metadata.items()}
             order = self._order([(vehicle, fitted)]).model_copy(update={"roots": roots})
-            vehicle.running = self._host.ask(
-                host.Running, "POST", f"{self._path}/swaps", order
-            ).ecus
+            home = self._placement.host_of(vehicle)
+            vehicle.running = home.ask(host.Running, "POST", f"{self._path}/swaps", order).ecus
             self._enrol(vehicle, provisions)
 
     def enrol_again(self, vehicle: Vehicle) -> None:
         self._enrol(vehicle, self._readmit(vehicle, vehicle.ecus))
 
     def inflict(self, fault: FaultSpec, vehicles: Sequence[Vehicle]) -> None:
-        for batch in batches(vehicles):
+        def ask(home: Host, batch: Sequence[Vehicle]) -> host.Running:
             order = host.Fault(
                 kind=fault.kind,
                 vehicles=ids(batch),
@@ -60,9 +67,11 @@ class Workshop:
                 write=fault.write,
                 percent=fault.at,
             )
-            running = self._host.ask(host.Running, "POST", f"{self._path}/faults", order).ecus
+            return home.ask(host.Running, "POST", f"{self._path}/faults", order)
+
+        for batch, running in self._placement.ask_hosts(vehicles, ask):
             for vehicle in batch:
-                vehicle.running = {name: running[name] for name in vehicle.ecus}
+                vehicle.running = {name: running.ecus[name] for name in vehicle.ecus}
 
     def _readmit(self, vehicle: Vehicle, ecus: Iterable[str]) -> Provisions:
         path = f"{self._program.path}/vehicles/{vehicle.id}/readmission"
@@ -70,7 +79,7 @@ class Workshop:
 
     def _enrol(self, vehicle: Vehicle, provisions: Provisions) -> None:
         tokens = host.Tokens(vehicles={vehicle.id: provisions.token})
-        self._host.send("POST", f"{self._path}/enrolments", tokens)
+        self._placement.host_of(vehicle).send("POST", f"{self._path}/enrolments", tokens)
 
     def _order(self, wanted: Iterable[tuple[Vehicle, Mapping[str, EcuSpec]]]) -> host.FactoryOrder:
         specs = {self._firmware.images[name].sha256: s for name, s in self._scenario.images.items()}

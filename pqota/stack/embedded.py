@@ -15,8 +15,11 @@ _UPSTREAMS = {"edge": "repository", "attacker": "edge", "vehicles": "attacker"}
 
 
 @contextmanager
-def embedded_stack(environment: Mapping[str, str]) -> Iterator[Stack]:
-    """However the block ends, no process and no file is left."""
+def embedded_stack(environment: Mapping[str, str], replicas: int = 1) -> Iterator[Stack]:
+    """However the block ends, no process and no file is left.
+
+    `replicas` processes of the repository share its port.
+    """
     with ExitStack() as cleanup:
         keep = cleanup.enter_context
         folder = Path(keep(tempfile.TemporaryDirectory(prefix="pqota-")))
@@ -25,9 +28,12 @@ def embedded_stack(environment: Mapping[str, str]) -> Iterator[Stack]:
         urls = {name: loopback_url(listener) for name, listener in listeners.items()}
         tokens = {name: secrets.token_urlsafe(32) for name in SERVICE_NAMES}
         launcher = Launcher(folder, folder, environment, urls, tokens, _UPSTREAMS)
+        spares = [keep(listeners["repository"].dup()) for _ in range(replicas - 1)]
         children = [keep(launcher.running(*item, SIMULATION="1")) for item in listeners.items()]
         clients = [keep(closing(ServiceClient(name, urls[name], tokens[name]))) for name in urls]
         stack = Stack("embedded", *clients)
         with blaming_the_dead(children, clients):
             stack.check_health(START_SECONDS)
+            for listener in spares:  # only now: the first has made the database
+                children.append(keep(launcher.running("repository", listener, SIMULATION="1")))
             yield stack

@@ -1,16 +1,19 @@
 """Services as child processes, which never outlive their parent."""
 
+import secrets
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ota_core.errors import InvalidInput, Unavailable
 from ota_service.client import ServiceClient
+from ota_service.serve import listen
 
 START_SECONDS = 120
 _MODULES = {
@@ -95,6 +98,24 @@ class Launcher:
             for key, value in self.environment.items()
             if key.startswith(passed_on)
         }
+
+
+@contextmanager
+def lone_service(
+    name: str, upstream_url: str, environment: Mapping[str, str], address: str | None = None
+) -> Iterator[ServiceClient]:
+    """One more relay or vehicle host, which leaves nothing behind. It may not be ready yet."""
+    with ExitStack() as cleanup:
+        keep = cleanup.enter_context
+        folder = Path(keep(tempfile.TemporaryDirectory(prefix="pqota-")))
+        host, token = address or "127.0.0.1", secrets.token_urlsafe(32)
+        listener = keep(listen(host, 0, "--listen"))
+        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        launcher = Launcher(folder, folder, environment, {}, {name: token}, {})
+        child = keep(launcher.running(name, listener, UPSTREAM_URL=upstream_url))
+        client = keep(closing(ServiceClient(name, url, token)))
+        with blaming_the_dead([child], [client]):
+            yield client
 
 
 def loopback_url(listener: socket.socket) -> str:

@@ -2,7 +2,7 @@ import textwrap
 
 import pytest
 
-from pqota.runner.run import Run
+from pqota.runner.run import run_scenario
 from pqota.scenario.loading import load
 
 PREAMBLE = """\
@@ -33,6 +33,6 @@ def scenario_file(tmp_path):
 def run_all(stack, scenario_file):
     def run(*text):
         variants = load(str(scenario_file(*text))).variants()
-        return [Run(stack, variant, lambda _: None).execute() for variant in variants]
+        return [run_scenario(stack, variant, lambda _: None) for variant in variants]
 
     return run

@@ -3,7 +3,7 @@
 import pytest
 
 from attacker.registry import known_attacks
-from pqota.runner.run import Run
+from pqota.runner.run import run_scenario
 from pqota.scenario.loading import bundled_scenarios, bundled_sets, load_bundled
 
 CLIENTS = "matrix: {client: [unprotected, signed-package, uptane]}\n"
@@ -16,7 +16,7 @@ def verdicts(runs):
 @pytest.mark.parametrize("name", [name for name in bundled_scenarios() if name != "suites"])
 def test_a_bundled_scenario_passes(stack, name):
     for variant in load_bundled(name).variants():
-        assert Run(stack, variant, lambda _: None).execute().problems == []
+        assert run_scenario(stack, variant, lambda _: None).problems == []
 
 
 def test_every_attack_is_bundled_with_a_control_on_which_it_works():

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from pqota.results import Results
-from pqota.runner.run import Run
+from pqota.runner.run import run_scenario
 from pqota.scenario.loading import load
 
 HOSTILE = "<img src=x onerror=alert(1)>]]>&amp;[/red]"
@@ -47,7 +47,7 @@ steps:
 def real_results(stack, tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "tour.yaml"
     path.write_text(SCENARIO)
-    run = Run(stack, load(str(path)), lambda _: None).execute()
+    run = run_scenario(stack, load(str(path)), lambda _: None)
     assert run.passed, run.problems
     return Results(
         pqota="1.0",

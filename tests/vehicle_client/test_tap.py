@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from ota_service.relay import TAMPERED_HEADER, Reply
@@ -7,7 +9,10 @@ from vehicle_client.simulation.tap import Tap
 
 @pytest.mark.parametrize(("pieces_read", "attacks"), [(0, set()), (1, set()), (2, {"a1"})])
 def test_an_attack_is_delivered_once_an_altered_byte_is_read(pieces_read, attacks):
-    tap = Tap(through(lambda _: Reply(200, [b"same", b"EVIL"], {TAMPERED_HEADER: "a1 4"}), "car"))
+    tap = Tap(
+        through(lambda _: Reply(200, [b"same", b"EVIL"], {TAMPERED_HEADER: "a1 4"}), "car"),
+        time.monotonic,
+    )
     with tap.request("/v1/ota/line/file", b"up") as response:
         for _ in range(pieces_read):
             next(response.chunks)

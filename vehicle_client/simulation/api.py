@@ -90,8 +90,16 @@ class Intrusions(Message):
     vehicles: dict[Name, Intrusion]
 
 
+class Link(Message):
+    """A vehicle's connection, for one poll."""
+
+    bytes_per_second: float = Field(gt=0)  # what the client's speed floor sees; nothing waits
+    drops: float = Field(ge=0, le=1)  # the share of requests during which it breaks
+    seed: str  # decides which
+
+
 class PollOrder(Message):
-    vehicles: list[Name]
+    vehicles: dict[Name, Link]
 
 
 class RunningImage(Message):
@@ -129,6 +137,7 @@ class Poll(Message):
     attacks_read: list[str]  # ids of the attacks whose altered bytes the client read
     longest_altered_read: int = 0  # bytes of one reply, from the first altered one
     was_refused: bool = False  # a 4xx status, other than for a Root that is yet to come
+    drops: int = 0  # requests that its link broke
     faults_struck: list[FaultKind]
     running: dict[EcuId, RunningImage | None]
     beliefs: Beliefs

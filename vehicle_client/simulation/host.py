@@ -60,7 +60,8 @@ class VehicleHost:
     def poll(self, program: str, order: PollOrder) -> Polls:
         vehicles = self._vehicles(program, order.vehicles)
         with ThreadPoolExecutor(_SIMULTANEOUS_POLLS) as workers:
-            return Polls(polls=list(workers.map(SimulatedVehicle.poll, vehicles)))
+            polls = workers.map(SimulatedVehicle.poll, vehicles, order.vehicles.values())
+            return Polls(polls=list(polls))
 
     def inflict(self, program: str, fault: Fault) -> Running:
         """What the ECUs run afterwards: a fault may reboot one."""
@@ -120,4 +121,6 @@ class VehicleHost:
 
 
 def _running(vehicles: Iterable[SimulatedVehicle]) -> Running:
-    return Running(ecus={name: ecu.running() for v in vehicles for name, ecu in v.ecus.items()})
+    return Running(
+        ecus={name: image for each in vehicles for name, image in each.running().items()}
+    )

@@ -4,7 +4,8 @@ import copy
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -15,7 +16,7 @@ from ota_core.errors import InvalidInput, Unavailable
 from ota_core.metering import metered
 from ota_core.uptane.enrolment import EnrolmentRequest
 from ota_core.uptane.layout import MetadataName, Repository, Role, Routes
-from ota_core.uptane.metadata import parse
+from ota_core.uptane.metadata import parse_shared
 from ota_service.errors import Conflict, ErrorReply
 from vehicle_client.cycle import CycleResult
 from vehicle_client.ports import Stopwatch, Transport
@@ -28,7 +29,9 @@ from vehicle_client.simulation.api import (
     Fault,
     FaultKind,
     Intrusion,
+    Link,
     Poll,
+    RunningImage,
     VehicleSpec,
 )
 from vehicle_client.simulation.controls import ControlClient, open_signed_package, open_unprotected
@@ -68,8 +71,8 @@ class SimulatedVehicle:
         self._kind = client
         self._conditions = conditions
         self._downloads = SimulatedDownloads(connection.downloads, conditions)
-        self._tap = Tap(connection.transport)
-        self._uplink = Uplink(connection.routes, Server(self._tap, connection.stopwatch))
+        self._tap = Tap(connection.transport, connection.stopwatch)
+        self._uplink = Uplink(connection.routes, Server(self._tap, self._tap.stopwatch))
         self._one_cycle = threading.Lock()
 
     @classmethod
@@ -93,10 +96,15 @@ class SimulatedVehicle:
         return type(self)(self._kind, map(SimulatedEcu, parts), conditions, connection)
 
     def public_keys(self) -> dict[str, list[str]]:
-        return {
-            name: [key.public.to_pem() for key in ecu.agent.identity]
-            for name, ecu in self.ecus.items()
-        }
+        with self._awake():
+            return {
+                name: [key.public.to_pem() for key in ecu.agent.identity]
+                for name, ecu in self.ecus.items()
+            }
+
+    def running(self) -> dict[str, RunningImage | None]:
+        with self._awake():
+            return {name: ecu.running() for name, ecu in self.ecus.items()}
 
     def swap(self, ecus: Iterable[EcuSpec], order: FactoryOrder, pool: Path) -> None:
         for spec in ecus:
@@ -105,6 +113,7 @@ class SimulatedVehicle:
     def enrol(self, token: str) -> None:
         request = EnrolmentRequest(token=token, public_keys=self.public_keys())
         path, body = self._uplink.routes.enrolment, request.model_dump_json().encode()
+        self._tap.reset()  # a workshop has a sound link
         with self._uplink.server.transport.request(path, body) as response:
             status, reply = response.status, b"".join(response.chunks)
         if status == 400:
@@ -112,9 +121,9 @@ class SimulatedVehicle:
         if status != 204:
             raise Unavailable(f"HTTP status {status} for {path}")
 
-    def poll(self) -> Poll:
-        with self._one_cycle, metered() as meter:
-            self._tap.reset()
+    def poll(self, link: Link) -> Poll:
+        with self._awake(), metered() as meter:
+            self._tap.reset(link)
             armed, started = self._armed_faults(), time.thread_time()
             try:
                 cycle = self._client().update()
@@ -136,6 +145,7 @@ class SimulatedVehicle:
                 attacks_read=sorted(self._tap.attacks_read),
                 longest_altered_read=self._tap.longest_altered_read,
                 was_refused=self._tap.was_refused,
+                drops=self._tap.drops,
                 faults_struck=sorted(armed - self._armed_faults()),
                 running={name: ecu.running() for name, ecu in self.ecus.items()},
                 beliefs=self._beliefs(),
@@ -175,6 +185,15 @@ class SimulatedVehicle:
             for ecu in self.ecus.values():
                 ecu.plant(repository, roots)
 
+    @contextmanager
+    def _awake(self) -> Iterator[None]:
+        with self._one_cycle:
+            try:
+                yield
+            finally:
+                for ecu in self.ecus.values():
+                    ecu.stop_agent()
+
     def _armed_faults(self) -> set[FaultKind]:
         triggers = {
             FaultKind.POWER_CUT: self._conditions.writes_until_power_cut,
@@ -187,7 +206,7 @@ class SimulatedVehicle:
         stored = agent.anchors[Repository.DIRECTOR].shelf.read(MetadataName(Role.TIMESTAMP))
         return Beliefs(
             time=agent.state.time,
-            timestamp_version=parse(Timestamp, stored).version if stored else None,
+            timestamp_version=parse_shared(Timestamp, stored).version if stored else None,
             root_versions=agent.state.root_versions,
             root_hashes=sorted({each for ecu in self.ecus.values() for each in ecu.root_hashes()}),
         )
