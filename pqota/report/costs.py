@@ -15,7 +15,7 @@ UPDATES_A_YEAR = 4
 ROTATIONS_A_YEAR = 1
 FLEET = 100_000
 _YEAR_SECONDS = 365 * 86400
-_DISTURBANCES = ("attacks_read", "rejection", "failure", "faults", "fell_back", "waiting")
+_DISTURBANCES = ("drops", "attacks_read", "rejection", "failure", "faults", "fell_back", "waiting")
 
 _Poll = dict[str, Any]
 

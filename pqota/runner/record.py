@@ -35,6 +35,7 @@ class Record:
             waiting=cycle.waiting,
             failure=cycle.failure,
             faults=poll.faults_struck,
+            drops=poll.drops,
             attacks_read=poll.attacks_read,
             root_versions=poll.beliefs.root_versions,
             cpu_seconds=round(poll.cpu_seconds, 6),

@@ -11,34 +11,17 @@ from types import SimpleNamespace
 
 import pytest
 
+from support.isolation import without_network
 from support.requirements import lacking
 
 # What a user's own folder might hold. None of it may be imported.
 DECOYS = ["attacker", "cloud_repo", "edge_node", "oem_signer", "pqota", "vehicle_client", "oqs"]
-
-# Runs its arguments once loopback is up, and only if there is no other way out.
-LOOPBACK_ONLY = """
-import fcntl, os, socket, struct, sys
-SIOCSIFFLAGS, IFF_UP = 0x8914, 1
-fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
-assert not open("/proc/net/route").readlines()[1:]
-os.execvp(sys.argv[1], sys.argv[1:])
-"""
 
 
 def run(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
-
-
-def without_network():
-    """A prefix that runs a command in a new network namespace; empty if that is not allowed."""
-    user = [] if os.geteuid() == 0 else ["--map-root-user"]
-    unshare = ["unshare", "--net", *user]
-    if shutil.which("unshare") and subprocess.run([*unshare, "true"]).returncode == 0:
-        return [*unshare, sys.executable, "-I", "-c", LOOPBACK_ONLY]
-    return []
 
 
 @pytest.fixture(scope="module")
