@@ -40,8 +40,14 @@ class Catalogue:
         self._shelf = Shelf(program, Repository.IMAGE)
         self._now = program.now
         self._documents: dict[str, Document[Targets] | None] = {}
+        self._found: dict[tuple[str, str], Target | None] = {}
 
     def find(self, name: str, hardware: str) -> Target | None:
+        if (name, hardware) not in self._found:
+            self._found[name, hardware] = self._search(name, hardware)
+        return self._found[name, hardware]
+
+    def _search(self, name: str, hardware: str) -> Target | None:
         try:
             entry = find_target(self._top, name, hardware, self._load)
         except Rejected:

@@ -133,7 +133,7 @@ def _record(program: Program, ecu: EcuRow, testimony: Testimony) -> None:
     ecu.fell_back_from = report.fell_back_from.model_dump() if report.fell_back_from else None
     ecu.capabilities = report.capabilities.model_dump()
     ecu.root_versions = {name.value: version for name, version in report.root_versions.items()}
-    ecu.last_report = int(program.now.timestamp())
+    ecu.last_report = program.steady_seconds
     if report.rejection:
         _keep_rejection(program, ecu, report.rejection)
 

@@ -14,7 +14,7 @@ from cloud_repo.history import remember
 from cloud_repo.identities import is_revoked, read_keys, set_keys
 from cloud_repo.programs import Program, Programs, unique
 from cloud_repo.shelf import Shelf
-from cloud_repo.tables import EcuRow, FleetReleaseRow, VehicleRow
+from cloud_repo.tables import EcuRow, FleetReleaseRow, VehicleRow, lot_of
 from cloud_repo.vehicles import direct, in_service, is_activated, load_in_service, load_vehicle
 from ota_core.algorithms import Family, Suite
 from ota_core.errors import InvalidInput
@@ -38,7 +38,7 @@ class Registrar:
         """Add all of these vehicles, or none."""
         with self._programs.writing(program_id, exclusive=True) as program:
             catalogue, releases = Catalogue(program), _fleet_releases(program)
-            vehicles = [VehicleRow(program=program.id, id=new.id) for new in enrolment.vehicles]
+            vehicles = [_vehicle_row(program, new.id) for new in enrolment.vehicles]
             ecus, keys, campaigns = [], [], fleet_campaigns(program)
             for vehicle in enrolment.vehicles:
                 for ecu in vehicle.ecus:
@@ -60,7 +60,7 @@ class Registrar:
             if Shelf(program, Repository.IMAGE).find(Role.ROOT) is None:
                 raise Conflict(f"the program {program.id!r} has no Roots yet; create it again")
             if program.session.get(VehicleRow, (program.id, vehicle_id)) is None:
-                program.session.add(VehicleRow(program=program.id, id=vehicle_id))
+                program.session.add(_vehicle_row(program, vehicle_id))
                 program.session.flush()
             vehicle, earlier = load_in_service(program, vehicle_id)
             if earlier and is_activated(earlier):
@@ -178,6 +178,10 @@ def _relist(
 def _fleet_releases(program: Program) -> dict[str, tuple[str, int]]:
     rows = program.session.scalars(select(FleetReleaseRow).filter_by(program=program.id))
     return {row.hardware: (row.image, row.release_group) for row in rows}
+
+
+def _vehicle_row(program: Program, vehicle_id: str) -> VehicleRow:
+    return VehicleRow(program=program.id, id=vehicle_id, lot=lot_of(vehicle_id))
 
 
 def _ecu_row(

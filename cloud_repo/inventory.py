@@ -1,9 +1,10 @@
 """The inventory (5.3.2.2): what each vehicle's ECUs should run, and what they say they do."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from sqlalchemy import select, update
+from sqlalchemy import bindparam, select, update
 
 from cloud_repo import selection
 from cloud_repo.api import (
@@ -17,12 +18,12 @@ from cloud_repo.api import (
     VehiclePage,
     VehicleStatus,
 )
-from cloud_repo.campaigns.api import Standing
-from cloud_repo.campaigns.members import leave
+from cloud_repo.campaigns.members import retire_from_campaigns, supersede
 from cloud_repo.catalogue import Catalogue
 from cloud_repo.history import history_of, remember
 from cloud_repo.programs import Program, Programs
 from cloud_repo.selection import EcuPosition
+from cloud_repo.statements import PROGRAM
 from cloud_repo.tables import EcuRow, FleetReleaseRow, RejectionRow, VehicleRow, as_time
 from cloud_repo.vehicles import in_service, is_activated, load_vehicle, lock_vehicles, position_of
 from ota_core.image import Image
@@ -30,6 +31,16 @@ from ota_core.uptane.issuing import LIFETIMES
 from ota_core.uptane.layout import Repository, Role
 from ota_core.uptane.messages import Capabilities, Rejection
 from ota_service.programs import EcuKind, EcuKinds
+
+_ARE_FITTED = (EcuRow.program == PROGRAM) & EcuRow.vehicle.in_(bindparam("vehicles"))
+_ECUS_OF = select(EcuRow).where(_ARE_FITTED).order_by(EcuRow.vehicle, EcuRow.id)
+_REJECTIONS_OF = (
+    select(RejectionRow)
+    .where(
+        RejectionRow.program == PROGRAM, RejectionRow.ecu.in_(select(EcuRow.id).where(_ARE_FITTED))
+    )
+    .order_by(RejectionRow.number)
+)
 
 
 class Inventory:
@@ -45,14 +56,13 @@ class Inventory:
             chosen = in_service(program) & EcuRow.hardware.in_(images)
             if assignment.vehicles is not None:
                 chosen &= EcuRow.vehicle.in_(assignment.vehicles)
-            leave(program, chosen, Standing.SUPERSEDED)
+            supersede(program, chosen)
             change = update(EcuRow).where(chosen).values(campaign=None, offered=None)
-            change = change.returning(EcuRow.id)
             counts = dict.fromkeys(assignment.images, 0)
             for hardware, image in images.items():
                 name = image.name
                 one = change.filter_by(hardware=hardware).values(assigned=name, release_group=group)
-                counts[name] += len(program.session.scalars(one).all())
+                counts[name] += program.session.connection().execute(one).rowcount
                 if assignment.vehicles is None:
                     program.session.merge(
                         FleetReleaseRow(
@@ -69,7 +79,7 @@ class Inventory:
             vehicle, ecus = load_vehicle(program, vehicle_id, lock=True)
             if vehicle.retired is not None:
                 return
-            leave(program, EcuRow.vehicle == vehicle_id, Standing.RETIRED)
+            retire_from_campaigns(program, vehicle_id)
             vehicle.retired, vehicle.token_hash = program.seconds, None
             for ecu in ecus:
                 ecu.campaign = ecu.offered = None
@@ -83,17 +93,18 @@ class Inventory:
 
     def status(self, program_id: str, vehicle_id: str) -> VehicleStatus:
         with self._programs.reading(program_id) as program:
-            return _vehicle_status(program, Catalogue(program), vehicle_id)
+            vehicle, ecus = load_vehicle(program, vehicle_id, lock=False)
+            return _statuses(program, [vehicle], ecus)[0]
 
     def page(self, program_id: str, after: str | None) -> VehiclePage:
         """In order of id. An empty page is the last."""
         with self._programs.reading(program_id) as program:
-            query = select(VehicleRow.id).filter_by(program=program.id).order_by(VehicleRow.id)
+            query = select(VehicleRow).filter_by(program=program.id).order_by(VehicleRow.id)
             if after is not None:
                 query = query.where(VehicleRow.id > after)
-            ids = program.session.scalars(query.limit(MAX_BATCH)).all()
-            catalogue = Catalogue(program)
-            return VehiclePage(vehicles=[_vehicle_status(program, catalogue, each) for each in ids])
+            vehicles = program.session.scalars(query.limit(MAX_BATCH)).all()
+            ecus = program.load(_ECUS_OF, vehicles=[each.id for each in vehicles])
+            return VehiclePage(vehicles=_statuses(program, vehicles, ecus))
 
     def kinds(self, program_id: str) -> EcuKinds:
         kinds: dict[str, EcuKind] = {}
@@ -112,8 +123,29 @@ class Inventory:
         return EcuKinds(kinds=list(kinds.values()), revoked_identities=revoked)
 
 
-def _vehicle_status(program: Program, catalogue: Catalogue, vehicle_id: str) -> VehicleStatus:
-    vehicle, ecus = load_vehicle(program, vehicle_id, lock=False)
+def _statuses(
+    program: Program, vehicles: Sequence[VehicleRow], ecus: Sequence[EcuRow]
+) -> list[VehicleStatus]:
+    fitted: defaultdict[str, list[EcuRow]] = defaultdict(list)
+    for ecu in ecus:
+        fitted[ecu.vehicle].append(ecu)
+    rejections: defaultdict[str, list[Rejection]] = defaultdict(list)
+    for row in program.load(_REJECTIONS_OF, vehicles=list(fitted)):
+        rejections[row.ecu].append(Rejection.model_validate(row, from_attributes=True))
+    catalogue = Catalogue(program)
+    return [
+        _vehicle_status(each, fitted[each.id], rejections, catalogue, program.now)
+        for each in vehicles
+    ]
+
+
+def _vehicle_status(
+    vehicle: VehicleRow,
+    ecus: Sequence[EcuRow],
+    rejections: Mapping[str, list[Rejection]],
+    catalogue: Catalogue,
+    now: datetime,
+) -> VehicleStatus:
     positions = [position_of(ecu, catalogue) for ecu in ecus]
     held_back = selection.select(positions).held_back
     return VehicleStatus(
@@ -121,22 +153,19 @@ def _vehicle_status(program: Program, catalogue: Catalogue, vehicle_id: str) -> 
         activated=is_activated(ecus),
         retired=as_time(vehicle.retired),
         last_seen=as_time(vehicle.last_seen),
-        overdue=_is_overdue(vehicle, program.now),
+        overdue=_is_overdue(vehicle, now),
         refused=Rejection.model_validate(vehicle.refusal) if vehicle.refusal else None,
         waiting=vehicle.waiting,
         ecus=[
-            _ecu_status(program, ecu, position, held_back.get(ecu.id))
+            _ecu_status(ecu, position, held_back.get(ecu.id), rejections.get(ecu.id, []))
             for ecu, position in zip(ecus, positions, strict=True)
         ],
     )
 
 
 def _ecu_status(
-    program: Program, ecu: EcuRow, position: EcuPosition, held_back: str | None
+    ecu: EcuRow, position: EcuPosition, held_back: str | None, rejections: list[Rejection]
 ) -> EcuStatus:
-    rejections = program.session.scalars(
-        select(RejectionRow).filter_by(program=program.id, ecu=ecu.id).order_by(RejectionRow.number)
-    )
     fell_back_from = Image(**ecu.fell_back_from) if ecu.fell_back_from else None
     return EcuStatus(
         id=ecu.id,
@@ -154,7 +183,7 @@ def _ecu_status(
         encryption=ecu.encryption_kem,
         capabilities=Capabilities.model_validate(ecu.capabilities or {}),
         root_versions=_root_versions(ecu.root_versions),
-        rejections=[Rejection.model_validate(row, from_attributes=True) for row in rejections],
+        rejections=rejections,
     )
 
 

@@ -56,6 +56,12 @@ class Program:
     def seconds(self) -> int:
         return int(self.now.timestamp())
 
+    @property
+    def steady_seconds(self) -> int:
+        """For campaigns' rules. In a simulation it leaves out the time that the host has taken."""
+        row = self.row
+        return row.created + row.clock_offset_seconds if row.simulated else self.seconds
+
     def audit(self, action: str, subject: str, detail: str = "", actor: str = "operator") -> None:
         """The entry commits with the change, or neither does."""
         words = {"actor": actor, "action": action, "subject": subject, "detail": printable(detail)}
@@ -135,6 +141,7 @@ class Programs:
             id=program.id,
             suite=program.suite,
             simulated=isinstance(program, NewSimulatedProgram),
+            created=int(self._clock().timestamp()),
             clock_offset_seconds=0,
             release_groups=0,
             key_changes=0,

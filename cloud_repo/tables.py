@@ -3,11 +3,19 @@
 Times are whole seconds since 1970, which PostgreSQL and SQLite treat alike.
 """
 
+import hashlib
 from datetime import UTC, datetime
 from typing import Any, overload
 
 from sqlalchemy import JSON, BigInteger, ForeignKey, ForeignKeyConstraint, Index, MetaData, Text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+LOTS = 2**31 - 1  # a prime, and the product of two lots fits a BIGINT
+
+
+def lot_of(name: str) -> int:
+    """As good as random, from 1 to `LOTS` - 1, and the same in every run."""
+    return 1 + int.from_bytes(hashlib.sha256(name.encode()).digest()) % (LOTS - 1)
 
 
 @overload
@@ -42,6 +50,7 @@ class ProgramRow(Base):
     id: Mapped[str] = mapped_column(primary_key=True)
     suite: Mapped[str]
     simulated: Mapped[bool]
+    created: Mapped[int]
     clock_offset_seconds: Mapped[int]
     release_groups: Mapped[int]  # how many assignments there have been
     key_changes: Mapped[int]  # of online keys; metadata from before the latest is signed again
@@ -81,6 +90,7 @@ class VehicleRow(Base):
 
     program: Mapped[str] = mapped_column(ForeignKey("programs.id"), primary_key=True)
     id: Mapped[str] = mapped_column(primary_key=True)
+    lot: Mapped[int]  # of its id, for dealing it into waves
     token_hash: Mapped[str | None]  # of its enrolment token
     last_seen: Mapped[int | None]
     waiting: Mapped[str | None]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, func, select
 
 from cloud_repo import selection
 from cloud_repo.api import MAX_BATCH
@@ -40,12 +40,14 @@ def load_in_service(program: Program, vehicle_id: str) -> tuple[VehicleRow, Sequ
     return vehicle, ecus
 
 
-def lock_vehicles(program: Program, ids: Sequence[str] | None) -> set[str]:
+def lock_vehicles(program: Program, ids: Sequence[str] | None) -> None:
     """Those, or all in service. A manifest takes this lock first too, so it sees all or none."""
     query = select(VehicleRow.id, VehicleRow.retired).filter_by(program=program.id)
     query = query.with_for_update()
     if ids is None:
-        return set(program.session.scalars(query.filter_by(retired=None)))
+        locked = query.filter_by(retired=None).subquery()
+        program.session.execute(select(func.count()).select_from(locked))
+        return
     known = set()
     for start in range(0, len(ids), MAX_BATCH):
         batch = query.where(VehicleRow.id.in_(ids[start : start + MAX_BATCH]))
@@ -55,7 +57,6 @@ def lock_vehicles(program: Program, ids: Sequence[str] | None) -> set[str]:
             known.add(name)
     if unknown := set(ids) - known:
         raise NotFound(f"there is no vehicle {min(unknown)!r}")
-    return known
 
 
 def in_service(program: Program) -> ColumnElement[bool]:

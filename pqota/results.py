@@ -1,5 +1,6 @@
 """What a run found: the models behind `results.json` and `events.jsonl`."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Literal
 
@@ -132,6 +133,37 @@ class EncryptedRelease(BaseModel):
     resists_quantum_attacker: bool
 
 
+class Wave(BaseModel):
+    share: float  # of the campaign's vehicles, in per cent, with the earlier waves
+    seconds: int | None  # when it started
+    counts: dict[str, int]
+
+
+class Pause(BaseModel):
+    seconds: int
+    wave: int
+    reason: str
+    counts: dict[str, int]
+
+
+class CampaignResult(BaseModel):
+    """Counts are by standing, and are the repository's."""
+
+    id: str
+    images: list[str]
+    state: str
+    wave: int  # the latest to start, from 1
+    max_failed: float
+    max_silent: float
+    silent_after: int
+    soak: int
+    counts: dict[str, int]
+    waves: list[Wave]
+    pauses: list[Pause]
+    vehicles: int
+    untouched: int  # that never tried its images, by ground truth
+
+
 class KeyResult(BaseModel):
     role: str
     algorithm: str
@@ -202,7 +234,10 @@ class ExpectationResult(BaseModel):
         return not self.failures
 
 
-class Event(BaseModel):
+@dataclass(frozen=True, slots=True)
+class Event:
+    """There is one for each poll, so it is kept small. Events share parts of their details."""
+
     seconds: int  # simulated, since the program began
     event: str
     details: dict[str, Any]
@@ -225,6 +260,7 @@ class RunResult(BaseModel):
     rotations: list[RotationResult]
     stages: list[StageResult]
     encrypted: list[EncryptedRelease] = []
+    campaigns: list[CampaignResult] = []
     expectations: list[ExpectationResult]
     costs: list[SuiteCost]
     events: list[Event] = Field(default=[], exclude=True)

@@ -36,6 +36,9 @@ class CampaignState(StrEnum):
     CANCELLED = "cancelled"
 
 
+UNFINISHED = (CampaignState.RUNNING, CampaignState.PAUSED)
+
+
 class Standing(StrEnum):
     """Where one vehicle is in a campaign."""
 

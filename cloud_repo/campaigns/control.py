@@ -1,17 +1,13 @@
 """What an operator does with campaigns."""
 
-import hashlib
-import math
-from bisect import bisect_right
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections import Counter
+from collections.abc import Sequence
 
-from sqlalchemy import insert, select, update
+from sqlalchemy import select
 
 from cloud_repo.api import MAX_BATCH
 from cloud_repo.campaigns.api import (
+    UNFINISHED,
     CampaignList,
     CampaignState,
     CampaignStatus,
@@ -23,25 +19,13 @@ from cloud_repo.campaigns.api import (
     Standing,
     WaveStatus,
 )
-from cloud_repo.campaigns.members import is_wanted, leave
-from cloud_repo.campaigns.review import breach, load_campaign, review, share_of, standing, tally
+from cloud_repo.campaigns.enlisting import enlist
+from cloud_repo.campaigns.review import breach, is_settled, load_campaign, review, standing, tally
 from cloud_repo.catalogue import Catalogue
 from cloud_repo.programs import Program, Programs, unique
-from cloud_repo.tables import CampaignRow, EcuRow, MemberRow, as_time
+from cloud_repo.tables import CampaignRow, MemberRow, as_time
 from cloud_repo.vehicles import lock_vehicles
-from ota_core.errors import InvalidInput
 from ota_service.errors import Conflict
-
-_UNFINISHED = (CampaignState.RUNNING, CampaignState.PAUSED)
-
-
-@dataclass
-class _Candidate:
-    """A vehicle, by those of its ECUs that the campaign is for."""
-
-    id: str
-    heard: int
-    is_updated: bool
 
 
 class Campaigns:
@@ -51,7 +35,7 @@ class Campaigns:
     def start(self, program_id: str, new: NewCampaign) -> CampaignStatus:
         with self._programs.writing(program_id, exclusive=True) as program:
             images = Catalogue(program).by_hardware(new.images)
-            chosen = lock_vehicles(program, new.vehicles)
+            lock_vehicles(program, new.vehicles)
             program.row.release_groups += 1
             campaign = CampaignRow(
                 program=program.id,
@@ -60,7 +44,7 @@ class Campaigns:
                 release_group=program.row.release_groups,
                 whole_fleet=new.vehicles is None,
                 waves=new.waves,
-                started=[program.seconds],
+                started=[program.steady_seconds],
                 rules=new.rules.model_dump(),
                 state=CampaignState.RUNNING,
                 next_review=0,
@@ -68,21 +52,20 @@ class Campaigns:
             )
             with unique(program, f"there is already a campaign {new.id!r}"):
                 program.session.add(campaign)
-            candidates = _candidates(program, campaign, chosen)
-            _enlist(program, campaign, candidates)
+            count = enlist(program, campaign, new.vehicles)
             shares = ", ".join(f"{share:g}%" for share in new.waves)
-            detail = f"{', '.join(new.images)} to {len(candidates)} vehicle(s) in waves of {shares}"
+            detail = f"{', '.join(new.images)} to {count} vehicle(s) in waves of {shares}"
             program.audit("campaign-started", new.id, f"{detail}; {_thresholds(new.rules)}")
             review(program, campaign)
-            return _status(program, campaign)
+        return self.status(program_id, new.id)
 
     def pause(self, program_id: str, name: str) -> CampaignStatus:
         with self._programs.writing(program_id, exclusive=False) as program:
-            campaign = _changeable(program, name, "paused", *_UNFINISHED)
+            campaign = _changeable(program, name, "paused", *UNFINISHED)
             if campaign.state == CampaignState.RUNNING:
                 campaign.state, campaign.reason = CampaignState.PAUSED, "by the operator"
                 program.audit("campaign-paused", name)
-            return _status(program, campaign)
+        return self.status(program_id, name)
 
     def resume(self, program_id: str, name: str, resumption: Resumption) -> CampaignStatus:
         with self._programs.writing(program_id, exclusive=False) as program:
@@ -94,7 +77,7 @@ class Campaigns:
             campaign.rules, campaign.healthy_since = rules.model_dump(), None
             program.audit("campaign-resumed", name, _thresholds(rules))
             review(program, campaign)
-            return _status(program, campaign)
+        return self.status(program_id, name)
 
     def cancel(self, program_id: str, name: str) -> CampaignStatus:
         """A complete one can be cancelled too, since it still offers its images to latecomers."""
@@ -103,15 +86,17 @@ class Campaigns:
             if campaign.state != CampaignState.CANCELLED:
                 campaign.state, campaign.reason = CampaignState.CANCELLED, None
                 program.audit("campaign-cancelled", name)
-            return _status(program, campaign)
+        return self.status(program_id, name)
 
     def status(self, program_id: str, name: str) -> CampaignStatus:
         """The rules are applied first: if the whole fleet is silent, no check-in has done it."""
-        with self._programs.writing(program_id, exclusive=False) as program:
+        with self._programs.reading(program_id) as program:  # mostly enough, and it blocks nobody
             campaign = load_campaign(program, name, lock=False)
-            if campaign.state == CampaignState.RUNNING:
-                review(program, load_campaign(program, name, lock=True))
-            return _status(program, campaign)
+            if is_settled(campaign, waves := tally(program, campaign)):
+                return _status(campaign, waves)
+        with self._programs.writing(program_id, exclusive=False) as program:
+            review(program, campaign := load_campaign(program, name, lock=True))
+            return _status(campaign, tally(program, campaign))
 
     def listed(self, program_id: str) -> CampaignList:
         """Oldest first."""
@@ -136,60 +121,6 @@ class Campaigns:
             return MemberPage(vehicles=[Member(**row) for row in rows.mappings()])
 
 
-def _candidates(program: Program, campaign: CampaignRow, chosen: set[str]) -> list[_Candidate]:
-    unfinished = select(CampaignRow.id).filter_by(program=program.id)
-    rivals = set(program.session.scalars(unfinished.where(CampaignRow.state.in_(_UNFINISHED))))
-    query = (
-        select(
-            EcuRow.vehicle, EcuRow.hardware, EcuRow.campaign, EcuRow.last_report, EcuRow.installed
-        )
-        .filter_by(program=program.id)
-        .where(EcuRow.hardware.in_(campaign.images))
-    )
-    reports: defaultdict[str, list[tuple[int, bool]]] = defaultdict(list)
-    for vehicle, hardware, rival, last_report, installed in program.session.execute(query):
-        if vehicle not in chosen:
-            continue
-        if rival in rivals:
-            raise Conflict(f"the campaign {rival!r} has the {hardware} of {vehicle}; cancel it")
-        reports[vehicle].append((last_report or 0, is_wanted(campaign, hardware, installed)))
-    if not reports:
-        raise InvalidInput("none of these vehicles has the hardware that the images are for")
-    return [
-        _Candidate(vehicle, min(heard for heard, _ in ecus), all(runs for _, runs in ecus))
-        for vehicle, ecus in reports.items()
-    ]
-
-
-def _enlist(program: Program, campaign: CampaignRow, candidates: Sequence[_Candidate]) -> None:
-    for start in range(0, len(candidates), MAX_BATCH):
-        batch = [each.id for each in candidates[start : start + MAX_BATCH]]
-        theirs = EcuRow.vehicle.in_(batch) & EcuRow.hardware.in_(campaign.images)
-        leave(program, theirs, Standing.SUPERSEDED)
-        ecus = update(EcuRow).filter_by(program=program.id).where(theirs)
-        program.session.execute(ecus.values(campaign=campaign.id))
-    program.session.execute(insert(MemberRow), list(_dealt(campaign, candidates)))
-
-
-def _dealt(campaign: CampaignRow, candidates: Sequence[_Candidate]) -> Iterator[dict[str, Any]]:
-    """Shuffled by a hash, so that each campaign has its own first wave, and repeatably."""
-
-    def place(vehicle: _Candidate) -> tuple[bool, bytes]:
-        proves_nothing = vehicle.is_updated or not vehicle.heard
-        return proves_nothing, hashlib.sha256(f"{campaign.id}/{vehicle.id}".encode()).digest()
-
-    ends = [math.ceil(share_of(share, len(candidates))) for share in campaign.waves]
-    for position, vehicle in enumerate(sorted(candidates, key=place)):
-        yield {
-            "program": campaign.program,
-            "campaign": campaign.id,
-            "vehicle": vehicle.id,
-            "wave": bisect_right(ends, position) + 1,
-            "outcome": Standing.UPDATED if vehicle.is_updated else Standing.PENDING,
-            "heard": vehicle.heard,
-        }
-
-
 def _changeable(program: Program, name: str, deed: str, *states: CampaignState) -> CampaignRow:
     campaign = load_campaign(program, name, lock=True)
     if campaign.state not in states:
@@ -201,8 +132,8 @@ def _thresholds(rules: Rules) -> str:
     return f"it pauses over {rules.max_failed:g}% failed or {rules.max_silent:g}% silent"
 
 
-def _status(program: Program, campaign: CampaignRow) -> CampaignStatus:
-    waves, starts = tally(program, campaign), iter(campaign.started)
+def _status(campaign: CampaignRow, waves: Sequence[Counter[Standing]]) -> CampaignStatus:
+    starts = iter(campaign.started)
     return CampaignStatus(
         id=campaign.id,
         images=sorted({image["name"] for image in campaign.images.values()}),

@@ -6,25 +6,28 @@ assigned, or takes the offer back. So starting a wave, or pausing, writes one ro
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, select, tuple_, update
+from sqlalchemy import ColumnElement, bindparam, exists, select, tuple_, update
 
 from cloud_repo.campaigns.api import CampaignState, Standing
 from cloud_repo.campaigns.review import load_campaign, review
 from cloud_repo.history import remember
 from cloud_repo.programs import Program
-from cloud_repo.statements import given
+from cloud_repo.statements import PROGRAM, given
 from cloud_repo.tables import CampaignRow, EcuRow, FleetReleaseRow, MemberRow
 from ota_core.image import Image
 
 _OFFERING = (CampaignState.RUNNING, CampaignState.COMPLETE)
 _MEMBER = select(MemberRow).where(given(MemberRow.campaign, MemberRow.vehicle))
+_LATER_CAMPAIGNS = (
+    select(CampaignRow)
+    .where(CampaignRow.program == PROGRAM, CampaignRow.release_group > bindparam("group"))
+    .where(exists().where(given(MemberRow.vehicle), MemberRow.campaign == CampaignRow.id))
+    .order_by(CampaignRow.release_group)
+)
 
 
 def check_in(program: Program, ecus: Sequence[EcuRow], *, has_rejected: bool) -> None:
     """Count a vehicle's fresh reports, and settle what it is offered. Its row must be locked."""
-    for ecu in ecus:
-        if ecu.offered and ecu.installed and ecu.installed["name"] == ecu.offered:
-            ecu.assigned, ecu.release_group = ecu.offered, ecu.offered_group
     for name in sorted({ecu.campaign for ecu in ecus if ecu.campaign}):
         own = [ecu for ecu in ecus if ecu.campaign == name]
         with program.session.no_autoflush:  # so that each row is written once, at the end
@@ -33,14 +36,24 @@ def check_in(program: Program, ecus: Sequence[EcuRow], *, has_rejected: bool) ->
         if member.left_as is None:
             _count(program, campaign, member, own, has_rejected)
         _offer(program, campaign, member, own)
+    for ecu in ecus:
+        if ecu.campaign and ecu.installed and ecu.installed["name"] != ecu.assigned:
+            _keep_what_was_taken(program, ecu)
 
 
-def leave(program: Program, which: ColumnElement[bool], why: Standing) -> None:
+def supersede(program: Program, which: ColumnElement[bool]) -> None:
     """Take the vehicles of those ECUs out of the ECUs' campaigns. Their rows must be locked."""
-    theirs = select(EcuRow.campaign, EcuRow.vehicle).filter_by(program=program.id).where(which)
-    members = update(MemberRow).filter_by(program=program.id, left_as=None)
-    members = members.where(tuple_(MemberRow.campaign, MemberRow.vehicle).in_(theirs))
-    program.session.execute(members.values(left_as=why))
+    theirs = select(EcuRow.campaign, EcuRow.vehicle).filter_by(program=program.id)
+    theirs = theirs.where(EcuRow.campaign.is_not(None), which)
+    are_theirs = tuple_(MemberRow.campaign, MemberRow.vehicle).in_(theirs)
+    _leave(program, are_theirs & MemberRow.left_as.is_(None), Standing.SUPERSEDED)
+
+
+def retire_from_campaigns(program: Program, vehicle: str) -> None:
+    """Superseded ones too, where it may count as failed. Its row must be locked."""
+    campaigns = select(CampaignRow.id).filter_by(program=program.id)
+    own = MemberRow.campaign.in_(campaigns) & (MemberRow.vehicle == vehicle)
+    _leave(program, own, Standing.RETIRED)
 
 
 def fleet_campaigns(program: Program) -> dict[str, str]:
@@ -60,6 +73,19 @@ def fleet_campaigns(program: Program) -> dict[str, str]:
 def is_wanted(campaign: CampaignRow, hardware: str, reported: dict[str, object] | None) -> bool:
     wanted = Image.model_validate(campaign.images[hardware])
     return reported is not None and wanted.is_same_software(Image.model_validate(reported))
+
+
+def _leave(program: Program, which: ColumnElement[bool], why: Standing) -> None:
+    change = update(MemberRow).filter_by(program=program.id).where(which).values(left_as=why)
+    program.session.execute(change.execution_options(synchronize_session=False))
+
+
+def _keep_what_was_taken(program: Program, ecu: EcuRow) -> None:
+    """It may finish an update after the offer has gone, even to a campaign that has replaced it."""
+    for campaign in program.load(_LATER_CAMPAIGNS, vehicle=ecu.vehicle, group=ecu.release_group):
+        if ecu.hardware in campaign.images and is_wanted(campaign, ecu.hardware, ecu.installed):
+            ecu.assigned = campaign.images[ecu.hardware]["name"]
+            ecu.release_group = campaign.release_group
 
 
 def _member(program: Program, campaign: CampaignRow, vehicle: str) -> MemberRow:
@@ -89,14 +115,16 @@ def _count(
         member.outcome = Standing.FAILED
     else:
         member.outcome = Standing.PENDING
-    if campaign.state != CampaignState.RUNNING:
+    # A simulated fleet polls at one instant, and its runner asks after each round. Deciding in the
+    # middle of one would make the outcome depend on the order and the speed of the polls.
+    if campaign.state != CampaignState.RUNNING or program.row.simulated:
         return
     if member.outcome == Standing.FAILED and not had_failed:
         load_campaign(program, campaign.id, lock=True)
         campaign.failures_to_spare -= 1
         if campaign.failures_to_spare < 0:
             review(program, campaign)
-    elif campaign.next_review <= program.seconds and _claim_review(program, campaign):
+    elif campaign.next_review <= program.steady_seconds and _claim_review(program, campaign):
         review(program, campaign)
 
 
@@ -105,7 +133,7 @@ def _claim_review(program: Program, campaign: CampaignRow) -> bool:
     due = (
         select(CampaignRow)
         .filter_by(program=program.id, id=campaign.id)
-        .where(CampaignRow.next_review <= program.seconds)
+        .where(CampaignRow.next_review <= program.steady_seconds)
         .with_for_update(key_share=True, skip_locked=True)
         .execution_options(populate_existing=True)
     )
@@ -125,6 +153,6 @@ def _offer(
     if member.outcome == Standing.UPDATED:
         member.offered = None
     elif is_on != (member.offered is not None):
-        member.offered = program.seconds if is_on else None
+        member.offered = program.steady_seconds if is_on else None
         event = "offered" if is_on else "offer-withdrawn"
         remember(program, member.vehicle, event, f"campaign {campaign.id}, wave {member.wave}")

@@ -33,14 +33,15 @@ def share_of(share: float, vehicles: int) -> Fraction:
 
 def standing(program: Program, campaign: CampaignRow) -> ColumnElement[str]:
     """A member's standing at this instant. Silence takes no write: it follows from the clock."""
-    long_ago = program.seconds - Rules(**campaign.rules).silent_after
+    long_ago = program.steady_seconds - Rules(**campaign.rules).silent_after
     old_waves = sum(started < long_ago for started in campaign.started)
     has_ended = MemberRow.outcome != Standing.PENDING.value
+    is_queued = MemberRow.wave > len(campaign.started)
     branches = (
         (MemberRow.left_as == Standing.RETIRED.value, Standing.RETIRED.value),
-        (MemberRow.left_as.is_not(None) & has_ended, MemberRow.outcome),
+        (MemberRow.left_as.is_not(None) & has_ended & ~is_queued, MemberRow.outcome),
         (MemberRow.left_as.is_not(None), Standing.SUPERSEDED.value),
-        (MemberRow.wave > len(campaign.started), Standing.QUEUED.value),
+        (is_queued, Standing.QUEUED.value),
         (MemberRow.outcome == Standing.FAILED.value, Standing.FAILED.value),
         ((MemberRow.wave <= old_waves) & (MemberRow.heard < long_ago), Standing.SILENT.value),
         (~has_ended & (MemberRow.offered < long_ago), Standing.STALLED.value),
@@ -75,10 +76,18 @@ def breach(rules: Rules, waves: Sequence[Counter[Standing]]) -> str | None:
     return None
 
 
+def is_settled(campaign: CampaignRow, waves: Sequence[Counter[Standing]]) -> bool:
+    """Whether a review would decide nothing."""
+    if campaign.state != CampaignState.RUNNING:
+        return True
+    is_waiting = any(each[Standing.PENDING] for each in waves) and campaign.healthy_since is None
+    return is_waiting and not breach(Rules(**campaign.rules), waves)
+
+
 def review(program: Program, campaign: CampaignRow) -> None:
     """Pause, start the next wave, or finish. The campaign's row must be locked."""
     rules = Rules(**campaign.rules)
-    campaign.next_review = program.seconds + REVIEW_SECONDS
+    campaign.next_review = program.steady_seconds + REVIEW_SECONDS
     while campaign.state == CampaignState.RUNNING:
         waves = tally(program, campaign)
         if reason := breach(rules, waves):
@@ -91,9 +100,9 @@ def review(program: Program, campaign: CampaignRow) -> None:
         if counts[Standing.PENDING]:
             campaign.healthy_since = None
             return
-        campaign.healthy_since = campaign.healthy_since or program.seconds
+        campaign.healthy_since = campaign.healthy_since or program.steady_seconds
         is_empty = not waves[len(campaign.started) - 1]
-        if program.seconds < campaign.healthy_since + rules.soak and not is_empty:
+        if program.steady_seconds < campaign.healthy_since + rules.soak and not is_empty:
             return
         _advance(program, campaign)
 
@@ -104,7 +113,7 @@ def _advance(program: Program, campaign: CampaignRow) -> None:
         campaign.state = CampaignState.COMPLETE
         program.audit("campaign-completed", campaign.id, actor="director")
     else:
-        campaign.started = [*campaign.started, program.seconds]
+        campaign.started = [*campaign.started, program.steady_seconds]
         program.audit("wave-started", campaign.id, f"wave {len(campaign.started)}", "director")
 
 

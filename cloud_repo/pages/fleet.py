@@ -1,12 +1,12 @@
 """The fleet in service, summed up from its ECUs' signed reports."""
 
+import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
 
-from sqlalchemy import RowMapping, func, select
+from sqlalchemy import RowMapping, Text, case, cast, func, select, tuple_
 
 from cloud_repo.programs import Program
 from cloud_repo.tables import EcuRow, RejectionRow
@@ -44,27 +44,36 @@ class Census:
 
 
 def census(program: Program) -> Census:
-    query = select(
-        EcuRow.vehicle,
-        EcuRow.hardware,
-        EcuRow.installed,
-        EcuRow.capabilities,
-        EcuRow.identity_suite,
-    )
+    """A fleet has few kinds of ECU, so the database counts them and they are judged here."""
+    # As text, since PostgreSQL cannot compare JSON.
+    installed, capabilities = cast(EcuRow.installed, Text), cast(EcuRow.capabilities, Text)
+    kind = (EcuRow.hardware, installed, capabilities, EcuRow.identity_suite)
+    query = select(*kind, func.count()).where(in_service(program)).group_by(*kind)
     releases: Counter[Release] = Counter()
     ecus: Counter[Readiness] = Counter()
-    worst: dict[str, Readiness] = {}
-    judged: dict[str, Readiness] = {}  # a fleet has few kinds of ECU
-    rows = program.session.execute(query.where(in_service(program)))
-    for vehicle, hardware, installed, capabilities, identity in rows:
-        image = installed or {}
-        releases[Release(hardware, image.get("name"), image.get("release"))] += 1
-        if (kind := repr((capabilities, identity))) not in judged:
-            judged[kind] = _readiness(capabilities, identity)
-        ecus[judged[kind]] += 1
-        both = (judged[kind], worst.get(vehicle, Readiness.READY))
-        worst[vehicle] = min(both, key=_WORST_FIRST.index)
-    return Census(releases, ecus, Counter(worst.values()))
+    judged: dict[tuple[str | None, str | None], Readiness] = {}
+    for hardware, reported, abilities, identity, count in program.session.execute(query):
+        image = json.loads(reported) if reported else {}
+        releases[Release(hardware, image.get("name"), image.get("release"))] += count
+        judged[abilities, identity] = _readiness(abilities, identity)
+        ecus[judged[abilities, identity]] += count
+    return Census(releases, ecus, _vehicles_by_readiness(program, judged))
+
+
+def _vehicles_by_readiness(
+    program: Program, judged: Mapping[tuple[str | None, str | None], Readiness]
+) -> Counter[Readiness]:
+    kind = tuple_(cast(EcuRow.capabilities, Text), EcuRow.identity_suite)
+    ranks = (
+        (kind.in_([each for each in judged if judged[each] is level]), _WORST_FIRST.index(level))
+        for level in Readiness
+        if level is not Readiness.UNKNOWN
+    )
+    rank = case(*ranks, else_=_WORST_FIRST.index(Readiness.UNKNOWN))
+    worst = select(func.min(rank).label("rank")).where(in_service(program))
+    vehicles = worst.group_by(EcuRow.vehicle).subquery()
+    counts = program.session.execute(select(vehicles.c.rank, func.count()).group_by(*vehicles.c))
+    return Counter({_WORST_FIRST[rank]: count for rank, count in counts})
 
 
 def rejections_by_code(program: Program) -> Sequence[RowMapping]:
@@ -85,10 +94,11 @@ def latest_rejections(program: Program) -> Sequence[RowMapping]:
     return program.session.execute(query.limit(_LATEST_REJECTIONS)).mappings().all()
 
 
-def _readiness(capabilities: dict[str, Any] | None, identity: str | None) -> Readiness:
+def _readiness(capabilities: str | None, identity: str | None) -> Readiness:
     if capabilities is None or identity is None:
         return Readiness.UNKNOWN
-    if all(each.family is not Family.PQ for each in Capabilities(**capabilities).known_algorithms):
+    known = Capabilities.model_validate_json(capabilities).known_algorithms
+    if all(each.family is not Family.PQ for each in known):
         return Readiness.CLASSICAL
     if all(each.family is not Family.PQ for each in Suite.parse(identity).algorithms):
         return Readiness.CLASSICAL_IDENTITY

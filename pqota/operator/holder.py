@@ -78,11 +78,18 @@ class KeyFile(Message):
 
 
 def describe(proposal: Proposal) -> Iterator[str]:
-    """From the bytes that would be signed, and not from anybody's account of them."""
+    """From the bytes that would be signed, and not from anybody's account of them.
+
+    The proposer also supplies the Roots that they replace, and could forge those so that nothing
+    seems to change. So every role is shown, changed or not.
+    """
     yield f"Proposal {proposal.digest[:32]} for {proposal.program}"
     for name, old, new in _pairs(proposal):
         yield f"{name.title()} Root {new.root.version}, until {new.root.signed.expires:%Y-%m-%d}:"
-        yield from (f"  {change}" for change in root_changes(old, new, name))
+        changes = root_changes(old, new, name)
+        yield from (f"  {change}" for change in changes)
+        whole = (each for each in root_changes(None, new, name) if " needs " in each)
+        yield from (f"  as before, {each}" for each in whole if each not in changes)
 
 
 def _pairs(proposal: Proposal) -> Iterator[tuple[Repository, Trust, Trust]]:
@@ -90,7 +97,10 @@ def _pairs(proposal: Proposal) -> Iterator[tuple[Repository, Trust, Trust]]:
         raise InvalidInput("the proposal is damaged")
     for name, draft in proposal.drafts.items():
         current = Trust.first(proposal.current[name].encode())
-        yield name, current, Trust.accepted(draft.encode(), ALGORITHMS)
+        proposed = Trust.accepted(draft.encode(), ALGORITHMS)
+        if proposed.root.version != current.root.version + 1:
+            raise InvalidInput(f"the proposed {name} Root does not follow the one that it replaces")
+        yield name, current, proposed
 
 
 def _root_keys(trust: Trust) -> list[PublicKey]:

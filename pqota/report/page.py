@@ -6,7 +6,7 @@ import jinja2
 
 from ota_core.fields import printable
 from pqota.links import LINKS
-from pqota.report import costs, fleet, timeline, words
+from pqota.report import campaigns, costs, fleet, timeline, words
 from pqota.report.grid import UPTANE, attack_grid
 from pqota.report.verdict import headline, verdict_on
 from pqota.results import KeyResult, Results, RunResult, summarise
@@ -34,7 +34,13 @@ def render_page(results: Results) -> bytes:
         grouped="{:,}".format,
     )
     environment.globals.update(
-        MAX_ROWS=_MAX_ROWS, UPTANE=UPTANE, LINKS=LINKS, costs=costs, fleet=fleet, timeline=timeline
+        MAX_ROWS=_MAX_ROWS,
+        UPTANE=UPTANE,
+        LINKS=LINKS,
+        campaigns=campaigns,
+        costs=costs,
+        fleet=fleet,
+        timeline=timeline,
     )
     grid = attack_grid(results)
     page = environment.get_template("report.html").render(

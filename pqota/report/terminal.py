@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ota_core.fields import printable
+from pqota.report import campaigns
 from pqota.report.grid import UPTANE, Finding, Grid, GridRow, attack_grid
 from pqota.report.verdict import headline, verdict_on
 from pqota.report.words import listed
@@ -30,6 +31,9 @@ def print_summary(results: Results, console: Console) -> None:
         if run.stages:
             console.print(_text(f"Stages of {run.title}, against a quantum attacker:"))
             _print_table(console, _stages(run))
+        if run.campaigns:
+            console.print(_text(f"Campaigns of {run.title}, by signed reports:"))
+            _print_table(console, _campaigns(run))
 
     for statement in verdict_on(results, grid):
         console.print(Text.assemble((f"{statement.topic}: ", "bold"), printable(statement.text)))
@@ -113,6 +117,23 @@ def _stages(run: RunResult) -> Table:
             share([each for each in stage.vehicles if each.forgeable], len(stage.vehicles)),
             share([each for each in stage.vehicles if each.stranded], len(stage.vehicles)),
         )
+    return table
+
+
+def _campaigns(run: RunResult) -> Table:
+    table = _table("Campaign", "State", "Vehicles")
+    for each in run.campaigns:
+        waves = (
+            _text(f"wave {number}: {campaigns.in_words(wave.counts)}")
+            for number, wave in enumerate(each.waves, start=1)
+        )
+        pauses = (_text(campaigns.why(pause), "yellow") for pause in each.pauses)
+        table.add_row(
+            Text("\n").join([_text(each.id), _text(f"  {listed(each.images)}", "dim")]),
+            Text("\n").join([_text(campaigns.ending(each)), *pauses]),
+            Text("\n").join(waves),
+        )
+    table.columns[1].max_width = 32
     return table
 
 

@@ -1,7 +1,7 @@
 """A run's events as sentences."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pqota.report.grid import Finding
@@ -46,7 +46,7 @@ def attack_timeline(finding: Finding) -> list[Line]:
                 break
             has_begun = details["id"] == finding.attack.id
         if "groups" in details:
-            event = event.model_copy(update={"details": details | {"groups": [group]}})
+            event = replace(event, details=details | {"groups": [group]})
         events.append(event)
     return _lines(events)
 
@@ -56,8 +56,13 @@ def _lines(events: Iterable[Event]) -> list[Line]:
     lines: list[Line] = []
     open_lines: dict[str, Line] = {}
     latest: dict[str, Line | None] = {}  # by vehicle
+    campaigns: dict[str, tuple[str, int]] = {}
     for event in events:
         details, now = event.details, event.seconds
+        if event.event == "campaign":
+            if campaigns.get(details["id"]) == (place := (details["state"], details["wave"])):
+                continue  # only its counts have changed
+            campaigns[details["id"]] = place
         if event.event != "poll":
             if text := _step(event):
                 lines.append(Line(now, now, text, is_hostile=event.event == "attack"))
@@ -83,6 +88,12 @@ def _step(event: Event) -> str | None:
     match event.event, event.details:
         case "release", {"image": image}:
             return f"The OEM releases {image} to {groups}."
+        case "campaign", {"id": name, "state": "running", "wave": wave, "images": images}:
+            return f"{name} offers {listed(images)} to wave {wave}."
+        case "campaign", {"id": name, "state": state, "reason": reason}:
+            return f"{name} is {state}{f': {reason}' if reason else ''}."
+        case "retire", _:
+            return f"Retired: {groups}."
         case "attack", {"kind": "stop"}:
             return f"The attacker leaves {groups} alone."
         case "attack", {"kind": kind}:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from pqota.report.campaigns import ending, reach
 from pqota.report.costs import comparisons
 from pqota.report.grid import UPTANE, Finding, Grid
 from pqota.report.words import counted, listed, size, stolen
@@ -27,6 +28,7 @@ def verdict_on(results: Results, grid: Grid) -> list[Statement]:
         *_detected(real),
         *_lost(real),
         *(_migration(run, results) for run in results.runs if run.stages),
+        *(_campaigns(run, results) for run in results.runs if run.campaigns),
         *_confidentiality(results.runs),
         *_cost(results),
     ]
@@ -111,14 +113,27 @@ def _migration(run: RunResult, results: Results) -> Statement:
     stage = run.stages[-1]
     forgeable = _share([each for each in stage.vehicles if each.forgeable])
     stranded = _share([each for each in stage.vehicles if each.stranded])
-    has_siblings = sum(other.scenario == run.scenario for other in results.runs) > 1
     text = (
-        f"At the last stage of {run.title if has_siblings else run.scenario} ({stage.name}), "
+        f"At the last stage of {_name(run, results)} ({stage.name}), "
         f"a quantum attacker {'forges' if stage.quantum_attacker else 'would forge'} updates for "
         f"{forgeable[0]} of {counted(len(stage.vehicles), 'vehicle')}{forgeable[1]}. "
         f"The stage leaves {stranded[0]} stranded, unable to update{stranded[1]}."
     )
     return Statement("Migration", text)
+
+
+def _campaigns(run: RunResult, results: Results) -> Statement:
+    sentences = [f"{_name(run, results)} has {counted(len(run.campaigns), 'campaign')}."]
+    for each in run.campaigns[-3:]:
+        was_paused = each.pauses and each.state != "paused"
+        pauses = f", after {counted(len(each.pauses), 'pause')}" if was_paused else ""
+        sentences.append(f"That of {listed(each.images)} is {ending(each)}{pauses}: {reach(each)}.")
+    return Statement("Campaigns", " ".join(sentences))
+
+
+def _name(run: RunResult, results: Results) -> str:
+    has_siblings = sum(other.scenario == run.scenario for other in results.runs) > 1
+    return run.title if has_siblings else run.scenario
 
 
 def _share(vehicles: Sequence[Standing]) -> tuple[str, str]:

@@ -1,15 +1,24 @@
 """A run's campaigns. The repository makes every decision; this only asks and watches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 
-from cloud_repo.campaigns.api import CampaignStatus, NewCampaign, Resumption, Rules
-from pqota.results import ExpectationResult
+from cloud_repo.campaigns.api import (
+    CampaignState,
+    CampaignStatus,
+    NewCampaign,
+    Resumption,
+    Rules,
+    Standing,
+)
+from pqota.results import CampaignResult, ExpectationResult, Pause, Wave
 from pqota.runner.fleet import Vehicle
 from pqota.runner.program import Program, ids
 from pqota.runner.record import Record
 from pqota.scenario.campaigns import CampaignExpectation, CampaignSpec, SteeringSpec
 
 _ROUTES = {"pause": "pause", "resume": "resumption", "cancel": "cancellation"}
+_NEWS = ("state", "wave", "counts")
 
 
 class Rollouts:
@@ -17,8 +26,7 @@ class Rollouts:
         self._repository = program.stack.repository
         self._path = f"{program.path}/campaigns"
         self._record = record
-        self._known: dict[str, CampaignStatus] = {}  # oldest first
-        self._latest_vehicles: Sequence[Vehicle] = ()
+        self._known = record.campaigns
 
     def start(self, spec: CampaignSpec, vehicles: Sequence[Vehicle]) -> None:
         given = spec.model_dump(exclude_none=True, exclude={"release"})
@@ -30,8 +38,9 @@ class Rollouts:
             vehicles=ids(vehicles),
             **waves,
         )
-        self._note(self._repository.ask(CampaignStatus, "POST", self._path, new))
-        self._latest_vehicles = vehicles
+        status = self._repository.ask(CampaignStatus, "POST", self._path, new)
+        self._record.campaign_members[new.id] = vehicles
+        self._note(status)
 
     def steer(self, spec: SteeringSpec, name: str) -> None:
         limits = Resumption(**spec.model_dump(exclude={"to"})) if spec.to == "resume" else None
@@ -43,7 +52,7 @@ class Rollouts:
         return next(reversed(self._known), None)
 
     def watch(self) -> None:
-        """Around each round of polls, so that a wave never starts in the middle of one."""
+        """Around each round of polls. A simulated program's campaigns move at no other time."""
         for name in list(self._known):
             self._note(self._repository.ask(CampaignStatus, "GET", f"{self._path}/{name}"))
 
@@ -53,7 +62,7 @@ class Rollouts:
         return ExpectationResult(
             line=line,
             text="campaign: " + "; ".join(f"{name}: {value}" for name, value in wanted.items()),
-            vehicles=len(self._latest_vehicles),
+            vehicles=self._known[self.latest].vehicles if self.latest else 0,
             failures=list(self._failures(wanted)),
         )
 
@@ -61,17 +70,45 @@ class Rollouts:
         if self.latest is None:
             yield "no campaign has started"
             return
-        status = self._known[self.latest]
-        untouched = sum(each.tried.isdisjoint(status.images) for each in self._latest_vehicles)
-        found: dict[str, object] = {name.value: count for name, count in status.counts.items()}
-        found |= {"state": status.state, "wave": status.wave, "untouched": untouched}
+        campaign = self._known[self.latest]
+        found = campaign.counts | campaign.model_dump(include={"state", "wave", "untouched"})
         for name, value in wanted.items():
             if found[name] != value:
-                because = f" ({status.reason})" if name == "state" and status.reason else ""
-                yield f"for {status.id}, {name} is {found[name]}{because}, not {value}"
+                is_why = name == "state" and campaign.state == CampaignState.PAUSED
+                because = f" ({campaign.pauses[-1].reason})" if is_why else ""
+                yield f"for {campaign.id}, {name} is {found[name]}{because}, not {value}"
 
     def _note(self, status: CampaignStatus) -> None:
-        if self._known.get(status.id) != status:
-            shown = {"id", "images", "state", "reason", "wave", "counts"}
+        before = self._known.get(status.id)
+        now = self._known[status.id] = self._result(status, before)
+        if not before or any(getattr(before, n) != getattr(now, n) for n in _NEWS):
+            shown = {"id", "images", "reason", *_NEWS}
             self._record.log("campaign", **status.model_dump(mode="json", include=shown))
-        self._known[status.id] = status
+
+    def _result(self, status: CampaignStatus, before: CampaignResult | None) -> CampaignResult:
+        seconds, counts = self._record.seconds, _by_name(status.counts)
+        starts = [each.seconds for each in before.waves[: before.wave]] if before else []
+        starts += [seconds] * (status.wave - len(starts))
+        pauses = list(before.pauses) if before else []
+        if status.reason and not (before and before.state == CampaignState.PAUSED):
+            pauses += [
+                Pause(seconds=seconds, wave=status.wave, reason=status.reason, counts=counts)
+            ]
+        chosen = self._record.campaign_members[status.id]
+        tried = sum(not each.tried.isdisjoint(status.images) for each in chosen)
+        return CampaignResult(
+            **status.model_dump(mode="json", include={"id", "images", "state", "wave"}),
+            **status.rules.model_dump(),
+            counts=counts,
+            waves=[
+                Wave(share=wave.share, seconds=start, counts=_by_name(wave.counts))
+                for wave, start in zip_longest(status.waves, starts)
+            ],
+            pauses=pauses,
+            vehicles=len(chosen),
+            untouched=len(chosen) - tried,
+        )
+
+
+def _by_name(counts: Mapping[Standing, int]) -> dict[str, int]:
+    return {name.value: count for name, count in counts.items()}

@@ -5,7 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ota_core.uptane.targets import Target
-from pqota.results import EncryptedRelease, Event, ExpectationResult, RotationResult, StageResult
+from pqota.results import (
+    CampaignResult,
+    EncryptedRelease,
+    Event,
+    ExpectationResult,
+    RotationResult,
+    StageResult,
+)
 from pqota.runner.fleet import Vehicle
 from vehicle_client.simulation.api import Poll
 
@@ -19,8 +26,15 @@ class Record:
     rotations: list[RotationResult] = field(default_factory=list)
     encrypted: list[EncryptedRelease] = field(default_factory=list)
     stages: list[StageResult] = field(default_factory=list)
+    campaigns: dict[str, CampaignResult] = field(default_factory=dict)  # oldest first
+    campaign_members: dict[str, Sequence[Vehicle]] = field(default_factory=dict)
+    _seen: dict[str, Any] = field(default_factory=dict)
 
     def log(self, event: str, **details: Any) -> None:
+        # Most polls are alike, so one copy of each list or mapping serves them all.
+        for name, value in details.items():
+            if isinstance(value, list | dict):
+                details[name] = self._seen.setdefault(repr(value), value)
         self.events.append(Event(seconds=self.seconds, event=event, details=details))
 
     def log_poll(self, poll: Poll, signing: str) -> None:

@@ -1,5 +1,8 @@
 """Turning a finished run's records into its result."""
 
+from collections.abc import Iterator
+
+from cloud_repo.api import VehiclePage, VehicleStatus
 from ota_core.algorithms import Suite
 from ota_core.fields import printable
 from ota_core.keygen import is_slow_to_generate
@@ -13,6 +16,7 @@ from pqota.results import (
     RunResult,
     VehicleResult,
 )
+from pqota.runner.campaigns import Rollouts
 from pqota.runner.field import Field
 from pqota.runner.fleet import Vehicle
 from pqota.runner.images import Firmware
@@ -28,6 +32,11 @@ def summarise_run(
     scenario, program, published = loaded.scenario, field.program, record.published
     suite = Suite.parse(scenario.signing)
     one_of_each = {each.group.name: each.id for each in reversed(field.fleet.values())}
+    Rollouts(program, record).watch()
+    vehicles = {
+        status.id: _vehicle_result(field.fleet[status.id], status, firmware)
+        for status in _inventory(program)
+    }
     return RunResult(
         scenario=scenario.name,
         description=scenario.description.strip(),
@@ -50,12 +59,13 @@ def summarise_run(
             )
             for name, image in firmware.images.items()
         ],
-        vehicles=[_vehicle_result(vehicle, program, firmware) for vehicle in field.fleet.values()],
+        vehicles=[vehicles[name] for name in field.fleet],
         attacks=attack_results(field.trials),
         keys=program.keys.results(),
         rotations=record.rotations,
         stages=record.stages,
         encrypted=record.encrypted,
+        campaigns=list(record.campaigns.values()),
         expectations=record.expectations,
         costs=suite_costs(
             record.events,
@@ -67,8 +77,15 @@ def summarise_run(
     )
 
 
-def _vehicle_result(vehicle: Vehicle, program: Program, firmware: Firmware) -> VehicleResult:
-    reported = {ecu.id: ecu for ecu in program.reported(vehicle).ecus}
+def _inventory(program: Program) -> Iterator[VehicleStatus]:
+    first = path = f"{program.path}/vehicles"
+    while page := program.stack.repository.ask(VehiclePage, "GET", path).vehicles:
+        yield from page
+        path = f"{first}?after={page[-1].id}"
+
+
+def _vehicle_result(vehicle: Vehicle, status: VehicleStatus, firmware: Firmware) -> VehicleResult:
+    reported = {ecu.id: ecu for ecu in status.ecus}
     ecus = []
     for name, ecu in vehicle.ecus.items():
         running, claimed = vehicle.running[name], reported[name].installed

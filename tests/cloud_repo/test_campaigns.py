@@ -15,7 +15,7 @@ from ota_core.uptane.layout import MetadataName, Role
 from ota_core.uptane.messages import Rejection
 from ota_core.uptane.metadata import parse
 from ota_service.errors import Conflict, Forbidden, NotFound
-from support.cloud import PROGRAM
+from support.cloud import PROGRAM, running_cloud
 
 
 class Fleet:
@@ -183,6 +183,55 @@ def test_cancelling_and_superseding_never_leave_an_offer_behind_or_direct_backwa
     assert fleet.report("car-3", installed=fleet.new) == ["new"]
 
 
+def test_an_update_that_ends_under_a_later_campaign_is_not_directed_backwards(fleet):
+    fleet.cloud.add_image("fix", b"3", release=3)
+    fleet.start(100)
+    assert fleet.report("car-0") == fleet.report("car-1") == ["new"]
+    fleet.campaigns.cancel(PROGRAM, "c")
+    fleet.cloud.assign("old", "car-1")
+    fleet.start(100, name="d", images=["fix"])
+    assert fleet.report("car-0") == ["fix"]
+    fleet.campaigns.pause(PROGRAM, "d")
+    assert fleet.report("car-0", installed=fleet.new) == ["new"]
+    assert fleet.report("car-1", installed=fleet.new) == ["old"]  # the operator's later word
+
+
+def test_a_failed_vehicle_that_was_reassigned_stops_counting_once_retired(fleet):
+    fleet.start(100)
+    fleet.report("car-0", fell_back_from=fleet.new)
+    fleet.cloud.assign("old", "car-0")
+    assert fleet.status() == ("paused", 1, {"failed": 1, "pending": 3})
+    fleet.cloud.service.inventory.retire(PROGRAM, "car-0", Retirement())
+    fleet.campaigns.resume(PROGRAM, "c", Resumption())
+    assert fleet.status() == ("running", 1, {"retired": 1, "pending": 3})
+
+
+def test_each_campaign_deals_the_chosen_vehicles_its_own_way(fleet, monkeypatch):
+    monkeypatch.setattr("cloud_repo.campaigns.enlisting.MAX_BATCH", 2)
+    chosen, firsts = fleet.ids[1:], set()
+    for name in "abcdefghijklmnop":
+        fleet.start(33, 100, name=name, vehicles=chosen + chosen)
+        assert sorted(fleet.wave(1, name) + fleet.wave(2, name)) == chosen
+        (first,) = fleet.wave(1, name)
+        firsts.add(first)
+        fleet.campaigns.cancel(PROGRAM, name)
+    assert firsts == set(chosen)
+
+
+def test_in_a_simulation_nothing_is_decided_until_the_runner_asks(fleet):
+    with fleet.cloud.service.programs.writing(PROGRAM, exclusive=True) as program:
+        program.row.simulated = True
+    fleet.start(25, 100, silent_after=60)
+    fleet.report(fleet.wave(1)[0], installed=fleet.new)
+    fleet.pass_time(minutes=10)  # a slow host, which is no silence
+    first, second, _ = fleet.wave(2)
+    assert fleet.report(first) == ["old"]
+    assert fleet.status()[:2] == ("running", 2)
+    fleet.report(first, fell_back_from=fleet.new)
+    assert fleet.report(second) == ["new"]
+    assert fleet.status()[0] == "paused"
+
+
 @contextmanager
 def statements(database):
     seen = []
@@ -205,6 +254,26 @@ def test_check_ins_count_the_fleet_once_a_minute_between_them(fleet):
         fleet.report("car-2")
         fleet.report("car-3")
     assert len([each for each in seen if "count(" in each]) == 1
+
+
+def test_no_statement_of_a_check_in_walks_the_fleet(tmp_path):
+    """SQLite counts the steps of its machine, which no load on this one can change."""
+    steps = []
+    for size in (2, 12):
+        (folder := tmp_path / str(size)).mkdir()
+        with running_cloud(folder) as cloud:
+            cloud.create()
+            fleet = Fleet(cloud, size)
+            fleet.start(100)
+            steps.append([])
+
+            @event.listens_for(cloud.database.engine, "checkout")
+            def count_steps(connection, *_):
+                connection.set_progress_handler(lambda: steps[-1].append(1), 1)
+
+            fleet.report("car-0")
+            fleet.report("car-0", installed=fleet.new)
+    assert 0 < len(steps[1]) < len(steps[0]) + 50
 
 
 def test_two_replicas_lose_no_failure_and_make_each_decision_once(cloud):

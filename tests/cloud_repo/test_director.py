@@ -5,7 +5,10 @@ from datetime import timedelta
 import pytest
 from tuf.api.metadata import Snapshot, Timestamp
 
+from cloud_repo import director
+from cloud_repo.api import Readmission
 from ota_core import InvalidInput, Rejected
+from ota_core.uptane.enrolment import EnrolmentRequest
 from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.messages import MAX_REPORT_BYTES, Rejection, TimeRequest, attested_time
 from ota_core.uptane.metadata import listed_targets, parse
@@ -156,6 +159,22 @@ def test_a_manifest_counts_once_even_when_copies_race(cloud):
 
     with ThreadPoolExecutor(6) as workers:
         assert sorted(workers.map(send, range(6))) == ["accepted"] + ["replayed"] * 5
+
+
+def test_keys_that_are_replaced_while_a_manifest_is_checked_no_longer_count(cloud, monkeypatch):
+    registrar, check = cloud.service.registrar, director.authentic_manifest
+    token = registrar.readmit(PROGRAM, "car", Readmission(ecus=["car/gateway"])).token
+    keys = {"car/gateway": suite_keys(IDENTITY, 9), "car/brake": cloud.identities["car/brake"]}
+    pems = {ecu: [key.public.to_pem() for key in own] for ecu, own in keys.items()}
+
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        registrar.activate(PROGRAM, "car", EnrolmentRequest(token=token, public_keys=pems))
+        return check(*arguments)
+
+    monkeypatch.setattr(director, "authentic_manifest", overtaken)
+    with rejected("bad-signature"):
+        cloud.check_in("car")
 
 
 def test_time_is_signed_over_the_nonces(cloud):

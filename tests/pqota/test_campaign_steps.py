@@ -1,6 +1,7 @@
 import pytest
 
 from ota_core.errors import InvalidInput
+from pqota.report.timeline import run_timeline
 from pqota.scenario.loading import load
 
 VAN = """\
@@ -28,6 +29,17 @@ def test_a_parked_vehicle_pauses_a_campaign_until_it_is_retired(run_all, scenari
     assert (paused.passed, complete.passed, run.passed) == (True, True, False)
     assert "would pause again" in refused.failures[0]
     assert "state is paused (1 of the 2 vehicles reached went silent" in wrong.failures[0]
+
+    (campaign,) = run.campaigns
+    (pause,) = campaign.pauses
+    assert (pause.seconds, pause.counts["silent"], campaign.counts["silent"]) == (2 * 86400, 1, 0)
+    assert ([wave.seconds for wave in campaign.waves], campaign.untouched) == ([0], 1)
+    assert [line.text for line in run_timeline(run) if not line.vehicles][1:] == [
+        "campaign-1 offers brake-2 to wave 1.",
+        f"campaign-1 is paused: {pause.reason}.",
+        "Retired: van.",
+        "campaign-1 is complete.",
+    ]
 
 
 @pytest.mark.parametrize(

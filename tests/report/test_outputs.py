@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from dataclasses import replace
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -10,6 +11,7 @@ import pytest
 from rich.console import Console
 
 from attacker.goals import Discloses, Runs
+from cloud_repo.campaigns.api import Rules
 from ota_core.errors import RejectionCode
 from ota_core.uptane.envelope import Envelope
 from ota_core.uptane.layout import Role
@@ -21,7 +23,7 @@ from pqota.report.page import render_page
 from pqota.report.terminal import print_summary
 from pqota.report.timeline import attack_timeline, run_timeline
 from pqota.report.verdict import verdict_on
-from pqota.results import EncryptedRelease, Results
+from pqota.results import CampaignResult, EncryptedRelease, Results
 
 
 class Page(HTMLParser):
@@ -109,6 +111,38 @@ def test_an_encrypted_release_is_judged_by_its_weakest_recipient(results):
     assert "No release was encrypted" not in text
 
 
+def test_a_cancelled_campaign_still_says_why_it_paused(results, hostile):
+    assert "Campaigns" not in Page(results).text
+    first, rest = {"queued": 0, "failed": 100, "silent": 0}, {"queued": 9900, "failed": 0}
+    results.runs[0].campaigns = [
+        CampaignResult(
+            **Rules().model_dump(),
+            id="campaign-1",
+            images=["brake-2"],
+            state="cancelled",
+            wave=1,
+            counts=first | {"queued": 9900},
+            waves=[
+                {"share": 1, "seconds": 0, "counts": first},
+                {"share": 100, "seconds": None, "counts": rest},
+            ],
+            pauses=[{"seconds": 86400, "wave": 1, "reason": hostile, "counts": first}],
+            vehicles=10_000,
+            untouched=9900,
+        )
+    ]
+    said = "cancelled at wave 1 of 2, after 1 pause: 100 of 10,000 vehicles tried it."
+    assert verdict(results)["Campaigns"].text.endswith(said)
+    page, text = Page(results), terminal(results)
+    assert f"Day 1, paused in wave 1: {hostile}. It then had 100 failed." in page.text
+    assert re.search(
+        r"QueuedFailed\s+11%Day 0\s+0100\s+2100%never\s+9,9000\s+All9,900100", page.text
+    )
+    assert "img" not in {tag for tag, _ in page.elements}
+    assert all(each in text for each in ("wave 1: 100 failed", "wave 2: 9,900 queued", "Day 1, p"))
+    assert max(map(len, text.splitlines())) <= 80
+
+
 def test_a_lax_director_is_a_control_of_its_own(results):
     grid = attack_grid(results)
     assert grid.columns == ["unprotected", "lax Director", "uptane"]
@@ -177,8 +211,7 @@ def test_the_page_is_no_longer_for_10_000_vehicles(results):
     install = next(each for each in polls if each.details["installed"])
     at = run.events.index(install)
     run.events[at:at] = [
-        install.model_copy(update={"details": install.details | {"vehicle": name}})
-        for name in names
+        replace(install, details=install.details | {"vehicle": name}) for name in names
     ]
     page = Page(results)
     assert "10,000 vehicles" in page.text
