@@ -1,5 +1,6 @@
 """Opening the files that a user names, with one clear message for each way that can go wrong."""
 
+import json
 import stat
 from pathlib import Path
 
@@ -22,6 +23,28 @@ def check_input_file(path: Path, limit: int | None = None) -> None:
         raise InvalidInput(f"{path} is larger than the limit of {limit:,} bytes")
 
 
-def read_small_file(path: Path, limit: int) -> bytes:
+def read_as_saved(path: Path, limit: int) -> bytes:
     check_input_file(path, limit)
     return path.read_bytes()
+
+
+def read_small_file(path: Path, limit: int) -> bytes:
+    """A text file as plain UTF-8, however it was saved."""
+    if text := text_of(read_as_saved(path, limit), path):
+        return text.encode()
+    raise InvalidInput(f"{path} is empty")
+
+
+def text_of(data: bytes, name: Path | str) -> str:
+    try:
+        return decoded(data)
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise InvalidInput(
+            f"{name}:{line}: not a UTF-8 or UTF-16 text file; save it as UTF-8"
+        ) from None
+
+
+def decoded(data: bytes, errors: str = "strict") -> str:
+    """UTF-8 or UTF-16, without its byte-order mark."""
+    return data.decode(json.detect_encoding(data), errors)

@@ -1,12 +1,17 @@
 """Settings from `PQOTA_*` variables. Entry points pass the environment in."""
 
-import re
 import secrets
 from collections.abc import Mapping
 from pathlib import Path
 
 from ota_core.errors import InvalidInput
 from ota_core.files import PRIVATE, write_atomically
+from ota_core.inputs import text_of
+from ota_core.units import parse_whole_number
+
+_MAX_SECRET_BYTES = 64 * 1024
+_FLAGS = {"1": True, "true": True, "yes": True, "on": True}
+_FLAGS |= {"0": False, "false": False, "no": False, "off": False}
 
 
 class Settings:
@@ -16,7 +21,7 @@ class Settings:
         """Every secret handed out so far, for the log to mask."""
 
     def get(self, name: str) -> str | None:
-        return self._environment.get(f"PQOTA_{name}") or None
+        return self._environment.get(f"PQOTA_{name}", "").strip() or None
 
     def require(self, name: str) -> str:
         if value := self.get(name):
@@ -25,20 +30,24 @@ class Settings:
 
     def flag(self, name: str) -> bool:
         value = (self.get(name) or "0").lower()
-        if value not in ("0", "1", "false", "true"):
+        if value not in _FLAGS:
             raise InvalidInput(f"PQOTA_{name} must be 0 or 1")
-        return value in ("1", "true")
+        return _FLAGS[value]
 
     def whole_number(self, name: str, default: int) -> int:
-        value = self.get(name) or str(default)
-        if not re.fullmatch(r"[0-9]{1,15}", value):
-            raise InvalidInput(f"PQOTA_{name} must be a whole number, not {value!r}")
-        return int(value)
+        try:
+            return parse_whole_number(self.get(name) or default)
+        except InvalidInput as error:
+            raise InvalidInput(f"PQOTA_{name}: {error}") from None
 
     def secret(self, name: str) -> str | None:
         """A value that may instead be kept in the file that `PQOTA_<name>_FILE` names."""
         path = self.get(f"{name}_FILE")
-        if value := _secret_in(path, f"PQOTA_{name}_FILE") if path else self.get(name):
+        try:
+            value = _secret_in(Path(path)) if path else self.get(name)
+        except InvalidInput as error:
+            raise InvalidInput(f"PQOTA_{name}_FILE: {error}") from None
+        if value:
             self.secrets.add(value)
         return value
 
@@ -59,17 +68,23 @@ class Settings:
         return token
 
 
-def _secret_in(path: str, setting: str) -> str:
+def _secret_in(path: Path) -> str:
+    """The file may be a pipe, as from a password manager. No message repeats what it holds."""
     try:
-        value = Path(path).read_text().strip()
+        with path.open("rb") as file:
+            data = file.read(_MAX_SECRET_BYTES + 1)
     except OSError as error:
-        raise InvalidInput(f"{setting}: {path}: {error.strerror}") from None
-    if not value:
-        raise InvalidInput(f"{setting}: {path} is empty")
+        raise InvalidInput(f"{path}: {error.strerror}") from None
+    if len(data) > _MAX_SECRET_BYTES:
+        raise InvalidInput(f"{path} is larger than the limit of {_MAX_SECRET_BYTES:,} bytes")
+    if not (value := text_of(data, path).strip()):
+        raise InvalidInput(f"{path} is empty")
+    if len(value.splitlines()) > 1:
+        raise InvalidInput(f"{path} has more than one line; leave the secret alone in it")
     return value
 
 
 def stored_token(path: Path) -> str:
     if not path.exists():
         write_atomically(path, [secrets.token_urlsafe(32).encode()], mode=PRIVATE)
-    return path.read_text().strip()
+    return _secret_in(path)

@@ -8,7 +8,7 @@ import pytest
 from agent.harness import Ecu, Line, in_process
 
 from ota_core.uptane.enrolment import ProvisionedEcu
-from vehicle_client.board.settings import DEFAULT_PATH, first_settings
+from vehicle_client.board.settings import DEFAULT_PATH, Settings, first_settings
 
 
 def test_token_works_for_one_ecu_and_is_not_kept(line, blank, tmp_path):
@@ -85,7 +85,7 @@ def test_bad_provisioning_files_write_nothing(line, blank):
         "is missing": {"metadata": {"director": image, "image": director}},
     }
     cases = {said: json.dumps(good | change).encode() for said, change in changes.items()}
-    cases |= {"is empty": b"", "Invalid JSON": text[:500].encode(), "JSON": b"\xff\xfe\0"}
+    cases |= {"is empty": b"", "Invalid JSON": text[:500].encode(), "not a UTF-8": b"\xff\xfe\0"}
     for said, content in cases.items():
         file.write_bytes(content)
         errors = blank.call("provision", file, status=2).stderr
@@ -115,21 +115,31 @@ def test_first_settings_in_etc_keep_the_state_where_the_unit_expects_it():
     ("text", "said"),
     [
         ("state_dir = ", "not valid TOML"),
-        ("\udcff", "not valid TOML"),
-        ("format = 2", "format: Input should be 1"),
-        ('statedir = "x"', "did you mean 'state_dir'?"),
+        ("\udcff", "1: not a UTF-8 or UTF-16"),
+        ("format = 2", "1: format: it should be 1"),
+        ('stat_dir = "x"', "did you mean 'state_dir'?"),
         ('[hooks]\nhelth = "true"', "did you mean 'health'?"),
-        ('[hooks]\nhealth = "echo \'"', "hooks.health: No closing quotation"),
+        ('[hooks]\nhealth = "echo \'"', "2: health: No closing quotation"),
         ('[hooks]\nhealth = ["a\\u0000"]', "NUL"),
         ('state_dir = "a\\u0000"', "NUL"),
-        ("[server]\npoll_seconds = 0", "server.poll_seconds"),
-        ("[server]\npoll_seconds = nan", "server.poll_seconds"),
-        ("[server]\npoll_seconds = true", "server.poll_seconds"),
+        ("[server]\npoll_seconds = 0", "2: poll_seconds: "),
+        ("[server]\npoll_seconds = nan", "2: poll_seconds: "),
+        ("[server]\npoll_seconds = true", "2: poll_seconds: "),
         ('[server]\nurl = "localhost"', "not an http:// or https:// address"),
         ('[server]\nmirrors = ["http://localhost/?a"]', "a query"),
+        ("[server]\npoll_seconds = 36h", "2: not valid TOML: cannot read 36h; all but a plain"),
+        ('[server]\npoll_seconds = "1,500"', "2: poll_seconds: '1,500' is ambiguous"),
+        ('\nmetadata_limit = "8 K"', "2: metadata_limit: 'K' is ambiguous; write 'kB' or 'KiB'"),
+        ('ecu = "a"\n\necu = "b"', "3: not valid TOML: ecu is given twice"),
+        ('[Hooks]\nhealth = "a"\nHealth = "b"', "3: 'health' is given twice"),
+        ('[secondaries]\n"a.b" = "http://a"\n"car/b" = "b"', "3: car/b: "),
+        pytest.param("a." * 100_000 + "a = 1", "1: nested more than 20", id="dotted"),
+        pytest.param("a = " + "[" * 100_000, "nested more than 20", id="nested"),
+        pytest.param("a = " + "1" * 100_000, "too many digits", id="digits"),
+        pytest.param("#" * 300_000, "limit of 262,144 bytes", id="large"),
         ("listen = 8410", "write HOST:PORT"),
-        ('verification = "none"', "'full' or 'partial'"),
-        ('[slots]\na = "x"', "slots.b: Field required"),
+        ('verification = "none"', "choose from: full, partial"),
+        ('[slots]\na = "x"', "1: 'b' is missing"),
         ('[slots]\na = "x"\nb = "./y/../x"', "the same place"),
         ('[slots]\na = "x"\nb = "."', "not a file or a block device"),
     ],
@@ -137,9 +147,26 @@ def test_first_settings_in_etc_keep_the_state_where_the_unit_expects_it():
 def test_bad_settings_are_named(blank, text, said):
     blank.config.write_bytes(text.encode(errors="surrogateescape"))
     errors = blank.call("update", status=2).stderr
-    assert errors.startswith(f"pqota-vehicle: {blank.config}: ")
+    assert errors.startswith(f"pqota-vehicle: {blank.config}")
     assert said in errors
     assert list(blank.folder.iterdir()) == [blank.config]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_settings_read_the_same_however_they_were_written(tmp_path, encoding):
+    (path := tmp_path / "vehicle.toml").write_text(
+        'verification = "partial"\nmetadata_limit = 1536\nalgorithms = ["ed25519"]\n'
+        'state_dir = "s"\n[server]\npoll_seconds = 129600\nretry_seconds = 1.5\n'
+        '[hooks]\nhealth = ["test", "-e", "a "]\n'
+    )
+    plain = Settings.load(path)
+    typed = (
+        'Verification = " Partial"\r\nMetadata-Limit =\u00a0"1,5 kib"\r\nalgorithms = "Ed25519"\r\n'
+        'STATE_DIR = "s "\r\n[Server]\r\npoll_seconds = "36h"\r\nretry_seconds = "1,5"\r\n'
+        "[hooks]\r\nhealth = 'test\u00a0-e \"a \"'"
+    )
+    path.write_bytes(typed.encode(encoding))
+    assert Settings.load(path) == plain
 
 
 def test_commands_say_what_comes_first(blank):

@@ -54,7 +54,7 @@ def test_a_wrong_file(tmp_path, document, change, problem):
     [
         (b"", "is empty"),
         (b'{"format": 1, "to', "is not JSON, or is cut short"),
-        (b"\xff\x00\x01", "is not JSON"),
+        (b"\xff\x00\x01", "not a UTF-8 or UTF-16 text file"),
         (100_000 * b"[", "is not JSON"),
         (b"[]", "was not written by"),
     ],

@@ -116,9 +116,10 @@ class Agent:
 
     def _links(self, membership: Membership) -> dict[str, HttpLink]:
         secondaries = [ecu for ecu in membership.ecus if not ecu.primary]
-        urls = {
-            named_ecu(name, secondaries).id: url for name, url in self.settings.secondaries.items()
-        }
+        urls: dict[str, str] = {}
+        for name, url in self.settings.secondaries.items():
+            if urls.setdefault(known := named_ecu(name, secondaries).id, url) != url:
+                raise InvalidInput(f"[secondaries] gives two addresses for {known}")
         if missing := [ecu for ecu in secondaries if ecu.id not in urls]:
             line = f'"{missing[0].id}" = "http://HOST:PORT"'
             raise InvalidInput(f"the settings need an address under [secondaries]: {line}")
@@ -128,7 +129,9 @@ class Agent:
 def named_ecu(name: str | None, ecus: list[ProvisionedEcu]) -> ProvisionedEcu:
     """By id or, if it is the only one, by hardware. Unnamed, it is the Primary."""
     found = [
-        ecu for ecu in ecus if (ecu.primary if name is None else name in (ecu.id, ecu.hardware))
+        ecu
+        for ecu in ecus
+        if (ecu.primary if name is None else name.strip() in (ecu.id.strip(), ecu.hardware.strip()))
     ]
     if len(found) != 1:
         hint = suggest(name or "", (ecu.id for ecu in ecus))

@@ -1,34 +1,29 @@
 """The agent's TOML file. docs/vehicle.md describes each setting."""
 
+# ruff: noqa: RUF012 - pydantic copies a mutable default
+
 import json
 import os
+import re
 import shlex
-import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationError,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from ota_core.algorithms import ALGORITHMS, Algorithm, algorithm_named
 from ota_core.encryption import Kem
-from ota_core.errors import InvalidInput, suggest
-from ota_core.fields import MAX_COUNTER, AlgorithmName, first_problem
-from ota_core.inputs import read_small_file
+from ota_core.errors import InvalidInput
+from ota_core.fields import MAX_COUNTER, AlgorithmName
+from ota_core.forms import Form, choice
+from ota_core.units import parse_seconds, parse_size, parse_whole_number
 from ota_core.uptane.enrolment import ProvisionedEcu
+from vehicle_client.board.toml_file import TomlFile
 from vehicle_client.http_transport import check_url
 from vehicle_client.ports import Slot
 from vehicle_client.state import Verification
 
-_MAX_BYTES = 256 * 1024
 _Text = TypeVar("_Text", str, Path)
 
 DEFAULT_PATH = Path("/etc/pqota/vehicle.toml")
@@ -69,13 +64,26 @@ def _without_nul(value: _Text) -> _Text:
 
 def _split_address(address: str) -> tuple[str, int]:
     host, _, port = str(address).rpartition(":")
-    if not host or not port.isdecimal() or int(port) > 65535:
+    if not host or not re.fullmatch("[0-9]{1,5}", port) or int(port) > 65535:
         raise InvalidInput(f"write HOST:PORT, not {address!r}")
     return host.strip("[]"), int(port)
 
 
-Url = Annotated[str, AfterValidator(check_url)]
-Seconds = Annotated[float, Field(gt=0, le=366 * 86400, strict=True)]
+def _seconds(value: object) -> object:
+    """The setting's name gives the unit of a bare number, in quotes or not."""
+    if not isinstance(value, str):
+        return value
+    return float(parse_seconds(value if re.search("[A-Za-z]", value) else f"{value} s"))
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+Url = Annotated[str, AfterValidator(lambda url: check_url(url.strip()))]
+Seconds = Annotated[float, Field(gt=0, le=366 * 86400, strict=True), BeforeValidator(_seconds)]
+Size = Annotated[int, Field(ge=1, le=MAX_COUNTER), BeforeValidator(parse_size)]
+Algorithms = Annotated[list[AlgorithmName], Field(min_length=1), BeforeValidator(_listed)]
 Place = Annotated[Path, AfterValidator(_without_nul)]
 Command = Annotated[
     list[Annotated[str, AfterValidator(_without_nul)]],
@@ -83,24 +91,14 @@ Command = Annotated[
 ]
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _has_only_known_settings(cls, data: Any) -> Any:
-        for name in data if isinstance(data, dict) else ():
-            if name not in cls.model_fields:
-                raise ValueError(f"unknown setting {name!r}; {suggest(name, cls.model_fields)}")
-        return data
-
-
-class SlotSettings(_Table):
+class SlotSettings(Form):
     a: Place
     b: Place
 
 
-class HookSettings(_Table):
+class HookSettings(Form):
+    verbatim = ("preconditions", "activate", "running", "health", "confirm")
+
     preconditions: Command = []
     activate: Command = []
     running: Command = []
@@ -109,21 +107,23 @@ class HookSettings(_Table):
     timeout_seconds: Annotated[Seconds, Field(le=600)] = 120
 
 
-class ServerSettings(_Table):
+class ServerSettings(Form):
     url: Url | None = None
-    mirrors: list[Url] = []
+    mirrors: Annotated[list[Url], BeforeValidator(_listed)] = []
     poll_seconds: Seconds = 3600
     retry_seconds: Seconds = 15
     stall_seconds: Seconds = 120
 
 
-class _File(_Table):
-    format: Literal[1] = 1
+class _File(Form):
+    format: Annotated[Literal[1], BeforeValidator(parse_whole_number)] = 1
     ecu: str | None = None
-    verification: Verification = Verification.FULL
-    algorithms: Annotated[list[AlgorithmName], Field(min_length=1)] | None = None
-    metadata_limit: Annotated[int, Field(ge=1, le=MAX_COUNTER)] | None = None
-    encryption: Kem | None = None
+    verification: Annotated[Verification, BeforeValidator(choice(lambda: Verification))] = (
+        Verification.FULL
+    )
+    algorithms: Algorithms | None = None
+    metadata_limit: Size | None = None
+    encryption: Annotated[Kem, BeforeValidator(choice(lambda: Kem))] | None = None
     listen: Annotated[tuple[str, int], BeforeValidator(_split_address)] = ("127.0.0.1", 8410)
     state_dir: Place = Path("state")
     fuses_dir: Place | None = None
@@ -138,13 +138,8 @@ class Settings(_File):
 
     @classmethod
     def load(cls, path: Path) -> "Settings":
-        try:
-            data = tomllib.loads(read_small_file(path, _MAX_BYTES).decode("utf-8-sig"))
-            file = _File.model_validate(data)
-        except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise InvalidInput(f"{path}: not valid TOML: {error}") from None
-        except ValidationError as error:
-            raise InvalidInput(f"{path}: {first_problem(error)}") from None
+        source = TomlFile(path)
+        file = source.read(_File)
         folder = path.absolute().parent
         fields: dict[str, Any] = dict(file) | {
             "folder": folder,
@@ -152,10 +147,10 @@ class Settings(_File):
         }
         settings = cls.model_construct(**fields)
         if len({os.path.realpath(slot) for slot in settings.slot_paths.values()}) == 1:
-            raise InvalidInput(f"{path}: slots: a and b are the same place")
+            raise source.error(("slots", "b"), "slots: a and b are the same place")
         for name, slot in settings.slot_paths.items():
             if slot.exists() and not (slot.is_file() or slot.is_block_device()):
-                raise InvalidInput(f"{path}: slots.{name}: {slot} is not a file or a block device")
+                raise source.error(("slots", name), f"{slot} is not a file or a block device")
         return settings
 
     @property
