@@ -105,6 +105,11 @@ class OpenSslKey(PrivateKey):
             raise InvalidInput("keys under a passphrase are not supported") from None
         except (ValueError, UnsupportedAlgorithm):
             raise InvalidInput("not a private key in PEM form") from None
+        return cls.checked(key)
+
+    @classmethod
+    def checked(cls, key: object) -> Self:
+        """From whatever `cryptography` has loaded without its own slow check of RSA."""
         if not isinstance(key, openssl.Private):
             raise InvalidInput(f"keys of type {type(key).__name__} are not supported")
         if isinstance(key, rsa.RSAPrivateKey):

@@ -1,16 +1,17 @@
-"""Falcon and Dilithium private keys, which liboqs signs with."""
+"""The private keys that liboqs signs with: Falcon, Dilithium, and ML-DSA without its seed."""
 
 from typing import Any, Self
 
 from ota_core import liboqs, pem
-from ota_core.algorithms import Algorithm
+from ota_core.algorithms import Algorithm, Kind
 from ota_core.errors import InvalidInput
 from ota_core.keys import PrivateKey, PublicKey
 
 
 def liboqs_scheme(algorithm: Algorithm, secret: bytes | None = None) -> Any:
     """An `oqs.Signature`, to use in a `with` block."""
-    return liboqs.load().Signature(algorithm.name.capitalize(), secret)
+    name = algorithm.name.upper() if algorithm.kind is Kind.ML_DSA else algorithm.name.capitalize()
+    return liboqs.load().Signature(name, secret)
 
 
 class LiboqsKey(PrivateKey):
@@ -30,7 +31,7 @@ class LiboqsKey(PrivateKey):
         with liboqs_scheme(algorithm) as scheme:
             split = scheme.length_public_key
             if len(material) != split + scheme.length_secret_key:
-                raise InvalidInput("the key is damaged or cut short")
+                raise InvalidInput(pem.DAMAGED)
         return cls(PublicKey(algorithm, material[:split]), material[split:])
 
     def sign(self, message: bytes, *, hash_name: str | None = None) -> bytes:

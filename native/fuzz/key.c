@@ -18,19 +18,19 @@ static char *append(char *end, const char *text)
     return end;
 }
 
-static char *file_from(input rest)
+static buffer file_from(input rest)
 {
     const char *label = labels[take_number(&rest, 1) % COUNT(labels)];
-    char *file = allocate(label == NULL ? rest.length + 1 : (2 * rest.length) + 100, 1);
     if (label == NULL) {
-        for (size_t i = 0; i < rest.length; i++) {
-            file[i] = (char)rest.data[i];
-        }
-        return file;
+        return take_bytes(&rest, rest.length);
     }
-    char *end = append(append(append(file, "-----BEGIN "), label), "-----\n");
+    char *text = allocate((2 * rest.length) + 100, 1);
+    char *end = append(append(append(text, "-----BEGIN "), label), "-----\n");
     end += EVP_EncodeBlock((uint8_t *)end, rest.data, (int)rest.length);
-    append(append(append(end, "\n-----END "), label), "-----\n");
+    end = append(append(append(end, "\n-----END "), label), "-----\n");
+    const size_t length = (size_t)(end - text);
+    const buffer file = {copy_of((const uint8_t *)text, length), length};
+    free(text);
     return file;
 }
 
@@ -44,20 +44,20 @@ static void compare_prepared(const trusted_key *first, const trusted_key *other)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    char *file = file_from((input){data, size});
+    const buffer file = file_from((input){data, size});
     trusted_key first;
-    const char *problem = key_parse(&first, file, pqota_backend_best());
+    const char *problem = key_parse_file(&first, file.data, file.length, pqota_backend_best());
     MUST(problem != NULL || first.algorithm != NULL);
 
     for (size_t i = 1; first.storage != NULL && pqota_backend_at(i) != NULL; i++) {
         trusted_key other;
-        MUST(key_parse(&other, file, pqota_backend_at(i)) == problem);
+        MUST(key_parse_file(&other, file.data, file.length, pqota_backend_at(i)) == problem);
         if (problem == NULL) {
             compare_prepared(&first, &other);
         }
         key_free(&other);
     }
     key_free(&first);
-    free(file);
+    free(file.data);
     return 0;
 }

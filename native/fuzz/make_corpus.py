@@ -32,6 +32,9 @@ def keys() -> Seeds:
         yield f"key/{algorithm.name}", (b"\1" if "PQOTA" in pem else b"\2") + body
         if algorithm.name in ("ecdsa-p256", "falcon-512"):
             yield f"key/{algorithm.name}-file", b"\0" + pem.encode()
+        if algorithm.name in ("ed25519", "ml-dsa-44"):
+            yield f"key/{algorithm.name}-der", b"\0" + body
+            yield f"key/{algorithm.name}-utf-16", b"\0" + pem.encode("utf-16")
     public = rsa.generate_private_key(65537, 3072).public_key()
     der = public.public_bytes(serialization.Encoding.DER, serialization.PublicFormat.PKCS1)
     yield "key/rsa-3072-pkcs1", b"\3" + der

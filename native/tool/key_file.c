@@ -1,4 +1,4 @@
-/* Public key files: SubjectPublicKeyInfo, PKCS #1, and ota_core/pem.py's own form. */
+/* Public key files: SubjectPublicKeyInfo and PKCS #1 as PEM or DER, and ota_core/pem.py's own form. */
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +9,7 @@
 #include "tool.h"
 
 static const char damaged[] = "the key is damaged or cut short";
+static const char no_key[] = "not a public key in PEM or DER form";
 static const char unsupported[] = "the key's algorithm or size is not supported";
 
 bool key_prepare(trusted_key *key, const pqota_backend *backend)
@@ -26,9 +27,8 @@ bool key_prepare(trusted_key *key, const pqota_backend *backend)
 static const char *prepare_pq(trusted_key *key, const uint8_t *raw, size_t length,
                               const pqota_backend *backend)
 {
-    key->raw = allocate(length + 1, 1);
+    key->raw = copy_of(raw, length);
     key->raw_length = length;
-    memcpy(key->raw, raw, length);
     return key_prepare(key, backend) ? NULL : damaged;
 }
 
@@ -143,6 +143,7 @@ static const char *parse_spki(trusted_key *key, const uint8_t *der, size_t lengt
     return problem;
 }
 
+#define FIRST_DER_FORM 1
 #define ARMOUR(label) "-----BEGIN " label "-----", "-----END " label "-----"
 
 static const struct {
@@ -163,18 +164,21 @@ const char *key_parse(trusted_key *key, const char *text, const pqota_backend *b
         return "this is a private key; give the public one (.pub)";
     }
 
-    /* As in Python: our own form wherever it stands, or else the first key in the file. */
     const char *body = NULL;
     size_t form = 0;
     for (size_t i = 0; i < COUNT(forms); i++) {
         const char *found = strstr(text, forms[i].begin);
-        if (found != NULL && (body == NULL || (form != 0 && found < body))) {
-            body = found + strlen(forms[i].begin);
-            form = i;
+        if (found == NULL) {
+            continue;
         }
+        if (body != NULL || strstr(found + 1, forms[i].begin) != NULL) {
+            return "there is more than one key; give each a file of its own";
+        }
+        body = found + strlen(forms[i].begin);
+        form = i;
     }
     if (body == NULL) {
-        return "not a public key in PEM form";
+        return no_key;
     }
 
     const char *end = strstr(body, forms[form].end);
@@ -182,6 +186,29 @@ const char *key_parse(trusted_key *key, const char *text, const pqota_backend *b
     uint8_t *data = end != NULL ? decode_base64(body, (size_t)(end - body), &length) : NULL;
     const char *problem = data != NULL ? forms[form].parse(key, data, length, backend) : damaged;
     free(data);
+    return problem;
+}
+
+const char *key_parse_file(trusted_key *key, const uint8_t *data, size_t length,
+                           const pqota_backend *backend)
+{
+    /* PEM is ASCII, which UTF-16 only spaces out with zero bytes. */
+    char *text = allocate(length + 1, 1);
+    for (size_t i = 0, kept = 0; i < length; i++) {
+        if (data[i] != 0) {
+            text[kept++] = (char)data[i];
+        }
+    }
+    const char *problem = key_parse(key, text, backend);
+    free(text);
+
+    /* Without armour, it may be DER in either of OpenSSL's forms. */
+    for (size_t i = FIRST_DER_FORM; i < COUNT(forms) && problem == no_key; i++) {
+        key_free(key);
+        *key = (trusted_key){0};
+        problem = forms[i].parse(key, data, length, backend);
+        problem = problem == damaged ? no_key : problem;
+    }
     return problem;
 }
 

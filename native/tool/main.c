@@ -27,20 +27,14 @@ static size_t next_piece(void *self, const uint8_t **piece)
 static void load_key(trusted_key *key, const char *path)
 {
     FILE *file = open_input(path);
-    char *text = allocate(MAX_KEY_FILE_BYTES + 1, 1);
-    const size_t length = read_input(file, path, text, MAX_KEY_FILE_BYTES + 1);
+    uint8_t *data = allocate(MAX_KEY_FILE_BYTES + 1, 1);
+    const size_t length = read_input(file, path, data, MAX_KEY_FILE_BYTES + 1);
     (void)fclose(file);
     if (length > MAX_KEY_FILE_BYTES) {
         fail(STATUS_BAD_INPUT, path, "too large to be a key");
     }
-    /* A zero byte must not hide the rest of the file. */
-    for (size_t i = 0; i < length; i++) {
-        if (text[i] == '\0') {
-            text[i] = '?';
-        }
-    }
-    const char *problem = key_parse(key, text, pqota_backend_best());
-    free(text);
+    const char *problem = key_parse_file(key, data, length, pqota_backend_best());
+    free(data);
     if (problem != NULL) {
         fail(STATUS_BAD_INPUT, path, problem);
     }

@@ -30,6 +30,11 @@ void *allocate(size_t count, size_t size)
     return memory;
 }
 
+uint8_t *copy_of(const uint8_t *data, size_t length)
+{
+    return memcpy(allocate(length > 0 ? length : 1, 1), data, length);
+}
+
 FILE *open_input(const char *path)
 {
     /* Before opening, which would wait for ever on a pipe. */
@@ -90,9 +95,11 @@ uint8_t *decode_base64(const char *text, size_t text_length, size_t *length)
         }
     }
     /* Each '=' stands for two spare bits. */
-    if (!valid || padding > 2 || bits != 2 * padding) {
+    if (!valid || padding > 2 || bits != 2 * padding || *length == 0) {
         free(out);
         return NULL;
     }
-    return out;
+    uint8_t *exact = copy_of(out, *length);
+    free(out);
+    return exact;
 }

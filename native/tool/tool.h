@@ -20,10 +20,12 @@ _Noreturn void fail(int status, const char *subject, const char *problem);
 void require(bool succeeded);
 /* Zeroed, and never NULL. */
 void *allocate(size_t count, size_t size);
+/* With no byte to spare, so that a sanitizer sees any read past the end. */
+uint8_t *copy_of(const uint8_t *data, size_t length);
 /* Refuses all but a regular file with something in it. */
 FILE *open_input(const char *path);
 size_t read_input(FILE *file, const char *path, void *buffer, size_t capacity);
-/* Ignores white space. Returns memory to free, or NULL if this is not base64. */
+/* Ignores white space. Returns memory to free, or NULL if this is empty or not base64. */
 uint8_t *decode_base64(const char *text, size_t text_length, size_t *length);
 
 /* algorithms.c */
@@ -73,6 +75,9 @@ typedef struct {
 } trusted_key;
 
 /* Returns NULL, or what is wrong with the file. Either way, free the key afterwards. */
+const char *key_parse_file(trusted_key *key, const uint8_t *data, size_t length,
+                           const pqota_backend *backend);
+/* The same for PEM alone. */
 const char *key_parse(trusted_key *key, const char *text, const pqota_backend *backend);
 /* Prepares a post-quantum key from `raw`, as parsing already has. */
 bool key_prepare(trusted_key *key, const pqota_backend *backend);

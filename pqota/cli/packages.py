@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,7 +14,9 @@ from ota_core.algorithms import ALGORITHMS, algorithm_named
 from ota_core.errors import InvalidInput, Rejected, concerning, suggest
 from ota_core.fields import MAX_COUNTER, check_hardware_id, check_label
 from ota_core.files import PRIVATE, draft_of
-from ota_core.inputs import check_input_file, read_small_file
+from ota_core.forms import spelling
+from ota_core.inputs import check_input_file
+from ota_core.key_files import read_key_file
 from ota_core.keygen import generate_key, is_slow_to_generate, load_private_key
 from ota_core.keys import PublicKey
 from ota_core.package.layout import FORMAT_VERSION, Contents, DigestMode, read_unverified
@@ -21,9 +24,9 @@ from ota_core.package.signing import write_package
 from ota_core.package.verification import check_hardware, check_release, verify_package
 from ota_core.quorum import all_of
 from ota_core.streams import file_chunks
+from ota_service.settings import Settings
 from pqota.cli.common import AsJson, check_output_file, say
 
-_MAX_KEY_BYTES = 1024 * 1024
 _Key = TypeVar("_Key")
 
 
@@ -165,15 +168,23 @@ def _one_line(contents: Contents) -> str:
 
 def _digest_mode(name: str) -> DigestMode:
     try:
-        return DigestMode(name.lower().replace("-", ""))
+        return DigestMode(spelling(name))
     except ValueError:
         raise InvalidInput(f"unknown digest mode {name!r}; {suggest(name, DigestMode)}") from None
+
+
+def _passphrase() -> bytes:
+    if given := Settings(os.environ).secret("KEY_PASSPHRASE"):
+        return os.fsencode(given)
+    if not sys.stdin.isatty():
+        raise InvalidInput("this private key has a passphrase; set PQOTA_KEY_PASSPHRASE_FILE")
+    return os.fsencode(typer.prompt("The private key's passphrase", hide_input=True, err=True))
 
 
 def read_keys(paths: Sequence[Path], parse: Callable[[str], _Key]) -> list[_Key]:
     keys = []
     for path in paths:
-        text = read_small_file(path, _MAX_KEY_BYTES).decode(errors="replace")
+        text = read_key_file(path, _passphrase)
         try:
             keys.append(parse(text))
         except InvalidInput as error:

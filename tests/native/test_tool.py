@@ -7,7 +7,9 @@ import random
 import shutil
 import subprocess
 import sys
+import textwrap
 import unicodedata
+from pathlib import Path
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec, ed448, rsa
@@ -16,11 +18,15 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat,
 from ota_core import InvalidInput
 from ota_core.algorithms import ALGORITHMS, DEFAULT_SUITE, Family
 from ota_core.fields import check_hardware_id
+from ota_core.keygen import load_private_key
 from ota_core.package.layout import DigestMode
 from ota_core.package.signing import write_package
+from pqota.cli.packages import read_keys
 from support.command import pqota
 from support.keys import key, suite_keys
 from support.requirements import lacking
+
+OPENSSL_KEYS = Path(__file__).parents[1] / "ota_core/openssl_keys"
 
 
 @pytest.fixture
@@ -104,14 +110,17 @@ def rewrapped(pem, change):
 def test_key_files(agreed, sign, tmp_path, name):
     pem = sign(name, size=1)
 
-    def outcome(text):
-        (tmp_path / "pub").write_bytes(text.encode())
+    def outcome(text, encoding="utf-8"):
+        (tmp_path / "pub").write_bytes(text.encode(encoding))
         return agreed("pkg", "--key", "pub")
 
     assert outcome(pem.replace("\n", "\r\n")) == "ok"
     assert outcome(f"The OEM's key\0\n{pem}and a remark") == "ok"
-    assert outcome(pem + key(name, 1).public.to_pem()) == "ok"
-    assert outcome(key(name, 1).public.to_pem() + pem) == "bad-signature"
+    assert outcome(pem + key(name, 1).public.to_pem()) == "bad-input"
+    assert outcome(key("ed25519").public.to_pem() + pem) == "bad-input"
+    assert outcome(textwrap.indent(pem, "  ").replace("\n", " \r")) == "ok"
+    for encoding in ("utf-8-sig", "utf-16", "utf-16-be"):
+        assert outcome(pem, encoding) == "ok"
     assert outcome(pem + key(name).to_pem()) == "bad-input"
     assert outcome(pem + " " * 2**20) == "bad-input"
     assert outcome(pem[:-20]) == "bad-input"
@@ -143,6 +152,22 @@ def test_other_forms_of_a_key(agreed, sign, tmp_path):
     compressed = rewrapped(pem, lambda der: b"\x30\x39" + der[2:23] + b"\x03\x22\0" + point)
     (tmp_path / "pub").write_text(compressed)
     assert agreed("pkg", "--key", "pub") == "ok"
+
+
+@pytest.mark.parametrize("kind", ["ec", "rsa", "ed25519", "ml-dsa"])
+def test_public_keys_from_openssl(agreed, tmp_path, kind):
+    (tmp_path / "image").write_bytes(b"image")
+    private = read_keys([OPENSSL_KEYS / f"{kind}.pem"], load_private_key)
+    write_package(tmp_path / "image", tmp_path / "pkg", private, hardware_id="brake", release=1)
+    forms = sorted(OPENSSL_KEYS.glob(f"{kind}.*pub*"))
+    assert {form.suffix for form in forms} == {".pub", ".der"}
+    for form in forms:
+        assert agreed("pkg", "--key", str(form)) == "ok", form
+        if form.suffix == ".der":
+            for damaged in (form.read_bytes()[:-1], form.read_bytes() + b"\0"):
+                (tmp_path / "pub").write_bytes(damaged)
+                assert agreed("pkg", "--key", "pub") == "bad-input"
+    assert agreed("pkg", "--key", str(OPENSSL_KEYS / f"{kind}.der")) == "bad-input"
 
 
 def test_weak_and_foreign_keys(agreed, sign, tmp_path):

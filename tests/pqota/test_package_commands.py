@@ -1,5 +1,6 @@
 import hashlib
 import json
+import os
 import stat
 
 import pytest
@@ -28,6 +29,15 @@ def folder(tmp_path_factory):
 
 def test_a_private_key_is_its_owners_alone(folder):
     assert stat.S_IMODE((folder / "pq.key").stat().st_mode) == 0o600
+
+
+def test_files_have_any_name(folder, tmp_path):
+    name = os.fsdecode(b"-a \xff\n.bin")
+    (tmp_path / name).write_bytes(FIRMWARE)
+    options = [*SIGN[2:], "--key", folder / "pq.key", f"--out={name}.pkg"]
+    assert pqota("sign", *options, "--", name, cwd=tmp_path).stdout.count("\n") == 1
+    done = pqota("verify", "--key", folder / "pq.pub", "--json", "--", f"{name}.pkg", cwd=tmp_path)
+    assert json.loads(done.stdout)["image_sha256"] == hashlib.sha256(FIRMWARE).hexdigest()
 
 
 def test_inspect_shows_the_header(folder):
