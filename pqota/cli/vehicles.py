@@ -12,7 +12,6 @@ import typer
 from ota_core.errors import InvalidInput
 from ota_core.files import PRIVATE, draft_of
 from ota_core.image import Image
-from ota_core.inputs import read_small_file
 from pqota.cli.common import (
     AsJson,
     Data,
@@ -36,7 +35,7 @@ _Vehicle = Annotated[str, typer.Argument(metavar="ID")]
 _ProvisioningFile = Annotated[
     Path, typer.Option(metavar="FILE", help="The provisioning file to write.")
 ]
-_MAX_PROVISIONING_BYTES = 32 * 1024 * 1024
+_PROGRESS_EVERY = 100
 _REJECTIONS_SHOWN = 3
 
 
@@ -59,6 +58,47 @@ def enrol(
     """
     hardware = [primary, *(secondary or [])]
     _provision(out, program, vehicle, data, lambda stack: stack.enrol(program, vehicle, hardware))
+
+
+@commands.command("import")
+def import_fleet(
+    file: Annotated[Path, typer.Argument(metavar="CSV", help="One ECU a row.")],
+    program: Program,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For each vehicle's ID.json.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check, and change nothing.")] = False,
+    new_tokens: Annotated[
+        bool, typer.Option("--new-tokens", help="Void and replace tokens that are still unused.")
+    ] = False,
+    data: Data = None,
+) -> None:
+    """Enrol every vehicle of a spreadsheet, which has the columns vehicle, hardware and primary.
+
+    A mistake in any row enrols nobody. After an interruption, run it again.
+
+    Example: pqota vehicle import fleet.csv --program sedan --out provisioning
+    """
+    from pqota.fleet_file import read_fleet
+    from pqota.operator.importing import FleetImport
+
+    fleet = read_fleet(file)
+    if out.exists() and not out.is_dir():
+        raise InvalidInput(f"cannot write to {out}: it is not a folder")
+    with desk(data) as stack:
+        job = FleetImport(stack, program, out)
+        plan = job.plan(fleet, new_tokens=new_tokens)
+
+        def progress(count: int) -> None:
+            if not count % _PROGRESS_EVERY:
+                note(f"{count:,} of {len(plan.due):,}")
+
+        if not dry_run:
+            job.carry_out(plan, progress)
+    verb, earlier = "Would enrol" if dry_run else "Enrolled", plan.done + plan.elsewhere
+    say(f"{verb} {len(plan.due):,} of {len(fleet):,} vehicles; {earlier:,} had been already")
+    if plan.elsewhere:
+        note(f"Warning: {plan.elsewhere:,} of those have no file in {out}; see --new-tokens.")
+    if plan.due and not dry_run:
+        note(f"Keep {out} secret, and give each vehicle's file to `pqota-vehicle provision`.")
 
 
 @commands.command()
@@ -120,12 +160,14 @@ def _provision(
     data: Path | None,
     issue: Callable[["Desk"], "ProvisioningFile"],
 ) -> None:
+    from pqota.operator.provisioning_files import contents, earlier_file
+
     check_output_file(out)
-    _check_replaceable(out, program, vehicle)
+    earlier_file(out, program, vehicle)
     # The file is open before the token exists.
     with desk(data) as stack, draft_of(out, mode=PRIVATE) as draft:
         provisioning = issue(stack)
-        draft.write_text(provisioning.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        draft.write_bytes(contents(provisioning))
     say(f"Wrote {out} for {', '.join(ecu.id for ecu in provisioning.ecus)}")
     note(f"Keep it secret, and give it to `pqota-vehicle provision`. It names {provisioning.url}")
 
@@ -175,19 +217,6 @@ def show(vehicle: _Vehicle, program: Program, as_json: AsJson = False, data: Dat
         say(f"The vehicle is waiting: {status.waiting}")
     for ecu in status.ecus:
         _remark_on(ecu)
-
-
-def _check_replaceable(path: Path, program: str, vehicle: str) -> None:
-    """Another vehicle's file holds a token that exists nowhere else."""
-    if not path.exists() or path.stat().st_size == 0:
-        return
-    try:
-        earlier = json.loads(read_small_file(path, _MAX_PROVISIONING_BYTES))
-        is_own = (earlier["program"], earlier["vehicle"]) == (program, vehicle)
-    except (ValueError, KeyError, TypeError, RecursionError):
-        is_own = False
-    if not is_own:
-        raise InvalidInput(f"{path} exists and is not this vehicle's; choose another name")
 
 
 def _remark_on(ecu: "EcuStatus") -> None:

@@ -76,11 +76,20 @@ class Desk:
         listed = self.repository.ask(ProgramList, "GET", _PROGRAMS).programs
         return [program for program in listed if not program.simulated]
 
-    def enrol(self, program: str, vehicle: str, hardware: Sequence[str]) -> ProvisioningFile:
-        """The first of `hardware` is the Primary's."""
+    def enrol(
+        self, program: str, vehicle: str, hardware: Sequence[str], port: Announcement | None = None
+    ) -> ProvisioningFile:
+        """The first of `hardware` is the Primary's. `port` is from `ready_to_enrol`."""
         with users_values():
-            registration = Registration(ecus=_ecus(check_name(vehicle), hardware))
-        return self._provision(program, vehicle, registration.ecus, "registration", registration)
+            order = Registration(ecus=provisioned_ecus(check_name(vehicle), hardware))
+        port = port or self.ready_to_enrol(program)
+        return self._provision(program, vehicle, port, order.ecus, "registration", order)
+
+    def ready_to_enrol(self, program: str) -> Announcement:
+        """All that could fail comes first, since a new token voids any earlier one."""
+        port = self._vehicle_port()
+        self.renew(program)
+        return port
 
     def readmit(self, program: str, vehicle: str, chosen: Sequence[str]) -> ProvisioningFile:
         """`chosen` are ECU ids or hardware ids; none stands for all."""
@@ -90,7 +99,8 @@ class Desk:
             raise NotFound(f"{vehicle} has no ECU {unknown[0]!r}; {suggest(unknown[0], known)}")
         ids = [ecu.id for ecu in ecus if not chosen or {ecu.id, ecu.hardware} & set(chosen)]
         listed = [ProvisionedEcu.model_validate(ecu, from_attributes=True) for ecu in ecus]
-        return self._provision(program, vehicle, listed, "readmission", Readmission(ecus=ids))
+        port, order = self.ready_to_enrol(program), Readmission(ecus=ids)
+        return self._provision(program, vehicle, port, listed, "readmission", order)
 
     def vehicle(self, program: str, vehicle: str) -> VehicleStatus:
         path = f"{program_path(program)}/vehicles/{check_name(vehicle)}"
@@ -176,10 +186,14 @@ class Desk:
             raise NotFound(f"there is no program {program!r}; {hint}") from None
 
     def _provision(
-        self, program: str, vehicle: str, ecus: list[ProvisionedEcu], route: str, order: Message
+        self,
+        program: str,
+        vehicle: str,
+        port: Announcement,
+        ecus: list[ProvisionedEcu],
+        route: str,
+        order: Message,
     ) -> ProvisioningFile:
-        port = self._vehicle_port()  # first, since a new token voids any earlier one
-        self.renew(program)
         path = f"{program_path(program)}/vehicles/{vehicle}/{route}"
         provisions = self.repository.ask(Provisions, "POST", path, order)
         return ProvisioningFile(
@@ -207,7 +221,7 @@ def _chosen(keys: Sequence[str]) -> dict[str, object]:
     return {"roles": roles_named(keys), "identities": identities}
 
 
-def _ecus(vehicle: str, given: Sequence[str]) -> list[ProvisionedEcu]:
+def provisioned_ecus(vehicle: str, given: Sequence[str]) -> list[ProvisionedEcu]:
     hardware = [check_hardware_id(each) for each in given]
     return [
         ProvisionedEcu(id=name, hardware=hardware[index], primary=index == 0)

@@ -77,8 +77,7 @@ def lay_out_fleet(scenario: Scenario) -> dict[str, Vehicle]:
     vehicles = {}
     for group in scenario.fleet:
         link = scenario.link_of(group)
-        for number in range(1, group.count + 1):
-            name = f"{group.name}-{number}"
+        for name in group.vehicle_ids:
             vehicles[name] = Vehicle(name, group, _ecus_by_id(name, group), link)
     return vehicles
 

@@ -2,32 +2,54 @@
 
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from cloud_repo.campaigns.api import MAX_WAVES, CampaignState, check_waves
-from ota_core.fields import Counter, Name
 from ota_service.programs import MAX_CLOCK_OFFSET_SECONDS
-from pqota.scenario.fields import Duration, Fields, OneOrMore, one_of
-from pqota.scenario.units import parse_share
+from pqota.scenario.fields import (
+    ONE_OR_MORE,
+    SHARE,
+    Counter,
+    Duration,
+    Fields,
+    Name,
+    OneOrMore,
+    Positive,
+    one_of,
+)
 
-_Share = Annotated[float, BeforeValidator(parse_share)]
+_Share = Annotated[float, SHARE]
 _Period = Annotated[Duration, Field(le=MAX_CLOCK_OFFSET_SECONDS)]
-_Waves = Annotated[OneOrMore[_Share], Field(max_length=MAX_WAVES), AfterValidator(check_waves)]
+_Waves = Annotated[
+    list[_Share],
+    Field(min_length=1, max_length=MAX_WAVES),
+    ONE_OR_MORE,
+    AfterValidator(check_waves),
+]
 
 
 class CampaignSpec(Fields):
     release: OneOrMore[Name]
+    """The images to publish and roll out."""
     waves: _Waves | None = None
+    """The share of the fleet that each wave reaches. Default: [1%, 10%, 50%, 100%]."""
     max_failed: _Share | None = None
+    """It pauses once more than this share has failed."""
     max_silent: _Share | None = None
+    """It pauses once more than this share is silent or stalled."""
     silent_after: _Period | None = None
+    """How long until a vehicle counts as silent or stalled."""
     soak: _Period | None = None
+    """How long each wave must stay healthy."""
 
 
 class SteeringSpec(Fields):
     to: Annotated[str, one_of(lambda: ["pause", "resume", "cancel"])]
+    """What to do with the latest campaign."""
     max_failed: _Share | None = None
+    """A new limit, on resuming."""
     max_silent: _Share | None = None
+    """A new limit, on resuming."""
 
     @model_validator(mode="after")
     def _changes_limits_only_to_resume(self) -> Self:
@@ -37,22 +59,30 @@ class SteeringSpec(Fields):
 
 
 class CampaignExpectation(Fields):
-    state: Annotated[CampaignState, one_of(lambda: CampaignState)] | None = None
-    wave: Annotated[int, Field(ge=1)] | None = None
-    queued: Counter | None = None
-    pending: Counter | None = None
-    updated: Counter | None = None
-    failed: Counter | None = None
-    silent: Counter | None = None
-    stalled: Counter | None = None
-    retired: Counter | None = None
-    superseded: Counter | None = None
-    untouched: Counter | None = None  # by what the vehicles did, not by what they reported
+    model_config = ConfigDict(json_schema_extra={"minProperties": 1})
 
-    @model_validator(mode="before")
-    @classmethod
-    def _take_a_state_alone(cls, data: object) -> object:
-        return {"state": data} if isinstance(data, str) else data
+    state: Annotated[CampaignState, one_of(lambda: CampaignState)] | None = None
+    """The campaign's state."""
+    wave: Positive | None = None
+    """The wave that it has reached, from 1."""
+    queued: Counter | None = None
+    """How many vehicles it counts as queued."""
+    pending: Counter | None = None
+    """How many vehicles it counts as pending."""
+    updated: Counter | None = None
+    """How many vehicles it counts as updated."""
+    failed: Counter | None = None
+    """How many vehicles it counts as failed."""
+    silent: Counter | None = None
+    """How many vehicles it counts as silent."""
+    stalled: Counter | None = None
+    """How many vehicles it counts as stalled."""
+    retired: Counter | None = None
+    """How many vehicles it counts as retired."""
+    superseded: Counter | None = None
+    """How many vehicles it counts as superseded."""
+    untouched: Counter | None = None
+    """How many never tried its images, by what they did and not by their reports."""
 
     @model_validator(mode="after")
     def _expects_something(self) -> Self:

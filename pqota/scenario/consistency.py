@@ -1,17 +1,17 @@
-"""Checks across a scenario's fields, so that a mistake is named before anything starts."""
+"""Checks of a scenario's steps, so that a mistake is named before anything starts."""
 
 from collections.abc import Collection, Sequence
 
 from attacker.registry import known_attacks
 from ota_core.algorithms import Suite
 from ota_core.errors import InvalidInput, suggest
+from ota_core.forms import Place
 from ota_core.package.layout import digest_mode_for
 from ota_service.programs import MAX_CLOCK_OFFSET_SECONDS
-from pqota.links import LINKS
-from pqota.scenario.fleet import EcuSpec, Group
-from pqota.scenario.network import MAX_EDGES
+from pqota.scenario.assembly import misflashed
+from pqota.scenario.fleet import Group
 from pqota.scenario.schema import Scenario
-from pqota.scenario.source import Place, Source
+from pqota.scenario.source import Source
 from pqota.scenario.steps import STOP, AttackSpec, Expectation, FaultSpec
 from vehicle_client.simulation.api import ClientKind, FaultKind
 
@@ -33,8 +33,6 @@ class Consistency:
     def check(self) -> None:
         for variant in self._scenario.variants():
             self._check_digest(variant.signing, ("digest",))
-        self._check_fleet()
-        self._check_network()
         for index in range(len(self._scenario.steps)):
             self._check_step(index)
 
@@ -45,36 +43,11 @@ class Consistency:
         except InvalidInput as error:
             raise self._source.error(place, str(error)) from None
 
-    def _check_fleet(self) -> None:
-        names: set[str] = set()
-        for index, group in enumerate(self._scenario.fleet):
-            if group.name in names:
-                raise self._source.error(["fleet", index], f"two groups are named {group.name!r}")
-            names.add(group.name)
-            for position, ecu in enumerate(group.ecus):
-                self._check_flashed(ecu, ("fleet", index, "ecus", position, "runs"))
-
-    def _check_network(self) -> None:
-        scenario = self._scenario
-        for name in scenario.links.keys() & LINKS.keys():
-            message = f"{name!r} is built in: choose another name, and write 'like: {name}'"
-            raise self._source.error(["links", name], message)
-        for index, group in enumerate(scenario.fleet):
-            known = [*scenario.links, *LINKS]
-            self._require_known("link", group.link, known, ("fleet", index, "link"))
-        if len(scenario.edges) > MAX_EDGES:
-            raise self._source.error(["fleet"], f"a scenario has at most {MAX_EDGES} edges")
-
-    def _check_flashed(self, ecu: EcuSpec, place: Place) -> None:
-        if ecu.runs and (built_for := self._hardware_of(ecu.runs, place)) != ecu.hardware:
-            message = f"{ecu.runs!r} is for {built_for!r}, not {ecu.hardware!r}"
-            raise self._source.error(place, message)
-
     def _check_step(self, index: int) -> None:
         steps = self._scenario.steps
         step, place = steps[index], ("steps", index)
         for name in step.groups or ():
-            known = [group.name for group in self._scenario.fleet]
+            known = dict.fromkeys(each for group in self._scenario.fleet for each in group.names)
             self._require_known("group", name, known, (*place, "vehicles"))
         # Over the whole matrix: a step that applies in no run would be a check that cannot fail.
         groups = [
@@ -91,7 +64,8 @@ class Consistency:
             raise self._source.error(place, "'steer' needs a step 'campaign' before it")
         self._check_none_is_retired(index, groups)
         if step.swap:
-            self._check_flashed(step.swap, (*place, "swap", "runs"))
+            if problem := misflashed(step.swap, self._scenario):
+                raise self._source.error((*place, "swap", "runs"), problem)
             if not any(group.has(step.swap.hardware) for group in groups):
                 raise self._source.error(place, f"none of these has a {step.swap.hardware!r}")
         if step.recover and not any(_steals(earlier.attack) for earlier in steps[:index]):

@@ -10,25 +10,17 @@ from typing import Self
 from pydantic import ValidationError
 
 from ota_core.errors import InvalidInput, suggest
-from ota_core.inputs import check_input_file, read_small_file
+from ota_core.fields import printable
+from ota_core.forms import explained, spelling
+from ota_core.inputs import check_input_file, read_as_saved
 from ota_service.web import MAX_IMAGE_BYTES
+from pqota.scenario.assembly import Assembly, shared_id
 from pqota.scenario.consistency import Consistency
 from pqota.scenario.fleet import MAX_GROUP_SIZE
 from pqota.scenario.schema import Scenario
-from pqota.scenario.source import Source
+from pqota.scenario.source import MAX_BYTES, Source
 
 _BUNDLED = resources.files("pqota") / "bundled"
-_MAX_SCENARIO_BYTES = 1024 * 1024
-_PLAIN_WORDS = {
-    "model_type": "expected fields of the form 'name: value'",
-    "dict_type": "expected fields of the form 'name: value'",
-    "list_type": "expected a list",
-    "string_type": "expected a single value",
-    "int_parsing": "expected a whole number",
-    "int_type": "expected a whole number",
-    "bool_parsing": "expected true or false",
-    "too_short": "it cannot be empty",
-}
 
 
 @dataclass(frozen=True)
@@ -44,7 +36,9 @@ class LoadedScenario:
         if vehicles is not None:
             if not 1 <= vehicles <= MAX_GROUP_SIZE:
                 raise InvalidInput(f"--vehicles takes a number from 1 to {MAX_GROUP_SIZE:,}")
-            fleet = [group.model_copy(update={"count": vehicles}) for group in scenario.fleet]
+            fleet = [group.resized(vehicles) for group in scenario.fleet]
+            if problem := shared_id(fleet):
+                raise self.source.error(["fleet"], f"with --vehicles {vehicles}, {problem}")
             scenario = scenario.model_copy(update={"fleet": fleet})
         return replace(self, scenario=scenario)
 
@@ -97,19 +91,18 @@ def load(argument: str) -> LoadedScenario:
     path = Path(argument)
     if not path.is_file() and path.name == argument and not path.suffix:
         return load_bundled(argument)
-    return _load(
-        Source(argument, read_small_file(path, _MAX_SCENARIO_BYTES)), path.stem, path.parent
-    )
+    return _load(Source(argument, read_as_saved(path, MAX_BYTES)), path.stem, path.parent)
 
 
 def _load(source: Source, default_name: str, folder: Path) -> LoadedScenario:
     data = source.data
+    if isinstance(data, dict) and "name" not in map(spelling, data):
+        data = {"name": printable(default_name).strip()[:200] or "scenario", **data}
     try:
-        scenario = Scenario.model_validate(
-            {"name": default_name, **data} if isinstance(data, dict) else data
-        )
+        scenario = Scenario.model_validate(data)
     except ValidationError as error:
-        raise _explained(error, source) from None
+        raise source.error(*explained(error)) from None
+    scenario = Assembly(scenario, source, folder).assembled()
     Consistency(scenario, source).check()
     files = {}
     for name, image in scenario.images.items():
@@ -120,15 +113,3 @@ def _load(source: Source, default_name: str, folder: Path) -> LoadedScenario:
             except InvalidInput as error:
                 raise source.error(["images", name, "file"], str(error)) from None
     return LoadedScenario(scenario, source, files)
-
-
-def _explained(error: ValidationError, source: Source) -> InvalidInput:
-    problem = error.errors()[0]
-    place = [part for part in problem["loc"] if part != "[key]"]
-    if problem["type"] == "field":
-        return source.error([*place, problem["ctx"]["field"]], problem["msg"])
-    field = next((part for part in reversed(place) if isinstance(part, str)), "the scenario")
-    if problem["type"] == "missing":
-        return source.error(place, f"{field!r} is missing")
-    message = _PLAIN_WORDS.get(problem["type"]) or problem["msg"].removeprefix("Value error, ")
-    return source.error(place, f"{field}: {message.replace('Input should', 'it should')}")

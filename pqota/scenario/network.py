@@ -3,29 +3,42 @@
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, WithJsonSchema
 
-from ota_core.fields import Name
+from ota_core.fields import NAME_PATTERN, Name
+from ota_core.units import SECONDS
 from pqota.links import LINKS, LinkModel
-from pqota.scenario.fields import Fields, one_of
-from pqota.scenario.units import parse_bit_rate, parse_milliseconds, parse_share
+from pqota.scenario.fields import SHARE, Fields, one_of, quantity
+from pqota.scenario.units import BITS_PER_SECOND, parse_bit_rate, parse_milliseconds
 
 MAX_EDGES = 16
 
 LinkName = Annotated[
-    Name, BeforeValidator(lambda name: name.strip().lower() if isinstance(name, str) else name)
+    Name,
+    BeforeValidator(lambda name: name.lower() if isinstance(name, str) else name),
+    WithJsonSchema({"type": "string", "pattern": f"^{NAME_PATTERN}$", "examples": list(LINKS)}),
 ]
-_BitRate = Annotated[int, Field(ge=1), BeforeValidator(parse_bit_rate)]
-_Milliseconds = Annotated[int, Field(ge=1), BeforeValidator(parse_milliseconds)]
+_BitRate = Annotated[
+    int, Field(ge=1), quantity("BitRate", parse_bit_rate, BITS_PER_SECOND, "2 Mbit/s")
+]
+_Milliseconds = Annotated[
+    int, Field(ge=1), quantity("Delay", parse_milliseconds, SECONDS, "150 ms")
+]
 
 
 class LinkSpec(Fields):
     like: Annotated[str, one_of(lambda: LINKS)] = "lte"
+    """The built-in link that gives the figures left out here. Default: lte."""
     down: _BitRate | None = None
+    """Bits a second, towards the vehicle."""
     up: _BitRate | None = None
+    """Bits a second, from the vehicle."""
     round_trip: _Milliseconds | None = None
-    loss: Annotated[float, Field(le=50), BeforeValidator(parse_share)] = 0
-    drops: Annotated[float, BeforeValidator(parse_share)] = 0
+    """The time for a request and its answer."""
+    loss: Annotated[float, Field(le=50), SHARE] = 0
+    """The share of packets that TCP must send again, up to 50%."""
+    drops: Annotated[float, SHARE] = 0
+    """The share of requests during which the connection breaks."""
 
     @property
     def model(self) -> LinkModel:

@@ -5,10 +5,9 @@ from typing import Annotated, Self
 from pydantic import Field
 
 from ota_core.algorithms import DEFAULT_SUITE
-from ota_core.fields import Counter, Name, SuiteName
 from ota_core.package.layout import DigestMode
 from pqota.links import LINKS, LinkModel
-from pqota.scenario.fields import Client, Fields, OneOrMore, Text, one_of
+from pqota.scenario.fields import Client, Counter, Fields, Name, OneOrMore, SuiteName, Text, one_of
 from pqota.scenario.fleet import Group, ImageSpec
 from pqota.scenario.network import LinkName, LinkSpec
 from pqota.scenario.steps import Step
@@ -17,20 +16,34 @@ from vehicle_client.simulation.api import ClientKind
 
 class Matrix(Fields):
     signing: OneOrMore[SuiteName] | None = None
+    """The suites to run it with."""
     client: OneOrMore[Client] | None = None
+    """The clients to run it with."""
 
 
 class Scenario(Fields):
+    """Images, a fleet, and the steps that pqota takes with them."""
+
     name: Text
+    """For the report. Default: the file's name."""
     description: Annotated[str, Field(max_length=2000)] = ""
+    """For the report."""
     seed: Counter = 0
+    """Decides the bytes of generated images. Default: 0."""
     signing: SuiteName = DEFAULT_SUITE
+    """The suite for every role and package. Default: ecdsa-p256+ml-dsa-65."""
     digest: Annotated[DigestMode, one_of(lambda: DigestMode)] | None = None
+    """The packages' digest mode. Default: as strong as the suite."""
     matrix: Matrix = Matrix()
+    """The scenario runs once for each combination."""
     images: dict[Name, ImageSpec] = {}  # noqa: RUF012
+    """Firmware, by name."""
     links: dict[LinkName, LinkSpec] = {}  # noqa: RUF012
+    """Your own links, by name."""
     fleet: Annotated[list[Group], Field(min_length=1)]
+    """Groups of vehicles."""
     steps: Annotated[list[Step], Field(min_length=1)]
+    """Taken in order."""
 
     @property
     def matrix_client(self) -> ClientKind | None:

@@ -1,56 +1,39 @@
-"""Sizes and durations as people write them."""
+"""The quantities that only scenarios and the operator's commands take, and how to show them."""
 
-import re
-from decimal import Decimal
+from fractions import Fraction
 
-from ota_core.errors import InvalidInput, suggest
+from ota_core.errors import InvalidInput
+from ota_core.units import SECONDS, Units, parse_quantity, parse_seconds
 
-_BYTES = {
-    "b": 1,
-    "byte": 1,
-    "kb": 1000,
-    "mb": 1000**2,
-    "gb": 1000**3,
-    "kib": 1024,
-    "mib": 1024**2,
-    "gib": 1024**3,
-}
-_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 7 * 86400}
-_SECONDS |= {"month": 30 * 86400, "year": 365 * 86400}
-_SHORT_SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400}
-_BITS_PER_SECOND = {
+BITS_PER_SECOND: Units = {
     prefix + unit: 1000**power
-    for unit in ("bit/s", "bps")
-    for power, prefix in enumerate(("", "k", "m", "g"))
+    for unit in ("bit/s", "bits/s", "bps")
+    for power, prefix in enumerate(("", "k", "M", "G"))
 }
-
-
-def parse_size(text: object) -> int:
-    return _quantity(text, _BYTES | {"": 1}, "1.1 MiB")
+PERCENT: Units = {"%": 1, "": 1}
 
 
 def parse_duration(text: object) -> int:
-    return _quantity(text, _SECONDS | _SHORT_SECONDS, "1 day")
+    return _whole(parse_seconds(text), "seconds", text)
 
 
 def parse_milliseconds(text: object) -> int:
-    return _quantity(text, {"ms": 1, "s": 1000}, "150 ms")
+    return _whole(1000 * parse_quantity(text, SECONDS, "150 ms"), "milliseconds", text)
 
 
 def parse_bit_rate(text: object) -> int:
-    return _quantity(text, _BITS_PER_SECOND, "2 Mbit/s")
+    return round(parse_quantity(text, BITS_PER_SECOND, "2 Mbit/s"))
 
 
 def parse_percent(text: object) -> int:
-    return _quantity(str(text).strip().removesuffix("%"), {"": 1}, "40%")
+    return _whole(parse_quantity(text, PERCENT, "40%"), "per cent", text)
 
 
 def parse_share(text: object) -> float:
     """Per cent, with decimals. The sign is required, since 0.5 could mean a half."""
-    match = re.fullmatch(r"\s*([0-9]{1,3}(?:\.[0-9]{1,6})?)\s*%\s*", str(text))
-    if match is None or float(match[1]) > 100:
+    if "%" not in str(text) or (share := parse_quantity(text, PERCENT, "2.5%")) > 100:
         raise InvalidInput(f"write a share from 0% to 100%, such as '2.5%', not {text!r:.60}")
-    return float(match[1])
+    return float(share)
 
 
 def describe_size(size: int) -> str:
@@ -61,19 +44,12 @@ def describe_size(size: int) -> str:
 
 
 def describe_duration(seconds: int) -> str:
-    unit = next(
-        name for name in ("day", "hour", "minute", "second") if not seconds % _SECONDS[name]
-    )
-    count = seconds // _SECONDS[unit]
+    unit = next(name for name in ("day", "hour", "minute", "second") if not seconds % SECONDS[name])
+    count = seconds // SECONDS[unit]
     return f"{count} {unit}{'' if count == 1 else 's'}"
 
 
-def _quantity(text: object, units: dict[str, int], example: str) -> int:
-    match = re.fullmatch(r"\s*([0-9]{1,15}(?:\.[0-9]{1,9})?)\s*([A-Za-z/]*)\s*", str(text))
-    if match is None or (not match[2] and "" not in units):
-        raise InvalidInput(f"write a number and a unit, such as '{example}', not {text!r:.60}")
-    unit = match[2].lower()
-    factor = units.get(unit) or (units.get(unit.removesuffix("s")) if len(unit) > 3 else None)
-    if factor is None:
-        raise InvalidInput(f"unknown unit {match[2]!r}; {suggest(unit, filter(None, units))}")
-    return round(Decimal(match[1]) * factor)
+def _whole(number: Fraction, unit: str, text: object) -> int:
+    if number.denominator != 1:
+        raise InvalidInput(f"{text!r} is not a whole number of {unit}")
+    return int(number)

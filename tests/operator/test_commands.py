@@ -1,4 +1,5 @@
 import json
+import os
 import secrets
 import ssl
 import stat
@@ -40,10 +41,10 @@ def post(file, route, body):
         return pool.request("POST", url, body, headers={"Content-Type": "application/json"}).status
 
 
-def activate(file):
+def activate(file, first_key=0):
     """Return something that signs as the vehicle's ECUs."""
     provisioning = ProvisioningFile.model_validate_json(file.read_bytes())
-    keys = {ecu.id: suite_keys(IDENTITY, n) for n, ecu in enumerate(provisioning.ecus)}
+    keys = {ecu.id: suite_keys(IDENTITY, n) for n, ecu in enumerate(provisioning.ecus, first_key)}
     pems = {ecu: [key.public.to_pem() for key in listed] for ecu, listed in keys.items()}
     request = json.dumps({"token": provisioning.token, "public_keys": pems})
     assert post(file, "enrolment", request) == 204
@@ -118,6 +119,43 @@ def test_a_release_for_one_vehicle_leaves_the_others(operator, program):
     operator.publish(program, b"new", "gateway", 1, "--vehicle", "van")
     fleet = json.loads(operator.run("vehicle", "list", "--program", program, "--json").stdout)
     assert [each["ecus"][0]["assigned"] for each in fleet["vehicles"]] == [None, "gateway-1"]
+
+
+def test_firmware_has_any_name(operator, program):
+    (path := operator.folder / os.fsdecode(b"-a \xff\n.bin")).write_bytes(b"\xff\xfe\r\n")
+    assert "4 bytes" in operator.publish(program, path, "brake", 1).stdout
+
+
+def test_a_spreadsheet_is_enrolled_whole_and_can_be_resumed(operator, program, tmp_path):
+    sheet, out = tmp_path / "fleet.csv", tmp_path / "files"
+    rows = "Fleet\nVIN;HW;Primary\n001;brake;\n001;gateway;x\n002;gateway;x\n003;gateway;x\n"
+
+    def enrol(text, *options, folder=out, status=0):
+        sheet.write_text(text)
+        words = ["vehicle", "import", sheet, "--program", program, "--out", folder, *options]
+        done = operator.run(*words, status=status)
+        return done.stdout + done.stderr
+
+    def tokens():
+        return {file.stem: json.loads(file.read_text())["token"] for file in out.iterdir()}
+
+    assert "Enrolled 3 of 3" in enrol(rows)
+    assert stat.S_IMODE((out / "001.json").stat().st_mode) == 0o600
+    first = tokens()
+    activate(out / "001.json")
+
+    # A clash in the last row: the new vehicle above it is not enrolled, as the next run shows.
+    clash = rows.replace("Primary\n", "Primary\n004;gateway;x\n") + "001;radio;\n"
+    assert "fleet.csv:4: 001 is enrolled with other ECUs" in enrol(clash, status=2)
+    assert "2 of those have no file" in enrol(rows, folder=tmp_path / "other")
+
+    (out / "003.json").write_bytes(b"")  # as an interruption leaves it
+    assert "Enrolled 2 of 4" in enrol(rows + "004;gateway;x\n")
+    assert {name for name, token in tokens().items() if token == first.get(name)} == {"001", "002"}
+    for number in (2, 3):
+        activate(out / f"00{number}.json", first_key=number)
+    assert "Would enrol 1 of 4" in enrol(rows + "004;radio;x\n", "--new-tokens", "--dry-run")
+    assert operator.show(program, "004")["ecus"][0]["hardware"] == "gateway"
 
 
 def test_a_mistaken_release_gets_one_line_and_publishes_nothing(operator, program):

@@ -1,8 +1,10 @@
+import os
+
 import pytest
 
 from ota_core import InvalidInput
+from pqota.runner.images import Firmware
 from pqota.scenario.loading import load
-from pqota.scenario.units import parse_duration, parse_size
 
 STEPS = "steps:\n  - wait: 1 day\n"
 
@@ -41,6 +43,23 @@ STEPS = "steps:\n  - wait: 1 day\n"
         ("wait: 1 day", "expect: {rejected: expird}", "did you mean 'expired'?"),
         ("wait: 1 day", "expect: {outcome: blocked}", "needs a step 'attack' before it"),
         ("wait: 1 day", "wait: [1", "not valid YAML"),
+        (
+            "2, size: 3 KiB",
+            "2, size: 1,100 MiB",
+            "4: size: '1,100' is ambiguous; write 1100 or 1.1",
+        ),
+        ("2, size: 3 KiB", "2, size: 1.1", "4: size: '1.1' is not a whole number of bytes"),
+        ("release: 2", "release: 1.10", "4: release: expected a whole number"),
+        ("sedan", "sedan\n    count: 1.000", "7: count: '1.000' is ambiguous; write 1000 or 1"),
+        ("sedan", "sedan\n    Name: van", "7: 'name' is given twice"),
+        ("sedan", "sedan\n    COUNT: 0", "7: count: it should be greater"),
+        ("sedan", "sedan\n    <<: 1", "7: '<<' takes an alias"),
+        ("brake, runs: brake-1", "Brake", "9: the hardware 'Brake' is 'brake' elsewhere"),
+        ("wait: 1 day", "wait: 3m", "11: wait: 'm' is ambiguous; write 'min' or 'months'"),
+        ("steps:", "links: {a: {down: 2 MB/s}}\nsteps:", "10: down: 'MB/s' could mean bytes"),
+        ("  - wait", "\t- wait", "11: not valid YAML: indent with spaces"),
+        ("steps:", "---\nsteps:", "11: a file holds one scenario"),
+        ("steps:", "# \x01\nsteps:", "10: not text"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(scenario_file, old, new, message):
@@ -54,6 +73,9 @@ def test_a_mistake_is_named_with_its_line(scenario_file, old, new, message):
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(
     f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}x]\n" for n in range(1, 12)
 )
+MERGED_LAUGHS = "a0: &a0 {}\n" + "".join(
+    f"a{n}: &a{n} {{<<: [{f'*a{n - 1}, ' * 9}]}}\n" for n in range(1, 12)
+)
 
 
 @pytest.mark.parametrize(
@@ -65,9 +87,16 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(
         (b"just words", "expected fields"),
         (b"[" * 5000, "nested more than"),
         (b"a: &a [*a]", "nested more than"),
-        (LAUGHS.encode(), "aliases included"),
+        (LAUGHS.encode(), "100,000 values, aliases included"),
+        (MERGED_LAUGHS.encode(), "100,000 values, aliases included"),
+        (b"a: &a {<<: *a}", "nested more than 20"),
+        (b"- " * 500_000, "nested more than 20"),
+        (b"a: &a " + b"x" * 500_000 + b"\nb: [*a, *a]", "1,048,576 characters, aliases included"),
+        (b"[" + b"a," * 500_000 + b"]", "100,000 values"),
+        (b"#" * 2**20 + b"\n", "limit of 1,048,576 bytes"),
+        (b"a: b\n# Pr\xfcfung", ":2: not a UTF-8"),
     ],
-    ids=range(7),
+    ids=range(14),
 )
 def test_a_file_that_is_no_scenario_is_refused(tmp_path, content, message):
     (tmp_path / "my.yaml").write_bytes(content)
@@ -98,17 +127,48 @@ def test_a_matrix_runs_every_combination(scenario_file):
     ]
 
 
-def test_units():
-    assert [parse_size(text) for text in ("1.1 MiB", "1.1MB", "512", "2 bytes")] == [
-        1153434,
-        1100000,
-        512,
-        2,
-    ]
-    assert [parse_duration(text) for text in ("1 day", "36h", "2 Weeks")] == [
-        86400,
-        129600,
-        1209600,
-    ]
-    with pytest.raises(InvalidInput):
-        parse_duration("5 ms")
+def test_a_scenario_reads_the_same_however_it_was_typed(scenario_file):
+    plain = """
+        signing: falcon-512
+        images:
+          brake-1: {hardware: brake, release: 1, size: 1153434, label: "1.10"}
+          brake-2: {hardware: brake, release: 2, size: 1100000, label: "1.10"}
+        fleet:
+          - {name: sedan, count: 1200, ecus: [{hardware: brake, primary: true, runs: brake-1}]}
+        steps:
+          - {campaign: {release: [brake-2], max_failed: 2.5%}, client: [uptane]}
+          - wait: 129600 s
+          - attack: {kind: version-edit}
+    """
+    typed = """
+        ---
+        Signing:\u00a0Falcon_512
+        IMAGES:
+          brake-1: &brake {Hardware: " brake ", release: 01, size: 1,1 MiB, label: 1.10}
+          brake-2: {<<: *brake, release: 2, size: 1.1MB, label: \u201c1.10\u201d}
+        fleet :\t
+          - {name: sedan, count: 1,200, ECUs: [{hardware: brake, primary: Yes, runs: brake-1}]}
+        steps:
+          - Campaign: {release: brake-2, Max-Failed: 2,5 %, Client: Uptane}
+          - wait: 1d 12H
+          - Attack: Version_Edit
+        ---
+    """
+    first, second = (load(str(scenario_file(text, ""))).scenario for text in (plain, typed))
+    assert first == second
+
+
+@pytest.mark.parametrize(
+    ("name", "written"),
+    [
+        (b"-my firmware.bin", "-my firmware.bin"),
+        (b" a\nb ", '" a\\nb "'),
+        (b"\xff.bin", "!!binary /y5iaW4="),
+        (b"1.10", "1.10"),
+    ],
+)
+def test_firmware_and_the_scenario_have_any_name(scenario_file, tmp_path, name, written):
+    (tmp_path / os.fsdecode(name)).write_bytes(b"\xff\xfe\r\n")
+    text = scenario_file.preamble.replace("2, size: 3 KiB", f"2, file: {written}")
+    path = scenario_file(STEPS, text).rename(tmp_path / os.fsdecode(name + b".yaml"))
+    assert list(Firmware(load(str(path))).chunks("brake-2")) == [b"\xff\xfe\r\n"]

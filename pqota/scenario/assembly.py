@@ -1,0 +1,112 @@
+"""Putting a scenario's fleet together, from its own groups and from spreadsheets."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from ota_core.errors import InvalidInput, suggest
+from ota_core.inputs import check_input_file
+from pqota.links import LINKS
+from pqota.scenario.fleet import EcuSpec, Group, ListedGroup
+from pqota.scenario.listed import listed_groups
+from pqota.scenario.network import MAX_EDGES
+from pqota.scenario.schema import Scenario
+from pqota.scenario.source import Source
+
+_MAX_GROUPS = 1000
+_Blame = Callable[[str], InvalidInput]  # says where the mistake was written
+
+
+class Assembly:
+    def __init__(self, scenario: Scenario, source: Source, folder: Path) -> None:
+        self._scenario = scenario
+        self._source = source
+        self._folder = folder
+        self._spellings: dict[tuple[str, str], str] = {}
+
+    def assembled(self) -> Scenario:
+        """The scenario with the groups of each `file` in its place."""
+        for name in self._scenario.links.keys() & LINKS.keys():
+            message = f"{name!r} is built in: choose another name, and write 'like: {name}'"
+            raise self._source.error(["links", name], message)
+        for name, image in self._scenario.images.items():
+            self._check_spelling("hardware", image.hardware, self._at("images", name, "hardware"))
+        fleet: dict[str, Group] = {}
+        entry_of: dict[str, int] = {}
+        for index, entry in enumerate(self._scenario.fleet):
+            for group in self._groups(index, entry):
+                for name in group.names:
+                    if entry_of.setdefault(name, index) != index or group.name in fleet:
+                        raise self._at("fleet", index)(f"two groups are named {name!r}")
+                fleet[group.name] = group
+                if len(fleet) > _MAX_GROUPS:
+                    message = f"a scenario has at most {_MAX_GROUPS:,} kinds of vehicle"
+                    raise self._at("fleet", index)(message)
+        scenario = self._scenario.model_copy(update={"fleet": list(fleet.values())})
+        if problem := shared_id(scenario.fleet):
+            raise self._at("fleet")(problem)
+        if len(scenario.edges) > MAX_EDGES:
+            raise self._at("fleet")(f"a scenario has at most {MAX_EDGES} edges")
+        return scenario
+
+    def _groups(self, index: int, entry: Group) -> Iterator[Group]:
+        self._check_link(entry, self._at("fleet", index, "link"))
+        if entry.file is None:
+            for position, ecu in enumerate(entry.ecus):
+                self._check_ecu(ecu, self._at("fleet", index, "ecus", position, "runs"))
+            yield entry
+            return
+        try:
+            check_input_file(path := self._folder / entry.file)
+        except InvalidInput as error:
+            raise self._at("fleet", index, "file")(str(error)) from None
+        for group, first in listed_groups(entry, path):
+            self._check_spelling("group", group.part_of, first.row_with("group").error)
+            self._check_link(group, first.row_with("link").error)
+            for ecu, listed in zip(group.ecus, first.ecus, strict=True):
+                self._check_ecu(ecu, listed.row.error)
+            yield group
+
+    def _check_link(self, group: Group, blame: _Blame) -> None:
+        if group.link not in (known := [*self._scenario.links, *LINKS]):
+            raise blame(f"unknown link {group.link!r}; {suggest(group.link, known)}")
+
+    def _check_ecu(self, ecu: EcuSpec, blame: _Blame) -> None:
+        self._check_spelling("hardware", ecu.hardware, blame)
+        if problem := misflashed(ecu, self._scenario):
+            raise blame(problem)
+
+    def _check_spelling(self, kind: str, name: str, blame: _Blame) -> None:
+        """Ids are matched as they are written, so a step would pass the other spelling by."""
+        if (other := self._spellings.setdefault((kind, name.casefold()), name)) != name:
+            raise blame(f"the {kind} {name!r} is {other!r} elsewhere; spell them alike")
+
+    def _at(self, *place: str | int) -> _Blame:
+        return partial(self._source.error, place)
+
+
+def misflashed(ecu: EcuSpec, scenario: Scenario) -> str | None:
+    if ecu.runs is None:
+        return None
+    if (image := scenario.images.get(ecu.runs)) is None:
+        return f"unknown image {ecu.runs!r}; {suggest(ecu.runs, scenario.images)}"
+    if image.hardware != ecu.hardware:
+        return f"{ecu.runs!r} is for {image.hardware!r}, not {ecu.hardware!r}"
+    return None
+
+
+def shared_id(fleet: list[Group]) -> str | None:
+    """Numbered ids cannot clash with each other, and are too many to list for this."""
+    numbered = {group.name: group.count for group in fleet if not isinstance(group, ListedGroup)}
+    seen: set[str] = set()
+    for group in fleet:
+        for name in group.vehicle_ids if isinstance(group, ListedGroup) else ():
+            stem, _, number = name.rpartition("-")
+            is_numbered = re.fullmatch("[1-9][0-9]*", number) and int(number) <= numbered.get(
+                stem, 0
+            )
+            if is_numbered or name in seen:
+                return f"two vehicles have the id {name!r}"
+            seen.add(name)
+    return None
