@@ -38,7 +38,11 @@ def run(
         int | None, typer.Option(min=0, max=MAX_COUNTER, metavar="N", help="Replace the seed.")
     ] = None,
     vehicles: Annotated[
-        int | None, typer.Option(metavar="N", help="Replace each group's count.")
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="Replace each group's count. Of a spreadsheet, take the first N of each kind.",
+        ),
     ] = None,
     workers: Annotated[
         int | None,
@@ -77,13 +81,25 @@ def run(
 
 def scenarios(
     name: Annotated[str | None, typer.Argument(help="Print this one, to start from.")] = None,
+    schema: Annotated[
+        bool, typer.Option("--schema", help="Print the JSON Schema, for an editor's completion.")
+    ] = False,
 ) -> None:
     """List the bundled scenarios, or print one.
 
     Example: pqota scenarios rollback > my.yaml
     """
+    from attacker.registry import load_own_attacks
+    from ota_service.settings import Settings
+    from pqota.scenario.json_schema import scenario_schema
     from pqota.scenario.loading import bundled_scenarios, bundled_sets, bundled_text, load_bundled
 
+    if schema:
+        if name is not None:
+            raise typer.BadParameter("give a name or --schema, not both")
+        load_own_attacks(Settings(os.environ))
+        typer.echo(scenario_schema(), nl=False)
+        return
     if name is not None:
         typer.echo(bundled_text(name), nl=False)
         return
