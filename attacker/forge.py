@@ -4,6 +4,7 @@ import shutil
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from tuf.api.metadata import Root
@@ -61,6 +62,19 @@ class Forge:
         if not (path := self._folder / sha256).exists():
             raise NotFound(f"no payload with the hash {sha256} was uploaded")
         return path
+
+    def reworked(
+        self, recipe: object, name: str, genuine: Path, edit: Callable[[Preamble], Preamble]
+    ) -> Package:
+        """A genuine package with another header or other signatures, and the same image."""
+
+        def write(path: Path) -> None:
+            reader = ChunkReader(file_chunks(genuine))
+            preamble = Preamble.read(reader)
+            image = read_image(reader, preamble.header)
+            write_atomically(path, chain([edit(preamble).pack()], image))
+
+        return self.package(recipe, name, write)
 
     def package(self, recipe: object, name: str, write: Callable[[Path], object]) -> Package:
         """Have `write` make a package, once for all the victims that share a `recipe`."""

@@ -51,6 +51,7 @@ class Recorder:
         self._upstream = upstream
         self._fetching = threading.Lock()
         self._victims: dict[str, Victim] = {}
+        self._roots: dict[Repository, list[Document[Root]]] = {name: [] for name in Repository}
 
     def victim(self, vehicle: str) -> Victim:
         if not (victim := self._victim(vehicle)).reports:
@@ -107,16 +108,17 @@ class Recorder:
         return path
 
     def roots(self, victim: Victim, repository: Repository) -> list[Document[Root]]:
-        """The whole genuine chain."""
-        chain: list[Document[Root]] = []
-        while True:
-            name = MetadataName(Role.ROOT, len(chain) + 1)
-            path = victim.routes.metadata(repository, name)
-            reply = self.ask(VehicleRequest.parse("GET", path)) if chain else self._get(path)
-            data = reply.read()
-            if reply.status != 200:
-                return chain
-            chain.append(parse(Root, data))
+        """The whole genuine chain. It only grows, and is the same for every victim."""
+        with self._fetching:
+            chain = self._roots[repository]
+            while True:
+                name = MetadataName(Role.ROOT, len(chain) + 1)
+                path = victim.routes.metadata(repository, name)
+                reply = self.ask(VehicleRequest.parse("GET", path)) if chain else self._get(path)
+                data = reply.read()
+                if reply.status != 200:
+                    return list(chain)
+                chain.append(parse(Root, data))
 
     def listing(
         self, victim: Victim, repository: Repository, timestamp_data: bytes | None = None

@@ -2,15 +2,12 @@
 
 import json
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 
 from attacker.attack import Attack, Exchange, Situation, Substitute
 from attacker.goals import Accepts
 from ota_core.algorithms import ALGORITHMS, Family
-from ota_core.files import write_atomically
-from ota_core.package.layout import Preamble, read_image
-from ota_core.streams import ChunkReader, file_chunks
+from ota_core.package.layout import Preamble
 from ota_core.uptane.layout import Repository, Role
 from ota_core.uptane.metadata import authority
 from ota_core.uptane.targets import Target
@@ -45,12 +42,9 @@ class StripPq(Attack):
         return None
 
     def _stripped_package(self, target: Target) -> Path:
-        def write(path: Path) -> None:
-            reader = ChunkReader(file_chunks(self._situation.recorder.package(target)))
-            genuine = Preamble.read(reader)
+        def strip(genuine: Preamble) -> Preamble:
             # The header is signed, so the PQ signature's place stays, and is left empty.
-            stripped = replace(genuine, signatures={**genuine.signatures, Family.PQ: b""})
-            write_atomically(path, chain([stripped.pack()], read_image(reader, genuine.header)))
+            return replace(genuine, signatures={**genuine.signatures, Family.PQ: b""})
 
-        recipe = (self.kind, target.sha256)
-        return self._situation.forge.package(recipe, target.image.name, write).path
+        recipe, package = (self.kind, target.sha256), self._situation.recorder.package(target)
+        return self._situation.forge.reworked(recipe, target.image.name, package, strip).path

@@ -16,6 +16,7 @@ from pqota.stack.regions import Host
 from vehicle_client.simulation.api import Intrusion, Intrusions, Link, Poll, PollOrder, Polls
 
 Progress = Callable[[str], None]
+_VICTIMS_AT_ONCE = 200
 
 
 class Field:
@@ -72,6 +73,12 @@ class Field:
 
     def mount(self, assault: Assault, order: AttackOrder) -> None:
         """The order's vehicles are all of one group."""
+        for start in range(0, len(order.vehicles), _VICTIMS_AT_ONCE):
+            self._progress(f"mounting {order.kind}: {start:,} of {len(order.vehicles):,} vehicles")
+            victims = order.vehicles[start : start + _VICTIMS_AT_ONCE]
+            self._mount(assault, order.model_copy(update={"vehicles": victims}))
+
+    def _mount(self, assault: Assault, order: AttackOrder) -> None:
         trials = [
             Trial(assault, self.fleet[name], standing_rejection=self._standing_rejections.get(name))
             for name in order.vehicles

@@ -235,7 +235,6 @@ class _Run:
         self._field.stop_attacks(vehicles)
         if attack.kind == STOP:
             return
-        self._progress(f"mounting {attack.kind}")
         payload = attack.image if attack_named(attack.kind).image == "payload" else None
         if payload:
             path = f"{self._program.path}/payloads"
