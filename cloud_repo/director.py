@@ -9,6 +9,7 @@ from cloud_repo.history import remember
 from cloud_repo.identities import Sender, set_keys
 from cloud_repo.manifests import Testimony, authentic_manifest, require_fresh
 from cloud_repo.programs import Program, Programs, unique
+from cloud_repo.readiness import judge_readiness
 from cloud_repo.shelf import stored_file
 from cloud_repo.statements import PROGRAM, given
 from cloud_repo.tables import EcuKeysRow, EcuRow, ProgramRow, RejectionRow, VehicleRow
@@ -129,9 +130,13 @@ def _record(program: Program, ecu: EcuRow, testimony: Testimony) -> None:
         ecu.encryption_kem, ecu.encryption_key_id = key.kem, key.id
         program.run(_SET_ENCRYPTION_KEY, id=ecu.id, encryption_key=key.model_dump(mode="json"))
     ecu.report_counter = report.counter
-    ecu.installed = report.installed.model_dump() if report.installed else None
+    image = report.installed
+    ecu.installed = image.model_dump() if image else None
+    ecu.runs, ecu.runs_release = (image.name, image.release) if image else (None, None)
     ecu.fell_back_from = report.fell_back_from.model_dump() if report.fell_back_from else None
-    ecu.capabilities = report.capabilities.model_dump()
+    if (capabilities := report.capabilities.model_dump()) != ecu.capabilities:
+        ecu.capabilities = capabilities
+        judge_readiness(ecu)
     ecu.root_versions = {name.value: version for name, version in report.root_versions.items()}
     ecu.last_report = program.steady_seconds
     if report.rejection:

@@ -13,6 +13,7 @@ from cloud_repo.catalogue import Catalogue
 from cloud_repo.history import remember
 from cloud_repo.identities import is_revoked, read_keys, set_keys
 from cloud_repo.programs import Program, Programs, unique
+from cloud_repo.readiness import WORST_FIRST, Readiness
 from cloud_repo.shelf import Shelf
 from cloud_repo.tables import EcuRow, FleetReleaseRow, VehicleRow, lot_of
 from cloud_repo.vehicles import direct, in_service, is_activated, load_in_service, load_vehicle
@@ -198,6 +199,7 @@ def _ecu_row(
         release_group=group,
         report_counter=0,
         silent=False,
+        readiness=WORST_FIRST.index(Readiness.UNKNOWN),
     )
 
 

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from cloud_repo.readiness import judge_readiness
 from cloud_repo.tables import EcuKeysRow, EcuRow
 from ota_core.algorithms import Algorithm, Suite
 from ota_core.errors import InvalidInput, Rejected, RejectionCode, concerning
@@ -31,6 +32,7 @@ def set_keys(ecu: EcuRow, keys: Sequence[PublicKey]) -> EcuKeysRow:
     """The caller stores the row."""
     ecu.fingerprint = fingerprint(keys)
     ecu.identity_suite = str(Suite.of(key.algorithm for key in keys))
+    judge_readiness(ecu)
     return EcuKeysRow(program=ecu.program, ecu=ecu.id, public_keys=[key.to_pem() for key in keys])
 
 

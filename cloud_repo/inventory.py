@@ -82,7 +82,7 @@ class Inventory:
             retire_from_campaigns(program, vehicle_id)
             vehicle.retired, vehicle.token_hash = program.seconds, None
             for ecu in ecus:
-                ecu.campaign = ecu.offered = None
+                ecu.campaign, ecu.offered, ecu.is_retired = None, None, True
             remember(program, vehicle_id, "retired", retirement.reason)
             program.audit("vehicle-retired", vehicle_id, retirement.reason)
 

@@ -105,7 +105,9 @@ class EcuRow(Base):
     __table_args__ = (
         ForeignKeyConstraint(["program", "vehicle"], ["vehicles.program", "vehicles.id"]),
         # Without the id, SQLite would walk the whole fleet to have one vehicle's ECUs in order.
-        Index("ix_ecus_vehicle", "program", "vehicle", "id"),
+        Index("ix_ecus_vehicle", "program", "vehicle", "id", "readiness", "is_retired"),
+        Index("ix_ecus_runs", "program", "runs", "runs_release", "hardware", "is_retired"),
+        Index("ix_ecus_campaign", "program", "campaign", "vehicle"),
         Index("ix_ecus_fingerprint", "program", "fingerprint", unique=True),
     )
 
@@ -131,6 +133,11 @@ class EcuRow(Base):
     encryption_key_id: Mapped[str | None]
     capabilities: Mapped[dict[str, Any] | None]
     root_versions: Mapped[dict[str, Any] | None]
+    # These repeat other columns, so that the fleet can be summed up from indexes alone.
+    is_retired: Mapped[bool] = mapped_column(default=False)
+    runs: Mapped[str | None]
+    runs_release: Mapped[int | None]
+    readiness: Mapped[int]
 
 
 class EcuKeysRow(Base):

@@ -61,8 +61,7 @@ def lock_vehicles(program: Program, ids: Sequence[str] | None) -> None:
 
 def in_service(program: Program) -> ColumnElement[bool]:
     """Chooses the program's ECUs, without those of retired vehicles."""
-    retired = select(VehicleRow.id).filter_by(program=program.id, id=EcuRow.vehicle)
-    return (EcuRow.program == program.id) & ~retired.where(VehicleRow.retired.is_not(None)).exists()
+    return (EcuRow.program == program.id) & ~EcuRow.is_retired
 
 
 def is_activated(ecus: Sequence[EcuRow]) -> bool:

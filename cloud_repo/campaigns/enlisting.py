@@ -7,7 +7,6 @@ from sqlalchemy import (
     BigInteger,
     ColumnElement,
     case,
-    cast,
     func,
     insert,
     literal,
@@ -92,12 +91,11 @@ def _deal(program: Program, campaign: CampaignRow, ecus: ColumnElement[bool], co
 def _runs_its_image(campaign: CampaignRow) -> ColumnElement[bool]:
     """`is_wanted`, in SQL."""
     sha256 = EcuRow.installed["sha256"].as_string()
-    release = cast(EcuRow.installed["release"].as_string(), BigInteger)
     return or_(
         *(
             (EcuRow.hardware == hardware)
+            & (EcuRow.runs_release == image["release"])
             & (sha256 == image["sha256"])
-            & (release == image["release"])
             for hardware, image in campaign.images.items()
         )
     )

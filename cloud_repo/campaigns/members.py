@@ -37,7 +37,7 @@ def check_in(program: Program, ecus: Sequence[EcuRow], *, has_rejected: bool) ->
             _count(program, campaign, member, own, has_rejected)
         _offer(program, campaign, member, own)
     for ecu in ecus:
-        if ecu.campaign and ecu.installed and ecu.installed["name"] != ecu.assigned:
+        if ecu.campaign and ecu.runs and ecu.runs != ecu.assigned:
             _keep_what_was_taken(program, ecu)
 
 

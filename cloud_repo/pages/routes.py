@@ -11,6 +11,7 @@ from cloud_repo.api import MAX_BATCH
 from cloud_repo.campaigns.api import Standing
 from cloud_repo.expiry import expiries
 from cloud_repo.pages import fleet
+from cloud_repo.readiness import Readiness
 from cloud_repo.service import CloudRepository
 from cloud_repo.tables import as_time
 from ota_core.fields import Name
@@ -83,7 +84,7 @@ def _templates() -> "jinja2.Environment":
     templates.filters |= {"when": _when, "number": "{:,}".format}
     templates.globals |= {
         "standings": list(Standing),
-        "readiness": list(reversed(fleet.Readiness)),
+        "readiness": list(reversed(Readiness)),
         "page_size": MAX_BATCH,
     }
     return templates

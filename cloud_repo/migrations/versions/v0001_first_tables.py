@@ -91,12 +91,22 @@ def upgrade() -> None:
         sa.Column("encryption_key_id", sa.Text),
         sa.Column("capabilities", sa.JSON),
         sa.Column("root_versions", sa.JSON),
+        sa.Column("is_retired", sa.Boolean, nullable=False),
+        sa.Column("runs", sa.Text),
+        sa.Column("runs_release", sa.BigInteger),
+        sa.Column("readiness", sa.BigInteger, nullable=False),
         sa.PrimaryKeyConstraint("program", "id", name="pk_ecus"),
         sa.ForeignKeyConstraint(
             ["program", "vehicle"], ["vehicles.program", "vehicles.id"], name="fk_ecus_vehicles"
         ),
     )
-    op.create_index("ix_ecus_vehicle", "ecus", ["program", "vehicle", "id"])
+    op.create_index(
+        "ix_ecus_vehicle", "ecus", ["program", "vehicle", "id", "readiness", "is_retired"]
+    )
+    op.create_index(
+        "ix_ecus_runs", "ecus", ["program", "runs", "runs_release", "hardware", "is_retired"]
+    )
+    op.create_index("ix_ecus_campaign", "ecus", ["program", "campaign", "vehicle"])
     op.create_index("ix_ecus_fingerprint", "ecus", ["program", "fingerprint"], unique=True)
     op.create_table(
         "ecu_keys",
