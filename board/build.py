@@ -54,8 +54,9 @@ def copy_agent(tree: Path) -> None:
 def write_notices(debs: dict[str, Path], root: Path, tree: Path) -> None:
     out = tree / "licenses"
     out.mkdir()
-    for own in CHECKOUT.glob("LICENSE*"):
-        shutil.copyfile(own, out / f"pqota-{own.name}")
+    (out / "pqota").mkdir()
+    for own in ("LICENSE", "NOTICE"):
+        shutil.copyfile(CHECKOUT / own, out / "pqota" / own)
     project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text("utf-8"))["project"]
     lines = [
         f"pqota {project['version']}",

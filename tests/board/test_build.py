@@ -56,7 +56,7 @@ def test_everything_listed_has_its_licence(unpacked, dependencies):
     listed = {line.split()[0] for line in (unpacked / "VERSIONS").read_text().splitlines()}
     assert listed >= {"libc6", "libssl3", *(package.name for package in dependencies)}
     notices = {path.name.removesuffix(".txt") for path in (unpacked / "licenses").iterdir()}
-    assert listed - notices <= {"pqota"}
+    assert listed <= notices
 
 
 def test_build_names_the_tools_that_are_missing(tmp_path):
