@@ -13,6 +13,7 @@ Place = tuple[str | int, ...]
 MAX_DEPTH = 20
 TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 
+_MAX_MESSAGE = 500
 _PLAIN_WORDS = {
     "model_type": "expected fields, each with a name and a value",
     "dict_type": "expected fields, each with a name and a value",
@@ -33,6 +34,13 @@ def spelling(name: str) -> str:
 def as_typed(text: str) -> str:
     """With plain line ends, and plain spaces for the no-break ones of text that was pasted."""
     return re.sub("\r\n?", "\n", text).replace("\u00a0", " ")
+
+
+def mistake_at(file: object, line: int, message: str) -> InvalidInput:
+    """A message may quote a value, which may be as long as the file."""
+    if len(message) > _MAX_MESSAGE:
+        message = f"{message[: _MAX_MESSAGE // 2]}...{message[-_MAX_MESSAGE // 2 :]}"
+    return InvalidInput(f"{file}:{line}: {message}")
 
 
 def choice(choices: Callable[[], Iterable[str]]) -> Callable[[object], str]:

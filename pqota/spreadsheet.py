@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 from ota_core.errors import InvalidInput
-from ota_core.forms import spelling
+from ota_core.forms import mistake_at, spelling
 from ota_core.inputs import decoded, read_as_saved
 
 _MAX_BYTES = 32 * 1024 * 1024
@@ -31,7 +31,7 @@ class Row:
     cells: Mapping[str, str]  # by column, without those that are empty
 
     def error(self, message: str) -> InvalidInput:
-        return InvalidInput(f"{self.path}:{self.line}: {message}")
+        return mistake_at(self.path, self.line, message)
 
 
 class Sheet:
@@ -115,4 +115,4 @@ class Sheet:
         return (kept[1] or kept[2] or "").strip() if kept else cell
 
     def _error(self, line: int, message: str) -> InvalidInput:
-        return Row(self._path, line, {}).error(message)
+        return mistake_at(self._path, line, message)

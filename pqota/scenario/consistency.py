@@ -29,9 +29,10 @@ class Consistency:
     def __init__(self, scenario: Scenario, source: Source) -> None:
         self._scenario = scenario
         self._source = source
+        self._variants = scenario.variants()
 
     def check(self) -> None:
-        for variant in self._scenario.variants():
+        for variant in self._variants:
             self._check_digest(variant.signing, ("digest",))
         for index in range(len(self._scenario.steps)):
             self._check_step(index)
@@ -52,7 +53,7 @@ class Consistency:
         # Over the whole matrix: a step that applies in no run would be a check that cannot fail.
         groups = [
             group
-            for variant in self._scenario.variants()
+            for variant in self._variants
             for group in variant.fleet
             if step.selects(group) and variant.takes(step)
         ]

@@ -1,8 +1,9 @@
 """A whole scenario. docs/scenarios.md describes each field."""
 
+import collections
 from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from ota_core.algorithms import DEFAULT_SUITE
 from ota_core.package.layout import DigestMode
@@ -13,12 +14,23 @@ from pqota.scenario.network import LinkName, LinkSpec
 from pqota.scenario.steps import Step
 from vehicle_client.simulation.api import ClientKind
 
+_MAX_STEPS = 1000
+
 
 class Matrix(Fields):
     signing: OneOrMore[SuiteName] | None = None
     """The suites to run it with."""
     client: OneOrMore[Client] | None = None
     """The clients to run it with."""
+
+    @model_validator(mode="after")
+    def _repeats_no_run(self) -> Self:
+        for listed in (self.signing or [], self.client or []):
+            if repeated := [
+                name for name, count in collections.Counter(listed).items() if count > 1
+            ]:
+                raise ValueError(f"'{repeated[0]}' is listed twice")
+        return self
 
 
 class Scenario(Fields):
@@ -42,7 +54,7 @@ class Scenario(Fields):
     """Your own links, by name."""
     fleet: Annotated[list[Group], Field(min_length=1)]
     """Groups of vehicles."""
-    steps: Annotated[list[Step], Field(min_length=1)]
+    steps: Annotated[list[Step], Field(min_length=1, max_length=_MAX_STEPS)]
     """Taken in order."""
 
     @property

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import yaml
 
 from ota_core.errors import InvalidInput
-from ota_core.forms import MAX_DEPTH, TOO_DEEP, Lines, Place, as_typed
+from ota_core.forms import MAX_DEPTH, TOO_DEEP, Lines, Place, as_typed, mistake_at
 from ota_core.inputs import text_of
 
 MAX_BYTES = 1024 * 1024
@@ -32,11 +32,11 @@ class Source:
         return self._lines.of(place)
 
     def error(self, place: Sequence[str | int], message: str) -> InvalidInput:
-        return InvalidInput(f"{self.name}:{self.line(place)}: {message}")
+        return mistake_at(self.name, self.line(place), message)
 
     def _error_at(self, where: yaml.Node | yaml.Event, message: str) -> InvalidInput:
         line = where.start_mark.line + 1 if where.start_mark else 1
-        return InvalidInput(f"{self.name}:{line}: {message}")
+        return mistake_at(self.name, line, message)
 
     def _compose(self, text: str) -> yaml.Node:
         try:

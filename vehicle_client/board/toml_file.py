@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from ota_core.errors import InvalidInput
-from ota_core.forms import MAX_DEPTH, TOO_DEEP, Form, Lines, Place, as_typed, explained
+from ota_core.forms import MAX_DEPTH, TOO_DEEP, Form, Lines, Place, as_typed, explained, mistake_at
 from ota_core.inputs import read_small_file
 
 _MAX_BYTES = 256 * 1024
@@ -30,13 +30,13 @@ class TomlFile:
             raise self.error(*explained(error)) from None
 
     def error(self, place: Place, message: str) -> InvalidInput:
-        return InvalidInput(f"{self._path}:{self._lines().of(place)}: {message}")
+        return mistake_at(self._path, self._lines().of(place), message)
 
     def _parse(self) -> dict[str, Any]:
         # tomllib's time and memory grow with the square of a dotted key's length.
         if deep := re.search(rf"(?:\.{_PART}){{{MAX_DEPTH}}}", self._text):
             line = self._text.count("\n", 0, deep.start()) + 1
-            raise InvalidInput(f"{self._path}:{line}: {TOO_DEEP}")
+            raise mistake_at(self._path, line, TOO_DEEP)
         try:
             return tomllib.loads(self._text)
         except RecursionError:
@@ -56,7 +56,7 @@ class TomlFile:
             problem = f"{name:.60} is given twice"
         elif re.match(r"[\w/.\u201c\u201e\u2018]", value):
             problem = f'cannot read {value:.60}; all but a plain number goes in quotes, as in "36h"'
-        return InvalidInput(f"{self._path}:{number}: not valid TOML: {problem}")
+        return mistake_at(self._path, number, f"not valid TOML: {problem}")
 
     def _lines(self) -> Lines:
         """tomllib keeps no positions, so look for the lines that begin a table or a setting."""
