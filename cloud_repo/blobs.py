@@ -11,7 +11,7 @@ from minio import Minio
 from minio.error import MinioException, S3Error
 
 from ota_core.errors import InvalidInput, Unavailable
-from ota_core.files import write_atomically
+from ota_core.files import make_folder, remove_abandoned_drafts, write_atomically
 from ota_core.streams import CHUNK_SIZE, file_chunks
 from ota_service.client import reaching
 from ota_service.ranges import chunks_from
@@ -33,10 +33,11 @@ class BlobStore(Protocol):
 class FolderStore:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        remove_abandoned_drafts(folder)
 
     def put(self, key: str, source: Path) -> None:
         path = self._folder / key
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(path.parent)
         write_atomically(path, file_chunks(source))
 
     def size(self, key: str) -> int | None:
@@ -47,7 +48,7 @@ class FolderStore:
         return chunks_from(self._folder / key, start)
 
     def check(self) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
+        make_folder(self._folder)
         if not os.access(self._folder, os.R_OK | os.W_OK | os.X_OK):
             raise Unavailable(f"{self._folder} cannot be read and written")
 
@@ -94,8 +95,13 @@ class S3Store:
 
     def _ensure_bucket(self) -> None:
         with _reaching_store():
-            if not self._client.bucket_exists(self._bucket):
+            if self._client.bucket_exists(self._bucket):
+                return
+            try:
                 self._client.make_bucket(self._bucket)
+            except S3Error:
+                if not self._client.bucket_exists(self._bucket):  # another replica may have won
+                    raise
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from cloud_repo.tables import ProgramRow
 from ota_core.errors import InvalidInput, Unavailable
 
 _MIGRATION_LOCK = int.from_bytes(b"pqota")
+_POSTGRES_DISK_FULL = "53100"
 
 
 def database_url(text: str, password: str | None = None) -> URL:
@@ -86,14 +87,26 @@ class Database:
 def _reaching_database() -> Iterator[None]:
     try:
         yield
+    except exc.TimeoutError as error:
+        raise Unavailable("the database is too busy (no connection came free)") from error
     except (exc.OperationalError, exc.InterfaceError) as error:
         reason = str(error.orig).partition("\n")[0]
+        if _is_disk_full(error.orig):
+            raise Unavailable(f"the database's disk is full ({reason})") from error
         raise Unavailable(f"the database did not answer ({reason})") from error
+
+
+def _is_disk_full(error: BaseException | None) -> bool:
+    return (
+        getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+        or getattr(error, "sqlstate", None) == _POSTGRES_DISK_FULL
+    )
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # `_begin_sqlite` starts transactions, schema changes too
     connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("PRAGMA synchronous = FULL")  # some builds would sync only at checkpoints
     connection.execute("PRAGMA foreign_keys = ON")
 
 

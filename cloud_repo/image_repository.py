@@ -82,9 +82,9 @@ class ImageRepository:
             if current and targets.version <= current.version:
                 raise Conflict(f"{role!r} has published version {current.version}; go beyond it")
             _require_above_floor(program, targets.version)
-            self._require_packages(program, targets.signed)
-            shelf.add(role, targets.version, data, targets.signed.expires)
             earlier = parse(Targets, current.content).signed if current else None
+            self._require_packages(program, targets.signed, earlier)
+            shelf.add(role, targets.version, data, targets.signed.expires)
             changes = targets_changes(earlier, targets.signed)
             program.audit("targets-published", f"supplier/{role}", changes, "supplier")
             shelf.seal(relist=True)
@@ -139,13 +139,20 @@ class ImageRepository:
         if stored and targets.version == stored.version:
             raise Conflict(f"a different Image Targets is published as version {stored.version}")
         _require_above_floor(shelf.program, targets.version)
-        self._require_packages(shelf.program, targets.signed)
+        earlier = stored.signed if stored else None
+        self._require_packages(shelf.program, targets.signed, earlier)
         shelf.add(Role.TARGETS, targets.version, data, targets.signed.expires)
-        changes = targets_changes(stored.signed if stored else None, targets.signed)
+        changes = targets_changes(earlier, targets.signed)
         shelf.program.audit("targets-published", "image/targets", changes, "signer")
 
-    def _require_packages(self, program: Program, targets: Targets) -> None:
+    def _require_packages(
+        self, program: Program, targets: Targets, earlier: Targets | None
+    ) -> None:
+        """Of new entries alone: one lost package must not block a rotation, or other releases."""
+        known = {each.file_name: each for each in entries(earlier)} if earlier else {}
         for target in entries(targets):
+            if known.get(target.file_name) == target:
+                continue
             if self._blobs.size(program.blob_key(target.sha256)) != target.length:
                 raise Conflict(f"upload the package {target.image.name!r} before listing it")
             if target.is_encrypted:

@@ -9,7 +9,7 @@ from oem_signer.api import SupplierDelegation
 from oem_signer.holders import Custody
 from ota_core.errors import Unavailable
 from ota_core.fields import check_name, first_problem
-from ota_core.files import PRIVATE, write_atomically
+from ota_core.files import PRIVATE, remove_abandoned_drafts, sync_folder, write_atomically
 from ota_core.uptane.identity import IdentityPolicy
 from ota_service.errors import NotFound
 from ota_service.programs import PemsByRole, Publication
@@ -35,6 +35,8 @@ class Vault:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        sync_folder(folder.parent)
+        remove_abandoned_drafts(folder)  # they hold keys, which a rotation would not destroy
 
     def __contains__(self, program: str) -> bool:
         return self._path(program).exists()

@@ -1,9 +1,10 @@
 """Writing files so that a reader, or a crash, sees all of one or none of it."""
 
+import fcntl
 import os
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PRIVATE = 0o600
@@ -16,6 +17,8 @@ def draft_of(path: Path, *, mode: int = _ORDINARY, replace: bool = True) -> Iter
     draft = path.with_name(f".{secrets.token_hex(8)}.draft")
     descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
     try:
+        with suppress(OSError):  # not every filesystem has locks
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         yield draft
         os.fsync(descriptor)
         if not replace:
@@ -25,6 +28,15 @@ def draft_of(path: Path, *, mode: int = _ORDINARY, replace: bool = True) -> Iter
         os.close(descriptor)
         draft.unlink(missing_ok=True)
     sync_folder(path.parent)
+
+
+def remove_abandoned_drafts(folder: Path) -> None:
+    """Those whose writer was killed. A live one locks its draft before the first byte."""
+    for draft in folder.rglob(".*.draft"):
+        with suppress(OSError), draft.open("rb") as file:
+            if file.read(1):
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                draft.unlink()
 
 
 def sync_folder(path: Path) -> None:
