@@ -1,4 +1,4 @@
-"""`pqota backup`, with a real `pqota up` and a vehicle that comes through its HTTPS port."""
+"""`pqota backup`, and a real `pqota up` with a vehicle that comes through its HTTPS port."""
 
 import hashlib
 import json
@@ -77,6 +77,21 @@ def test_a_vehicle_updates_from_a_restored_folder(tmp_path):
         assert car.updates() == ["brake-3"]
         with pytest.raises(Unavailable, match="is still using"):
             restore(tmp_path / "monday", tmp_path / "x", operator.data, Leads(), {}, wall_clock())
+
+
+def test_a_stack_that_is_left_standing_renews_its_online_metadata(tmp_path):
+    with running_stack(tmp_path) as operator, connect(operator.data, {}) as desk:
+        desk.create_program("sedan", None)
+        port = json.loads((operator.data / "vehicle-port.json").read_text())
+        with new_connections(dateless_tls(port["ca_certificate"])) as connections:
+            car = Vehicle(desk.repository, "sedan", "car", HttpTransport(connections, port["url"]))
+            release(desk, tmp_path, 1)
+            started = wall_clock()
+            with closing(sqlite3.connect(operator.data / backup_file.DATABASE)) as database:
+                # Past the life of every Timestamp and Snapshot, with no operator's command.
+                database.executescript("UPDATE programs SET clock_offset_seconds = 40 * 86400")
+            assert car.updates() == ["brake-1"]
+    assert (car.ecu("brake").state.time - started).days == 40
 
 
 @dataclass
