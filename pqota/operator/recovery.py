@@ -92,7 +92,7 @@ def _gather(leads: Leads, programs: Collection[str]) -> dict[str, _Findings]:
     found = {program: _Findings() for program in programs}
     for program, path in leads.roots:
         data = read_small_file(path, SIZE_CAPS[Role.ROOT])
-        found[_known(program, programs)].roots.add(data.decode(errors="replace"))
+        found[_known(program, programs)].roots.add(data.decode())
     for program, role in leads.suppliers:
         found[_known(program, programs)].suppliers.add(check_name(role))
     for folder in leads.edge_caches:

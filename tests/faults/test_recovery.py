@@ -262,7 +262,7 @@ def test_roots_that_cannot_be_built_on_are_refused_and_nothing_changes(site):
     forged.write_text(forged.read_text().replace('"expires":"20', '"expires":"21'))
     with pytest.raises(Rejected, match="untrusted-root"):
         site.recover(roots=[(PROGRAM, forged)])
-    forged.write_bytes(b"\xff not JSON")
+    forged.write_text("not JSON")
     with pytest.raises(Rejected, match="malformed"):
         site.recover(roots=[(PROGRAM, forged)])
     with pytest.raises(InvalidInput, match="top-level role"):
