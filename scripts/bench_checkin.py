@@ -48,6 +48,7 @@ TARGET = 1.2
 SMALL, REAL = 1000, 50
 HARDWARE = ("gateway", "brake", "cockpit")
 PROGRAM = "/v1/programs/bench"
+SOUND_LINK = simulated.Link(bytes_per_second=1e9, drops=0, seed="")
 
 
 def vehicle_id(number: int) -> str:
@@ -212,7 +213,7 @@ def running_fleet(size: int, postgres: sql.URL | None) -> Iterator[Fleet]:
 
 
 def check_in(vehicle: SimulatedVehicle, *, idle: bool = True) -> None:
-    cycle = vehicle.poll().cycle
+    cycle = vehicle.poll(SOUND_LINK).cycle
     if cycle.failure or cycle.rejection or cycle.silent or (idle and cycle.installed):
         raise Unavailable(f"{vehicle.id} did not check in as expected: {cycle}")
 
