@@ -8,6 +8,12 @@ from ota_core.errors import InvalidInput
 
 
 def check_input_file(path: Path, limit: int | None = None) -> None:
+    if check_firmware(path, limit) == 0:
+        raise InvalidInput(f"{path} is empty")
+
+
+def check_firmware(path: Path, limit: int | None = None) -> int:
+    """Any bytes will do, or none. Return how many there are."""
     if "\0" in str(path):
         raise InvalidInput(f"{str(path)!r} is not a file name")
     try:
@@ -17,10 +23,9 @@ def check_input_file(path: Path, limit: int | None = None) -> None:
         path.open("rb").close()
     except OSError as error:
         raise InvalidInput(f"cannot read {path}: {error.strerror}") from None
-    if status.st_size == 0:
-        raise InvalidInput(f"{path} is empty")
     if limit is not None and status.st_size > limit:
         raise InvalidInput(f"{path} is larger than the limit of {limit:,} bytes")
+    return status.st_size
 
 
 def read_as_saved(path: Path, limit: int) -> bytes:

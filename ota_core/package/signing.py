@@ -35,8 +35,6 @@ def write_package(
         label,
         image.stat().st_size,
     )
-    if header.image_size == 0:
-        raise InvalidInput("the image is empty")
     message = header.signed_prefix() + _signed_form(image, header.digest)
     signatures = {
         key.algorithm.family: key.sign(message, hash_name=header.digest.scheme_hash) for key in keys

@@ -11,6 +11,7 @@ from rich.cells import cell_len
 
 from ota_core.errors import InvalidInput
 from ota_core.fields import printable
+from ota_core.inputs import check_firmware
 
 if TYPE_CHECKING:
     from pqota.operator.desk import Desk
@@ -44,6 +45,11 @@ def warn_of_expiry(stack: "Desk", program: str) -> bool:
         fate = f"{verb} on {each.expires:%Y-%m-%d}" if each.expires else "is not published"
         note(f"Warning: {each.name} of {program} {fate}; see `pqota program renew --help`.")
     return bool(due)
+
+
+def warn_if_empty(firmware: Path) -> None:
+    if check_firmware(firmware) == 0:
+        note(f"Warning: {firmware} is empty.")
 
 
 def check_output_file(path: Path) -> None:

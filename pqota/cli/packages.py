@@ -25,7 +25,7 @@ from ota_core.package.verification import check_hardware, check_release, verify_
 from ota_core.quorum import all_of
 from ota_core.streams import file_chunks
 from ota_service.settings import Settings
-from pqota.cli.common import AsJson, check_output_file, say
+from pqota.cli.common import AsJson, check_output_file, say, warn_if_empty
 
 _Key = TypeVar("_Key")
 
@@ -75,7 +75,7 @@ def sign(
 
     Example: pqota sign brake.bin --key oem.key --hardware-id brake-ecu --release 2 --out brake.pkg
     """
-    check_input_file(file)
+    warn_if_empty(file)
     keys = read_keys(key, load_private_key)
     check_output_file(out)
     if out.exists() and any(out.samefile(source) for source in (file, *key)):

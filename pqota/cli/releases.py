@@ -19,6 +19,7 @@ from pqota.cli.common import (
     note,
     print_table,
     say,
+    warn_if_empty,
     warn_of_expiry,
 )
 
@@ -64,6 +65,7 @@ def publish(
     hardware_id = check_hardware_id(hardware_id)
     name = _default_name(hardware_id, release) if name is None else name
     lowest = _requirements(requires or [])
+    warn_if_empty(file)
     with desk(data) as stack:
         for each in vehicle or []:
             stack.vehicle(program, each)  # a name cannot be taken back, so find mistakes first

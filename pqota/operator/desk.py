@@ -31,7 +31,7 @@ from oem_signer.holders import Proposal
 from ota_core.encryption import Kem
 from ota_core.errors import InvalidInput, Unavailable, suggest
 from ota_core.fields import check_hardware_id, check_name, first_problem
-from ota_core.inputs import check_input_file
+from ota_core.inputs import check_firmware
 from ota_core.streams import file_chunks
 from ota_core.uptane.enrolment import ProvisionedEcu, ProvisioningFile
 from ota_core.uptane.targets import Target
@@ -113,7 +113,7 @@ class Desk:
             path = f"{first}?after={page[-1].id}"
 
     def publish(self, program: str, name: str, file: Path, **details: object) -> Target:
-        check_input_file(file, MAX_IMAGE_BYTES)
+        check_firmware(file, MAX_IMAGE_BYTES)
         path = f"{program_path(program)}/images/{check_name(name)}"
         with users_values():
             query = ImageDetails.model_validate(details)

@@ -10,7 +10,7 @@ from tuf.api.metadata import Targets
 from oem_signer.api import ImageDetails, SupplierDelegation, SupplierDelegations
 from ota_core.errors import InvalidInput, Rejected
 from ota_core.fields import check_name
-from ota_core.inputs import check_input_file
+from ota_core.inputs import check_firmware
 from ota_core.keys import PrivateKey
 from ota_core.streams import file_chunks
 from ota_core.uptane.envelope import seal
@@ -42,7 +42,7 @@ class Suppliers:
 
     def package(self, name: str, file: Path, **details: object) -> Target:
         """The OEM signs the package; a supplier only lists it."""
-        check_input_file(file, MAX_IMAGE_BYTES)
+        check_firmware(file, MAX_IMAGE_BYTES)
         with users_values():
             query = ImageDetails.model_validate(details)
         path = f"{program_path(self.program)}/packages/{check_name(name)}"

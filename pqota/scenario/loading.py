@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from ota_core.errors import InvalidInput, suggest
 from ota_core.fields import printable
 from ota_core.forms import explained, spelling
-from ota_core.inputs import check_input_file, read_as_saved
+from ota_core.inputs import check_firmware, read_as_saved
 from ota_service.web import MAX_IMAGE_BYTES
 from pqota.scenario.assembly import Assembly, shared_id
 from pqota.scenario.consistency import Consistency
@@ -109,7 +109,7 @@ def _load(source: Source, default_name: str, folder: Path) -> LoadedScenario:
         if image.file is not None:
             files[name] = folder / image.file
             try:
-                check_input_file(files[name], MAX_IMAGE_BYTES)
+                check_firmware(files[name], MAX_IMAGE_BYTES)
             except InvalidInput as error:
                 raise source.error(["images", name, "file"], str(error)) from None
     return LoadedScenario(scenario, source, files)

@@ -7,7 +7,7 @@ from tuf.api.metadata import Root, Targets
 
 from oem_signer.api import ImageDetails, Rotation, SupplierDelegations
 from oem_signer.app import create_app
-from ota_core import InvalidInput, Unavailable
+from ota_core import Unavailable
 from ota_core.uptane.layout import KeyRole, MetadataName, Repository, Role
 from ota_core.uptane.metadata import epoch_of, parse
 from ota_core.uptane.targets import Target, entries
@@ -109,8 +109,6 @@ def test_only_a_simulated_programs_clock_can_be_set(cloud):
 
 
 def test_bad_requests_are_named(cloud):
-    with pytest.raises(InvalidInput, match="empty"):
-        cloud.add_image("brake-1", b"")
     with pytest.raises(NotFound):
         cloud.signer.renew("absent")
 

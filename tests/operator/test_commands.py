@@ -121,9 +121,9 @@ def test_a_release_for_one_vehicle_leaves_the_others(operator, program):
     assert [each["ecus"][0]["assigned"] for each in fleet["vehicles"]] == [None, "gateway-1"]
 
 
-def test_firmware_has_any_name(operator, program):
-    (path := operator.folder / os.fsdecode(b"-a \xff\n.bin")).write_bytes(b"\xff\xfe\r\n")
-    assert "4 bytes" in operator.publish(program, path, "brake", 1).stdout
+def test_firmware_has_any_name_and_may_be_empty(operator, program):
+    (path := operator.folder / os.fsdecode(b"-a \xff\n.bin")).touch()
+    assert ", 0 bytes" in operator.publish(program, path, "brake", 1).stdout
 
 
 def test_a_spreadsheet_is_enrolled_whole_and_can_be_resumed(operator, program, tmp_path):
@@ -160,7 +160,6 @@ def test_a_spreadsheet_is_enrolled_whole_and_can_be_resumed(operator, program, t
 
 def test_a_mistaken_release_gets_one_line_and_publishes_nothing(operator, program):
     for complaint, image, options in [
-        ("is empty", b"", []),
         ("no vehicle 'bus'", b"x", ["--vehicle", "bus"]),
         ("in quotes", b"x", ["--requires", "gateway"]),
         ("own hardware", b"x", ["--requires", "brake>=1"]),

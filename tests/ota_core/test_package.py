@@ -156,7 +156,7 @@ def test_a_later_format_is_named(package):
 
 @pytest.mark.parametrize(
     "options",
-    [{"hardware_id": ""}, {"label": "é" * 33}, {"label": "a\0b"}, {"release": -1}, {"image": b""}],
+    [{"hardware_id": ""}, {"label": "é" * 33}, {"label": "a\0b"}, {"release": -1}],
 )
 def test_what_a_header_cannot_hold_is_refused(tmp_path, options):
     with pytest.raises(InvalidInput):

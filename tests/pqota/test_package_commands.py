@@ -40,6 +40,12 @@ def test_files_have_any_name(folder, tmp_path):
     assert json.loads(done.stdout)["image_sha256"] == hashlib.sha256(FIRMWARE).hexdigest()
 
 
+def test_an_empty_image_is_signed_with_a_warning(folder, tmp_path):
+    options = [*SIGN[2:], "--key", "pq.key", "--out", tmp_path / "pkg"]
+    assert pqota("sign", "empty", *options, cwd=folder).stderr == "Warning: empty is empty.\n"
+    assert "0 bytes" in pqota("verify", tmp_path / "pkg", "--key", "pq.pub", cwd=folder).stdout
+
+
 def test_inspect_shows_the_header(folder):
     shown = pqota("inspect", "fw.pkg", cwd=folder).stdout
     for fact in ("ecdsa-p256+falcon-512", "1.10", hashlib.sha256(FIRMWARE).hexdigest()):
@@ -74,7 +80,6 @@ def test_verify(folder, arguments, rejection):
         ("keygen --algorithm ed25519+falcon-512 --out new", 2, "once for each"),
         ("keygen --algorithm ed25519 --out absent/new", 2, "there is no folder absent"),
         ("sign absent --key pq.key --hardware-id b --release 1 --out new", 2, "cannot read absent"),
-        ("sign empty --key pq.key --hardware-id b --release 1 --out new", 2, "empty is empty"),
         (f"{' '.join(SIGN)} --key pq.pub --out new", 2, "pq.pub: this is a public key"),
         (f"{' '.join(SIGN)} --key pq.key --key other.key --out new", 2, "one classical and one"),
         (f"{' '.join(SIGN)} --key pq.key --digest md5 --out new", 2, "unknown digest mode"),
