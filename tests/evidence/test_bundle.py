@@ -75,6 +75,7 @@ def test_a_bundle_holds_the_run_and_nothing_else(folder, tmp_path):
     [
         ({"runs/0/scenario.yaml": b"stepz"}, "hash-mismatch: altered: runs/0/scenario.yaml"),
         ({"results.json": b""}, "hash-mismatch: altered: results.json"),
+        ({"runs/0/scenario.yaml": b"steps+"}, "hash-mismatch: altered: runs/0/scenario.yaml"),
         ({"a.txt": b"", "junit.xml": None}, "hash-mismatch: added: a.txt; removed: junit.xml"),
         ({"manifest.json": None}, "not an evidence bundle"),
         ({"manifest.json": b"[" * 100_000}, "malformed: manifest.json"),

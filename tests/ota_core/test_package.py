@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from ota_core import InvalidInput, Rejected
 from ota_core.algorithms import ALGORITHMS, Family
 from ota_core.crypto import verifier
+from ota_core.fields import MAX_COUNTER
 from ota_core.liboqs_keys import LiboqsKey
-from ota_core.package.layout import DigestMode, read_unverified
+from ota_core.package.layout import DigestMode, Preamble, read_unverified
 from ota_core.package.signing import write_package
 from ota_core.package.verification import verify_package
 from ota_core.quorum import all_of
@@ -171,3 +172,27 @@ def test_a_damaged_key_leaves_the_old_package_in_place(tmp_path):
         signed(tmp_path, [mismatched])
     assert (tmp_path / "package").read_bytes() == before
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_release_counter_runs_to_its_limit(tmp_path):
+    data = signed(tmp_path, [key("ed25519")], release=MAX_COUNTER)
+    assert verify_package([data], trusting("ed25519")).header.release == MAX_COUNTER
+
+
+def test_damage_ahead_of_the_image_is_named(package):
+    with rejected("malformed", "not a pqota package"):
+        verify_package([flip(package, 0)], trusting(HYBRID))
+    with rejected("malformed", "inside a signature"):
+        verify_package([package[:170]], trusting(HYBRID))
+    with rejected("malformed", "header is damaged"):
+        read_unverified([package[:10], b"\0\0", package[12:160], IMAGE])
+
+
+def test_ed25519_is_never_made_to_hold_a_whole_image(tmp_path):
+    with pytest.raises(InvalidInput, match=r"^digest mode 'none' cannot"):
+        signed(tmp_path, [key("ed25519")], digest=DigestMode.NONE)
+    preamble, _ = read_unverified([signed(tmp_path, [key("ed25519")])])
+    header = replace(preamble.header, digest=DigestMode.NONE)
+    signatures = {Family.CLASSICAL: key("ed25519").sign(header.signed_prefix() + IMAGE)}
+    with rejected("unsupported-algorithm", "cannot be used with ed25519"):
+        verify_package([Preamble(header, signatures).pack(), IMAGE], trusting("ed25519"))

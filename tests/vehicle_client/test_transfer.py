@@ -186,3 +186,20 @@ def test_an_entry_of_no_length_is_refused_and_not_tried_for_ever(car, backend, n
     attempts = iter(range(10))
     car.downloads.delete = lambda _: next(attempts)
     refuses("hash-mismatch")
+
+
+def test_ranges_may_repeat_as_much_as_the_file_is_long(car, target):
+    half = target.length // 2
+    ends = iter([half, target.length - half + 1, None])
+    starts = iter([0, 0, 1])
+
+    def overlapping(package, _):
+        return 206, (start := next(starts)), [package[start : next(ends)]]
+
+    assert finishes(car, overlapping).sent == 2 * target.length
+
+
+def test_a_whole_file_that_is_short_is_not_asked_for_again(car, backend, target, refuses):
+    car.transport = PackageServer(backend, lambda package, _: (200, 0, [package[:-1]]))
+    refuses("hash-mismatch")
+    assert car.transport.offsets == [0]
