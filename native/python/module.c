@@ -1,8 +1,7 @@
 /* ota_core._native: the verifiers for CPython's stable ABI. ota_core/_native.pyi is its contract.
  */
 
-#define PY_SSIZE_T_CLEAN
-#include <Python.h>
+#include "stream.h" /* first, for Python.h */
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -29,14 +28,8 @@ typedef struct {
     void *storage;
 } PublicKey;
 
-typedef enum { STREAM_OPEN, STREAM_BUSY, STREAM_FINISHED } stream_phase;
-
 typedef struct {
-    PyObject base;
-    /* `stream` points into these two. Neither can refer back, so there is no cycle to collect. */
-    PyObject *key;
-    PyObject *signature;
-    stream_phase phase; /* guarded by the GIL; while BUSY, one thread owns `stream` */
+    stream_head head;
     pqota_stream stream;
 } Stream;
 
@@ -46,72 +39,34 @@ static module_state *state_of(PyObject *object)
     return PyType_GetModuleState(Py_TYPE(object));
 }
 
-static void free_instance(PyObject *object)
-{
-    PyObject *type = (PyObject *)Py_TYPE(object);
-    PyObject_Free(object);
-    Py_DECREF(type);
-}
-
 /* Stream */
 
-/* Two threads feeding one stream hash a message that neither meant: refuse, rather than queue. */
-static bool claim(Stream *self)
+static void absorb(stream_head *head, const uint8_t *data, size_t length)
 {
-    if (self->phase != STREAM_OPEN) {
-        PyErr_SetString(PyExc_RuntimeError, self->phase == STREAM_BUSY
-                                                ? "the stream is in use by another thread"
-                                                : "the stream is already finished");
-        return false;
-    }
-    self->phase = STREAM_BUSY;
-    return true;
+    pqota_update(&((Stream *)head)->stream, data, length);
 }
 
 static PyObject *stream_update(PyObject *object, PyObject *data)
 {
-    Stream *self = (Stream *)object;
-    Py_buffer view;
-    if (PyObject_GetBuffer(data, &view, PyBUF_SIMPLE) < 0) {
-        return NULL;
-    }
-    const bool claimed = claim(self);
-    if (claimed) {
-        PyThreadState *thread = view.len >= MIN_BYTES_TO_RELEASE_GIL ? PyEval_SaveThread() : NULL;
-        pqota_update(&self->stream, view.buf, (size_t)view.len);
-        if (thread != NULL) {
-            PyEval_RestoreThread(thread);
-        }
-        self->phase = STREAM_OPEN;
-    }
-    PyBuffer_Release(&view);
-    return claimed ? Py_NewRef(Py_None) : NULL;
+    return stream_feed((stream_head *)object, data, absorb, MIN_BYTES_TO_RELEASE_GIL);
 }
 
 static PyObject *stream_finish(PyObject *object, PyObject *Py_UNUSED(arguments))
 {
     Stream *self = (Stream *)object;
-    if (!claim(self)) {
+    if (!stream_claim(&self->head)) {
         return NULL;
     }
     PyThreadState *thread = PyEval_SaveThread();
     const pqota_status verdict = pqota_finish(&self->stream);
     PyEval_RestoreThread(thread);
-    self->phase = STREAM_FINISHED;
+    self->head.phase = STREAM_FINISHED;
 
     if (verdict == PQOTA_OK) {
         return Py_NewRef(Py_None);
     }
     PyErr_SetString(state_of(object)->invalid_signature, "the signature is not valid");
     return NULL;
-}
-
-static void stream_dealloc(PyObject *object)
-{
-    const Stream *self = (Stream *)object;
-    Py_XDECREF(self->key);
-    Py_XDECREF(self->signature);
-    free_instance(object);
 }
 
 static PyMethodDef stream_methods[] = {
@@ -221,8 +176,8 @@ static PyObject *key_begin(PyObject *object, PyObject *signature)
         return PyErr_Format(PyExc_TypeError, "the signature must be bytes, not %R",
                             Py_TYPE(signature));
     }
-    Stream *stream =
-        (Stream *)PyType_GenericAlloc((PyTypeObject *)state_of(object)->stream_type, 0);
+    stream_head *stream =
+        (stream_head *)PyType_GenericAlloc((PyTypeObject *)state_of(object)->stream_type, 0);
     if (stream == NULL) {
         return NULL;
     }
@@ -234,7 +189,7 @@ static PyObject *key_begin(PyObject *object, PyObject *signature)
         return NULL;
     }
     stream->phase = STREAM_OPEN;
-    pqota_begin(&stream->stream, &((PublicKey *)object)->key,
+    pqota_begin(&((Stream *)stream)->stream, &((PublicKey *)object)->key,
                 (const uint8_t *)PyBytes_AsString(stream->signature),
                 (size_t)PyBytes_Size(stream->signature));
     return &stream->base;

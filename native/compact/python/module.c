@@ -1,7 +1,6 @@
 /* ota_core._compact, for CPython's stable ABI. ota_core/_compact.pyi is its contract. */
 
-#define PY_SSIZE_T_CLEAN
-#include <Python.h>
+#include "../../python/stream.h" /* first, for Python.h */
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -12,14 +11,8 @@
 /* Hashing less than this, twice, is quicker than winning the GIL back. */
 #define MIN_BYTES_TO_RELEASE_GIL 1024
 
-typedef enum { STREAM_BUSY, STREAM_OPEN, STREAM_FINISHED } stream_phase;
-
 typedef struct {
-    PyObject base;
-    /* Exact bytes objects, which `request` points into. They cannot form a cycle. */
-    PyObject *key;
-    PyObject *signature;
-    stream_phase phase; /* guarded by the GIL; while BUSY, one thread owns what follows */
+    stream_head head; /* its key and signature are exact bytes objects */
     size_t message_length;
     pqota_compact_request request;
     pqota_compact_stream stream;
@@ -62,80 +55,48 @@ static PyObject *stream_new(PyTypeObject *type, PyObject *arguments, PyObject *k
         return NULL;
     }
     Stream *self = (Stream *)object;
-    self->key = PyBytes_FromObject(key);
-    self->signature = self->key == NULL ? NULL : PyBytes_FromObject(signature);
-    if (self->signature == NULL) {
+    self->head.key = PyBytes_FromObject(key);
+    self->head.signature = self->head.key == NULL ? NULL : PyBytes_FromObject(signature);
+    if (self->head.signature == NULL) {
         Py_DECREF(object);
         return NULL;
     }
     self->request = (pqota_compact_request){
         .algorithm = algorithm,
-        .key = start_of(self->key),
-        .key_length = (size_t)PyBytes_Size(self->key),
-        .signature = start_of(self->signature),
-        .signature_length = (size_t)PyBytes_Size(self->signature),
+        .key = start_of(self->head.key),
+        .key_length = (size_t)PyBytes_Size(self->head.key),
+        .signature = start_of(self->head.signature),
+        .signature_length = (size_t)PyBytes_Size(self->head.signature),
     };
     PyThreadState *thread = PyEval_SaveThread();
     pqota_compact_begin(&self->stream, &self->request);
     PyEval_RestoreThread(thread);
-    self->phase = STREAM_OPEN;
+    self->head.phase = STREAM_OPEN;
     return object;
 }
 
-static void stream_dealloc(PyObject *object)
+static void absorb(stream_head *head, const uint8_t *data, size_t length)
 {
-    const Stream *self = (Stream *)object;
-    PyObject *type = (PyObject *)Py_TYPE(object);
-    Py_XDECREF(self->key);
-    Py_XDECREF(self->signature);
-    PyObject_Free(object);
-    Py_DECREF(type);
-}
-
-/* Two threads feeding one stream hash a message that neither meant: refuse, rather than queue. */
-static bool claim(Stream *self)
-{
-    if (self->phase != STREAM_OPEN) {
-        PyErr_SetString(PyExc_RuntimeError, self->phase == STREAM_BUSY
-                                                ? "the stream is in use by another thread"
-                                                : "the stream is already finished");
-        return false;
-    }
-    self->phase = STREAM_BUSY;
-    return true;
+    Stream *self = (Stream *)head;
+    pqota_compact_update(&self->stream, data, length);
+    self->message_length += length;
 }
 
 static PyObject *stream_update(PyObject *object, PyObject *data)
 {
-    Stream *self = (Stream *)object;
-    Py_buffer view;
-    if (PyObject_GetBuffer(data, &view, PyBUF_SIMPLE) < 0) {
-        return NULL;
-    }
-    const bool claimed = claim(self);
-    if (claimed) {
-        PyThreadState *thread = view.len >= MIN_BYTES_TO_RELEASE_GIL ? PyEval_SaveThread() : NULL;
-        pqota_compact_update(&self->stream, view.buf, (size_t)view.len);
-        if (thread != NULL) {
-            PyEval_RestoreThread(thread);
-        }
-        self->message_length += (size_t)view.len;
-        self->phase = STREAM_OPEN;
-    }
-    PyBuffer_Release(&view);
-    return claimed ? Py_NewRef(Py_None) : NULL;
+    return stream_feed((stream_head *)object, data, absorb, MIN_BYTES_TO_RELEASE_GIL);
 }
 
 static PyObject *stream_finish(PyObject *object, PyObject *Py_UNUSED(arguments))
 {
     Stream *self = (Stream *)object;
-    if (!claim(self)) {
+    if (!stream_claim(&self->head)) {
         return NULL;
     }
     PyThreadState *thread = PyEval_SaveThread();
     const pqota_status verdict = pqota_compact_finish(&self->stream, self->message_length);
     PyEval_RestoreThread(thread);
-    self->phase = STREAM_FINISHED;
+    self->head.phase = STREAM_FINISHED;
 
     if (verdict == PQOTA_OK) {
         return Py_NewRef(Py_None);
