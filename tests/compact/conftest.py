@@ -26,7 +26,9 @@ def build_sanitized(toolchain):
     sources = [*sorted(NATIVE.glob("compact/src/*.c")), "src/portable/roots.c"]
     options = ["-DPQOTA_COMPACT_INTERLEAVED=1", "-ffreestanding", "-nostdlib", "-r"]
     library = toolchain.build("compact.o", *flags, *options, *sources)
-    return lambda name: toolchain.build(name, *flags, f"compact/tests/{name}.c", library)
+    return lambda name, folder="compact/tests": toolchain.build(
+        name, *flags, f"{folder}/{name}.c", library
+    )
 
 
 @pytest.fixture(scope="session")

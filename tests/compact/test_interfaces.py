@@ -5,6 +5,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -21,6 +22,10 @@ def test_c_callers_that_break_the_rules_get_misuse(build_sanitized, case):
     program, given = build_sanitized("contract"), case.key + case.signature
     done = subprocess.run([program], input=given, capture_output=True, check=False)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_stream_that_was_misused_gives_no_verdict(toolchain, build_sanitized):
+    toolchain.run(build_sanitized("misuse", Path(__file__).parent))
 
 
 def test_bad_arguments_are_refused(case):

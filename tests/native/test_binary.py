@@ -68,6 +68,10 @@ def test_package_misuse(toolchain, build_sanitized):
     toolchain.run(build_sanitized("package_contract", "tests/package_contract.c"))
 
 
+def test_refusals_that_a_later_check_would_hide(toolchain, build_sanitized):
+    toolchain.run(build_sanitized("refusals", Path(__file__).with_name("refusals.c")))
+
+
 def test_extension_is_clean_under_sanitizers(toolchain, build_sanitized):
     runtime = toolchain.run(*toolchain.compiler, "-print-file-name=libasan.so").strip()
     if not Path(runtime).is_file():

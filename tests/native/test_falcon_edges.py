@@ -130,6 +130,19 @@ def test_last_coefficient_must_be_terminated(falcon, expect):
     expect("bad-signature", falcon.case(zero="000000000"), falcon.case(zero="0"))
 
 
+def test_a_coefficient_needs_its_first_byte_and_its_end(falcon, expect):
+    # Each ends on a byte boundary, so no unused bit is left to give it away.
+    expect("valid", falcon.case(128))
+    expect("bad-signature", falcon.case(zero="1"), falcon.case(128, zero="00000000"))
+
+
+def test_a_coefficient_does_not_wrap_at_32_bits(falcon, expect):
+    case = falcon.case()
+    zeros = bytes(2**32 // 128 // 8)  # each bit adds 128 to the last coefficient
+    signature = case.signature[:-1] + zeros + case.signature[-1:]
+    expect("bad-signature", replace(case, signature=signature))
+
+
 def test_padding_is_zeros_to_the_one_length(falcon, expect):
     case, full = falcon.case(), falcon.padded_bytes
 

@@ -174,9 +174,10 @@ def test_a_damaged_key_leaves_the_old_package_in_place(tmp_path):
     assert len(list(tmp_path.iterdir())) == 2
 
 
-def test_a_release_counter_runs_to_its_limit(tmp_path):
-    data = signed(tmp_path, [key("ed25519")], release=MAX_COUNTER)
-    assert verify_package([data], trusting("ed25519")).header.release == MAX_COUNTER
+@pytest.mark.parametrize("release", [0, MAX_COUNTER])
+def test_a_release_counter_runs_to_its_limits(tmp_path, release):
+    data = signed(tmp_path, [key("ed25519")], release=release)
+    assert verify_package([data], trusting("ed25519")).header.release == release
 
 
 def test_damage_ahead_of_the_image_is_named(package):

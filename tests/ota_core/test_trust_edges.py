@@ -10,8 +10,10 @@ from tuf.api.metadata import Root, Snapshot, Targets, Timestamp
 
 from ota_core.algorithms import ALGORITHMS, Suite
 from ota_core.crypto import verifier
+from ota_core.crypto._openssl import OneShotVerifier
 from ota_core.encryption import DecryptionKey, Kem, decrypted, encrypted, new_content_key
 from ota_core.fields import MAX_COUNTER
+from ota_core.quorum import all_of, require_quorums
 from ota_core.uptane.delegations import Delegation, find_target, fitting_steps, to_tuf
 from ota_core.uptane.envelope import Envelope, canonical, seal
 from ota_core.uptane.identity import identity_suite
@@ -220,3 +222,21 @@ def test_a_key_is_of_its_own_family_and_type_whatever_its_entry_says():
 )
 def test_an_identity_is_as_strong_as_its_suite(wanted, identity):
     assert str(identity_suite(Suite.parse(wanted))) == identity
+
+
+def test_a_forgery_is_reported_ahead_of_an_omission():
+    classical, pq = key("ed25519").public, key("ml-dsa-44").public
+    forged = {classical: lambda: classical.verifier().verify(b"", bytes(64))}
+    with rejected("bad-signature", "not valid"):
+        require_quorums([*all_of([pq]), *all_of([classical])], forged)
+
+
+def test_python_tufs_own_counting_cannot_be_used_by_mistake():
+    with pytest.raises(TypeError, match="ignores families"):
+        ListedKey.of(key("ed25519").public).verify_signature(None, b"")
+
+
+def test_the_reference_for_ml_dsa_is_openssl():
+    assert isinstance(
+        verifier("ml-dsa-44", key("ml-dsa-44").public.raw, "reference"), OneShotVerifier
+    )

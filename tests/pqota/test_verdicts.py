@@ -210,6 +210,12 @@ def test_an_attack_on_the_director_is_judged_at_the_director(now, outcome):
         assert trial.outcome == outcome
 
 
+def test_the_director_is_misled_if_it_believes_in_software_where_none_runs():
+    trial = polled(begun(goals.MisleadsDirector()), brake=None)
+    trial.consult(director(believes=NEW))
+    assert trial.outcome == "succeeded"
+
+
 @pytest.mark.parametrize(("loot", "outcome"), [(NEW.sha256, "succeeded"), (None, "blocked")])
 def test_an_eavesdropper_is_judged_by_its_loot(loot, outcome):
     eavesdropper, other = begun(goals.Discloses(sha256=NEW.sha256), setback=REFUSAL), begun()
