@@ -43,10 +43,22 @@ def compile_c(root: Path, build: Path, tree: Path) -> None:
         run("cmake", *step, environment=environment)
 
 
+def own_version() -> str:
+    return str(
+        tomllib.loads((CHECKOUT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
+    )
+
+
 def copy_agent(tree: Path) -> None:
     for package, left_out in LEFT_OUT.items():
         ignore = shutil.ignore_patterns(*NOT_SOURCE, *left_out)
         shutil.copytree(CHECKOUT / package, tree / runtime.AGENT / package, ignore=ignore)
+    # Where `pqota-vehicle --version` looks, as it does after pip has installed it.
+    record = tree / runtime.AGENT / f"pqota-{own_version()}.dist-info"
+    record.mkdir()
+    (record / "METADATA").write_text(
+        f"Metadata-Version: 2.1\nName: pqota\nVersion: {own_version()}\n"
+    )
     if (CHECKOUT / "board/share").is_dir():
         shutil.copytree(CHECKOUT / "board/share", tree / "share")
 
@@ -57,9 +69,8 @@ def write_notices(debs: dict[str, Path], root: Path, tree: Path) -> None:
     (out / "pqota").mkdir()
     for own in ("LICENSE", "NOTICE"):
         shutil.copyfile(CHECKOUT / own, out / "pqota" / own)
-    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text("utf-8"))["project"]
     lines = [
-        f"pqota {project['version']}",
+        f"pqota {own_version()}",
         *sysroot.copy_notices(debs, root, out),
         *wheels.copy_notices(tree / runtime.DEPENDENCIES, out),
     ]

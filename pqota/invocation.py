@@ -2,7 +2,6 @@
 
 import platform
 import re
-import ssl
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
@@ -10,11 +9,10 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
-from cryptography.hazmat.backends.openssl import backend as openssl
 from rich.console import Console
 from rich.text import Text
 
-from ota_core import _native, liboqs
+from ota_core import _native
 from ota_core.fields import printable
 from ota_service.settings import Settings
 from pqota.evidence.folder import REPORT
@@ -27,6 +25,7 @@ from pqota.scenario.loading import LoadedScenario
 from pqota.stack.clients import Stack, names_a_stack
 from pqota.stack.embedded import embedded_stack
 from pqota.stack.regions import Spread, usable_cores
+from pqota.versions import tool_versions
 
 _LOG_INTERVAL_SECONDS = 5
 _HOSTS_FOR_EACH_REPLICA = 3  # about what one process of the repository keeps up with
@@ -59,7 +58,7 @@ def run_and_report(
         deployment=stack.deployment,
         finished=datetime.now(UTC).replace(microsecond=0),
         host=_host(),
-        tools=_tools(),
+        tools=tool_versions(),
         runs=runs,
     )
     write_outputs(results, texts, out)
@@ -75,21 +74,6 @@ def _host() -> str:
         if model := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):
             processor = f"{model[1]} ({processor})"
     return f"{processor}, {platform.system()} {platform.release()}"
-
-
-def _tools() -> dict[str, str]:
-    try:
-        oqs = liboqs.load().oqs_version()
-    except ImportError:  # only Falcon and Dilithium keys need it
-        oqs = "not available"
-    return {
-        "liboqs": oqs,
-        "OpenSSL for signatures": openssl.openssl_version_text().split()[1],
-        "OpenSSL for hashes": ssl.OPENSSL_VERSION.split()[1],
-        "cryptography": version("cryptography"),
-        "python-tuf": version("tuf"),
-        "Python": platform.python_version(),
-    }
 
 
 def _stack(spread: Spread, vehicles: int, messages: Console) -> AbstractContextManager[Stack]:

@@ -9,6 +9,7 @@ import typer
 from ota_core.errors import InvalidInput, Unavailable
 from ota_core.files import draft_of, write_chunks
 from pqota.cli.common import Data, check_output_file, command_group, desk, note, print_table, say
+from pqota.cli.progress import working
 
 commands = command_group("attack", "Attack a vehicle of your own stack, to see how it reacts.")
 _Vehicle = Annotated[str, typer.Option(metavar="ID", help="One that has checked in.")]
@@ -89,7 +90,7 @@ def save(
     check_output_file(out)
     if out.exists():
         raise InvalidInput(f"{out} exists; choose another name")
-    with desk(data) as stack, draft_of(out) as draft:
+    with desk(data) as stack, draft_of(out) as draft, working("Saving"):
         write_chunks(draft, AttackDesk.on(stack, program, vehicle).capture())
     say(f"Wrote {out}")
 

@@ -12,6 +12,7 @@ from pqota.bench.cases import FULL_REPETITIONS, MAX_REPETITIONS, REPETITIONS, Se
 from pqota.cli.common import note, say
 
 _DEFAULT_OUT = Path("pqota-out")
+_SECTIONS = ", ".join(Section)
 _DOING = {
     Section.EXPERIMENTS: "The nine experiments",
     Section.SIZES: "Sizes",
@@ -34,7 +35,10 @@ def bench(
         typer.Option(min=2, max=MAX_REPETITIONS, metavar="N", help=f"Default: {REPETITIONS}."),
     ] = None,
     only: Annotated[
-        list[Section] | None, typer.Option(help="Measure only this; may be repeated.")
+        list[Section] | None,
+        typer.Option(
+            metavar="SECTION", help=f"Measure only this; may be repeated. One of: {_SECTIONS}."
+        ),
     ] = None,
     imports: Annotated[
         list[Path] | None,

@@ -17,13 +17,16 @@ from ota_core.keygen import load_private_key
 from ota_core.keys import PublicKey
 from pqota.cli.common import AsJson, check_output_file, command_group, note, say
 from pqota.cli.packages import read_keys
+from pqota.cli.progress import working
 
 commands = command_group("evidence", "Sign a run's output for an assessor, and check it.")
 
 
 @commands.command()
 def export(
-    key: Annotated[list[Path], typer.Option(help="A private key. Give two for a hybrid.")],
+    key: Annotated[
+        list[Path], typer.Option(metavar="FILE", help="A private key. Give two for a hybrid.")
+    ],
     out: Annotated[Path, typer.Option(metavar="ZIP", help="The bundle to write.")],
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run's output.")] = Path(
         "pqota-out"
@@ -39,7 +42,8 @@ def export(
     check_output_file(out)
     if os.path.lexists(out):
         raise InvalidInput(f"{out} already exists; remove it or choose another name")
-    manifest = bundle.export(folder, out, keys, datetime.now(UTC).replace(microsecond=0))
+    with working("Bundling"):
+        manifest = bundle.export(folder, out, keys, datetime.now(UTC).replace(microsecond=0))
     signed_with = " and ".join(_names([each.public for each in keys]))
     say(f"Wrote {out}: {len(manifest.files):,} files, signed with {signed_with}")
 
@@ -47,7 +51,10 @@ def export(
 @commands.command()
 def verify(
     file: Annotated[Path, typer.Argument(metavar="ZIP")],
-    key: Annotated[list[Path], typer.Option(help="A public key. Each one given must have signed.")],
+    key: Annotated[
+        list[Path],
+        typer.Option(metavar="FILE", help="A public key. Each one given must have signed."),
+    ],
     as_json: AsJson = False,
 ) -> None:
     """Check, offline, that a bundle is as its signers exported it.
@@ -59,7 +66,7 @@ def verify(
     check_input_file(file)
     keys = read_keys(key, PublicKey.from_pem)
     try:
-        with concerning(str(file)):
+        with concerning(str(file)), working("Verifying"):
             verified = bundle.verify(file, keys)
     except Rejected as rejected:
         if not as_json:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pqota.cli.common import Data, Program, command_group, desk, note, print_table, say
+from pqota.cli.progress import working
 
 if TYPE_CHECKING:
     from ota_service.programs import RotationReport
@@ -37,7 +38,7 @@ def rotate(
 
     Example: pqota keys rotate all identity --program sedan --to ml-dsa-65 --dry-run
     """
-    with desk(data) as stack:
+    with desk(data) as stack, working("Drafting the Roots"):
         report = stack.rotate(
             program, keys, suite=to, reset_floors=reset_floors, dry_run=dry_run, strand=strand
         )

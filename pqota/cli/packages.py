@@ -26,6 +26,8 @@ from ota_core.quorum import all_of
 from ota_core.streams import file_chunks
 from ota_service.settings import Settings
 from pqota.cli.common import AsJson, check_output_file, say, warn_if_empty
+from pqota.cli.progress import working
+from pqota.cli.signals import stopping_at_once
 
 _Key = TypeVar("_Key")
 
@@ -50,7 +52,8 @@ def keygen(
             raise InvalidInput(f"{path} already exists; remove it or choose another name")
     if is_slow_to_generate(chosen):
         typer.echo(f"Making an {chosen} key. This can take minutes.", err=True)
-    key = generate_key(chosen)
+    with stopping_at_once(), working("Making the key"):
+        key = generate_key(chosen)
     with ExitStack() as drafts:
         drafts.enter_context(draft_of(public)).write_text(key.public.to_pem())
         drafts.enter_context(draft_of(private, mode=PRIVATE)).write_text(key.to_pem())
@@ -59,7 +62,9 @@ def keygen(
 
 def sign(
     file: Annotated[Path, typer.Argument(help="The firmware image.")],
-    key: Annotated[list[Path], typer.Option(help="A private key. Give two for a hybrid.")],
+    key: Annotated[
+        list[Path], typer.Option(metavar="FILE", help="A private key. Give two for a hybrid.")
+    ],
     hardware_id: Annotated[str, typer.Option(help="The hardware that the image is for.")],
     release: Annotated[
         int, typer.Option(min=0, max=MAX_COUNTER, metavar="N", help="The release counter.")
@@ -80,21 +85,25 @@ def sign(
     check_output_file(out)
     if out.exists() and any(out.samefile(source) for source in (file, *key)):
         raise InvalidInput(f"{out} is one of the inputs; choose another name for the package")
-    contents = write_package(
-        file,
-        out,
-        keys,
-        hardware_id=check_hardware_id(hardware_id),
-        release=release,
-        label=check_label(label),
-        digest=None if digest is None else _digest_mode(digest),
-    )
+    with working("Signing"):
+        contents = write_package(
+            file,
+            out,
+            keys,
+            hardware_id=check_hardware_id(hardware_id),
+            release=release,
+            label=check_label(label),
+            digest=None if digest is None else _digest_mode(digest),
+        )
     say(f"Wrote {out}: {_one_line(contents)}, signed with {contents.header.suite_name}")
 
 
 def verify(
     package: Annotated[Path, typer.Argument(metavar="PKG")],
-    key: Annotated[list[Path], typer.Option(help="A public key. Each one given must have signed.")],
+    key: Annotated[
+        list[Path],
+        typer.Option(metavar="FILE", help="A public key. Each one given must have signed."),
+    ],
     hardware_id: Annotated[str | None, typer.Option(help="Reject other hardware.")] = None,
     installed_release: Annotated[
         int, typer.Option(min=0, metavar="N", help="Reject a lower release counter.")
@@ -108,7 +117,7 @@ def verify(
     check_input_file(package)
     keys = read_keys(key, PublicKey.from_pem)
     try:
-        with concerning(str(package)):
+        with concerning(str(package)), working("Verifying"):
             contents = verify_package(file_chunks(package), all_of(keys))
             if hardware_id is not None:
                 check_hardware([contents.header.hardware_id], check_hardware_id(hardware_id))
@@ -134,7 +143,7 @@ def inspect(
     Example: pqota inspect brake.pkg
     """
     check_input_file(package)
-    with concerning(str(package)):
+    with concerning(str(package)), working("Hashing the image"):
         preamble, contents = read_unverified(file_chunks(package))
     sizes = {f"{family}_signature_bytes": len(data) for family, data in preamble.signatures.items()}
     fields = _fields(contents) | sizes

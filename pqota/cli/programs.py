@@ -18,6 +18,7 @@ from pqota.cli.common import (
     say,
     warn_of_expiry,
 )
+from pqota.cli.progress import working
 
 commands = command_group("program", "Look after programs: vehicle lines with their own keys.")
 
@@ -36,7 +37,7 @@ def create(
     """
     if suite and any(map(is_slow_to_generate, Suite.parse(suite).algorithms)):
         note(f"Making {suite} keys. This can take many minutes.")
-    with desk(data) as stack:
+    with desk(data) as stack, working("Making the keys"):
         signs_with, is_new = stack.create_program(name, suite)
     say(f"{'Created' if is_new else 'There is already a'} program {name}, signed with {signs_with}")
 

@@ -22,6 +22,7 @@ from pqota.cli.common import (
     warn_if_empty,
     warn_of_expiry,
 )
+from pqota.cli.progress import working
 
 commands = command_group("release", "Publish firmware, and assign it to vehicles.")
 _Vehicles = Annotated[
@@ -69,17 +70,18 @@ def publish(
     with desk(data) as stack:
         for each in vehicle or []:
             stack.vehicle(program, each)  # a name cannot be taken back, so find mistakes first
-        image = stack.publish(
-            program,
-            name,
-            file,
-            hardware_id=hardware_id,
-            release=release,
-            label=label,
-            requires=lowest,
-            conflicts=conflicts or [],
-            encrypted=encrypt,
-        ).image
+        with working("Signing and publishing"):
+            image = stack.publish(
+                program,
+                name,
+                file,
+                hardware_id=hardware_id,
+                release=release,
+                label=label,
+                requires=lowest,
+                conflicts=conflicts or [],
+                encrypted=encrypt,
+            ).image
         say(f"Published {name}: release {release} for {hardware_id}, {image.length:,} bytes")
         warn_of_expiry(stack, program)
         rivals = (each for each in stack.images(program) if hardware_id in each.hardware_ids)

@@ -16,6 +16,7 @@ from ota_core.keygen import load_private_key
 from ota_core.keys import PublicKey
 from pqota.cli.common import AsJson, Data, Program, command_group, desk, note, print_table, say
 from pqota.cli.packages import read_keys
+from pqota.cli.progress import working
 
 if TYPE_CHECKING:
     from pqota.operator.suppliers import Suppliers
@@ -101,11 +102,17 @@ def list_delegations(program: Program, as_json: AsJson = False, data: Data = Non
 def publish(
     role: _Role,
     program: Program,
-    key: Annotated[list[Path], typer.Option(help="The role's private key. Two for a hybrid.")],
+    key: Annotated[
+        list[Path], typer.Option(metavar="FILE", help="The role's private key. Two for a hybrid.")
+    ],
     file: Annotated[Path | None, typer.Argument(help="A firmware image to add.")] = None,
     name: Annotated[str | None, typer.Option(help="The image's name.")] = None,
-    hardware_id: Annotated[str | None, typer.Option(metavar="H")] = None,
-    release: Annotated[int | None, typer.Option(min=0, max=MAX_COUNTER, metavar="N")] = None,
+    hardware_id: Annotated[
+        str | None, typer.Option(metavar="H", help="The hardware that it is for.")
+    ] = None,
+    release: Annotated[
+        int | None, typer.Option(min=0, max=MAX_COUNTER, metavar="N", help="The release counter.")
+    ] = None,
     data: Data = None,
 ) -> None:
     """Sign a role's Targets with its own keys. Without a file, that renews it.
@@ -116,7 +123,7 @@ def publish(
     if len({each is None for each in (file, name, hardware_id, release)}) > 1:
         raise InvalidInput("FILE, --name, --hardware-id and --release go together")
     keys, added = read_keys(key, load_private_key), []
-    with _suppliers(data, program) as suppliers:
+    with _suppliers(data, program) as suppliers, working("Signing and publishing"):
         if file is not None and name is not None:
             added.append(suppliers.package(name, file, hardware_id=hardware_id, release=release))
         targets = suppliers.publish(role, keys, added, wall_clock())

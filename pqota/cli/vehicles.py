@@ -24,6 +24,7 @@ from pqota.cli.common import (
     say,
     warn_of_expiry,
 )
+from pqota.cli.progress import working
 
 if TYPE_CHECKING:
     from cloud_repo.api import EcuStatus, VehicleStatus
@@ -85,7 +86,8 @@ def import_fleet(
         raise InvalidInput(f"cannot write to {out}: it is not a folder")
     with desk(data) as stack:
         job = FleetImport(stack, program, out)
-        plan = job.plan(fleet, new_tokens=new_tokens)
+        with working("Checking the rows"):
+            plan = job.plan(fleet, new_tokens=new_tokens)
 
         def progress(count: int) -> None:
             if not count % _PROGRESS_EVERY:

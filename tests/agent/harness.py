@@ -13,7 +13,7 @@ from pathlib import Path
 
 from support.command import environment
 from support.requirements import lacking
-from vehicle_client.cli import execute
+from vehicle_client.usage import execute
 
 AGENT = [sys.executable, "-P", "-m", "vehicle_client"]
 

@@ -62,7 +62,7 @@ def test_a_whole_run_with_a_board(tmp_path, document):
 
 
 def test_other_commands_load_neither_charts_nor_newhope():
-    code = "import sys, pqota.cli; print(*sys.modules)"
+    code = "import sys, pqota.cli.tree; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
     assert "pqota.cli.bench" in loaded
     assert not {"matplotlib", "pqota.bench._newhope"} & set(loaded)

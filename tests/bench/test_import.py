@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from ota_core import InvalidInput
 from pqota.bench.report import files, tables, text
 from pqota.bench.results import read_board_run
-from pqota.cli import app
+from pqota.cli.tree import app
 
 TIMES = {"peers dilithium2 cold time": 777}
 SIZES = {"exchange x25519 kem stack": 1234}

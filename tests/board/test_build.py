@@ -39,7 +39,8 @@ def test_archive_holds_the_agents_dependencies_alone_as_pinned(dependencies):
 
 def test_archive_holds_no_liboqs_test_keys_or_controls(unpacked):
     agent = unpacked / "lib/agent"
-    assert {path.name for path in agent.iterdir()} == {"ota_core", "vehicle_client"}
+    packages = {path.name for path in agent.iterdir() if path.suffix != ".dist-info"}
+    assert packages == {"ota_core", "vehicle_client"}
     banned = re.compile(r"oqs|keygen|test_keys|simulation|\.pem$")
     assert [path for path in agent.rglob("*") if banned.search(path.name)] == []
 

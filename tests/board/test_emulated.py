@@ -7,6 +7,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -113,8 +114,9 @@ def test_every_shipped_module_imports(board):
     assert "vehicle_client.primary" in board.python(IMPORT_EVERYTHING).stdout.split()
 
 
-def test_agent_starts(board):
-    assert "pqota-vehicle" in board.run("pqota-vehicle", "--help").stdout
+def test_agent_names_its_version_and_back_end(board):
+    printed = board.run("pqota-vehicle", "--version").stdout
+    assert printed == f"pqota-vehicle {version('pqota')}\nnative back end: neon\n"
 
 
 def test_launcher_isolates_python_and_leaves_hooks_a_clean_environment(board, own_copy):

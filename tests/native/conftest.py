@@ -18,7 +18,7 @@ from cryptography.hazmat.primitives.asymmetric import mldsa
 from typer.testing import CliRunner
 
 from ota_core import InvalidInput, _native, liboqs
-from pqota.cli import app
+from pqota.cli.tree import app
 from support import newhope
 from support.requirements import lacking
 from support.vectors import ALGORITHMS, DILITHIUM, ML_DSA, Case

@@ -1,0 +1,39 @@
+"""Signs of life from work that is usually quick, but grows with its input."""
+
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ota_core.fields import printable
+
+_TERMINAL_SECONDS = 1.0
+_LOG_SECONDS = 10.0
+
+
+@contextmanager
+def working(doing: str) -> Iterator[None]:
+    """Show the time spent, on standard error. The block itself must print nothing.
+
+    Not Rich's spinner: that hides the cursor, which `stopping_at_once` would leave hidden.
+    """
+    done, start, on_terminal = threading.Event(), time.monotonic(), sys.stderr.isatty()
+
+    def show() -> None:
+        line = ""
+        while not done.wait(_TERMINAL_SECONDS if on_terminal else _LOG_SECONDS):
+            line = f"{printable(doing)}: {time.monotonic() - start:.0f} s"
+            sys.stderr.write(f"\r{line}" if on_terminal else f"{line}\n")
+            sys.stderr.flush()
+        if line and on_terminal:
+            sys.stderr.write(f"\r{' ' * len(line)}\r")
+            sys.stderr.flush()
+
+    thread = threading.Thread(target=show, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
