@@ -22,6 +22,7 @@ from ota_service.limits import MAX_HEAD_BYTES
 from ota_service.logs import JsonFormatter, start_logging
 from ota_service.settings import Settings
 
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000  # Python's 700 is less than one request makes
 _log = logging.getLogger(__name__)
 
 
@@ -52,6 +53,7 @@ def run_service(
         server = new_server(build_app(settings), certify(settings) if certify else None)
         _log.info("listening on %s port %d", *listener.getsockname()[:2])
         gc.freeze()  # what is loaded by now stays, so no collection need walk it again
+        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
         server.run([listener])
     except (InvalidInput, Unavailable, OSError) as error:
         stop(2 if isinstance(error, InvalidInput) else 3, formatter.masked(str(error)))
@@ -69,7 +71,7 @@ def new_server(app: FastAPI, tls_identity: Path | None = None) -> uvicorn.Server
             log_config=None,
             log_level="warning",
             access_log=False,
-            loop="asyncio",
+            loop="uvloop",
             http=_HttpProtocol,
             ws="none",
             proxy_headers=False,
