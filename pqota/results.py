@@ -133,6 +133,17 @@ class EncryptedRelease(BaseModel):
     resists_quantum_attacker: bool
 
 
+class EdgeResult(BaseModel):
+    """One of the scenario's own edges, by its metrics. The attacker's requests count too."""
+
+    name: str
+    vehicles: int
+    hits: int
+    misses: int
+    origin_fetches: int  # into the cache; simultaneous misses share one
+    passed_through: int
+
+
 class Wave(BaseModel):
     share: float  # of the campaign's vehicles, in per cent, with the earlier waves
     seconds: int | None  # when it started
@@ -261,6 +272,7 @@ class RunResult(BaseModel):
     stages: list[StageResult]
     encrypted: list[EncryptedRelease] = []
     campaigns: list[CampaignResult] = []
+    edges: list[EdgeResult] = []
     expectations: list[ExpectationResult]
     costs: list[SuiteCost]
     events: list[Event] = Field(default=[], exclude=True)

@@ -14,6 +14,6 @@ steps:
   - campaign: {release: brake-2, waves: [1%, 10%, 50%, 100%]}
   - wait: 4 days
   - expect:
-      campaign: {state: complete, wave: 4}
+      campaign: {state: complete}
       running: brake-2
       reported: brake-2

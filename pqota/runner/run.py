@@ -14,7 +14,6 @@ from pqota.key_sets import CLASSICAL, IDENTITY, roles_named
 from pqota.results import ExpectationResult, RotationResult, RunResult, StageResult, Stranding
 from pqota.runner import expectations, probes
 from pqota.runner.campaigns import Rollouts
-from pqota.runner.edges import edge_counts
 from pqota.runner.field import Field, Progress
 from pqota.runner.fleet import Vehicle, lay_out_fleet
 from pqota.runner.images import Firmware
@@ -80,9 +79,6 @@ class _Run:
             self._field.debrief()
             self._record.encrypted = self._program.encrypted_releases()
             self._fail_faults_that_never_struck()
-            for name, region in self._program.placement.regions.items():
-                if name:  # the stack's own serves other runs too
-                    self._log("edge", name=name, **edge_counts(region.edge))
             return summarise_run(self._loaded, self._field, self._firmware, self._record)
         except Unavailable:
             # Name the service that is down, not one that depends on it.

@@ -17,6 +17,7 @@ from pqota.results import (
     VehicleResult,
 )
 from pqota.runner.campaigns import Rollouts
+from pqota.runner.edges import edge_results
 from pqota.runner.field import Field
 from pqota.runner.fleet import Vehicle
 from pqota.runner.images import Firmware
@@ -66,6 +67,7 @@ def summarise_run(
         stages=record.stages,
         encrypted=record.encrypted,
         campaigns=list(record.campaigns.values()),
+        edges=edge_results(field),
         expectations=record.expectations,
         costs=suite_costs(
             record.events,

@@ -82,6 +82,7 @@ def test_more_processes_and_ray_change_no_outcome(alone):
     expected = outcomes(alone / "pqota-out")
     dropped = {poll["vehicle"] for poll in expected["polls"] if poll["drops"]}
     assert dropped
+    assert '<th scope="row">north</th>' in (alone / "pqota-out" / "report.html").read_text()
     assert all(name.startswith("hills") for name in dropped)
 
     pqota("run", "all.yaml", "--workers", 6, "--out", "six", cwd=alone)  # and two replicas
@@ -129,11 +130,11 @@ def test_each_edge_fetches_a_package_once_for_all_its_vehicles(run_all, scenario
         f" {{name: b, count: 1, edge: west, ecus: {ecus}}}]\n"
     )
     (run,) = run_all("steps: [release: brake-2, wait: 1 day, expect: {running: brake-2}]", preamble)
-    east, west = (each.details for each in run.events if each.event == "edge")
+    east, west = run.edges
     assert run.passed
     # Two versions of Snapshot and of Targets, and the package.
-    assert (east["origin_fetches"], west["origin_fetches"]) == (5, 5)
-    assert (east["hits"] + east["misses"], west["hits"]) == (15, 0)
+    assert (east.origin_fetches, west.origin_fetches) == (5, 5)
+    assert (east.hits + east.misses, west.hits) == (15, 0)
 
 
 def test_a_download_resumes_over_a_link_that_drops(run_all, scenario_file):
@@ -164,7 +165,7 @@ def test_loss_limits_a_fast_link_by_its_round_trip():
 @pytest.mark.parametrize(
     ("link", "message"),
     [
-        ("{own: {down: 2 MB/s}}", "unknown unit"),
+        ("{own: {down: 2 MB/s}}", "could mean bytes"),
         ("{own: {loss: 0.5}}", "such as '2.5%'"),
         ("{own: {}, lte: {drops: 1%}}", "built in"),
         ("{owm: {}}", "unknown link 'own'; did you mean 'owm'"),
