@@ -100,10 +100,14 @@ def recover(
     from pqota.operator import recovery
 
     leads = _leads(edge_cache, root, supplier)
+    is_whole = True
     with desk(data) as stack:
         for outcome in recovery.recover(stack, leads, program):
             _report(outcome)
+            is_whole &= outcome.recovered is not None
     _warn_of_the_unknown()
+    if not is_whole:
+        raise typer.Exit(1)
 
 
 def _leads(

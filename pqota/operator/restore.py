@@ -110,14 +110,16 @@ def _take_records(survivor: Path, draft: Path) -> Iterator[str]:
             later = ProgramRecord.model_validate_json((survivor / name).read_bytes())
             if later.id != Path(name).stem:
                 raise InvalidInput("it is another program's")
-            if _is_ahead(later, vault.load(later.id), survivor):
-                vault.save(later)
+            is_ahead = _is_ahead(later, vault.load(later.id), survivor)
         except NotFound:
             yield f"{Path(name).stem} was created after the backup, and is not restored"
         except Conflict:
             raise
         except (OSError, ValueError, Rejected):
             yield f"{survivor / name} cannot be read, so the backup's copy is used"
+        else:
+            if is_ahead:
+                vault.save(later)
 
 
 def _is_ahead(later: ProgramRecord, saved: ProgramRecord, survivor: Path) -> bool:

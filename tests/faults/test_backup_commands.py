@@ -216,6 +216,19 @@ def test_a_damaged_package_is_named_by_the_backup_and_dropped_by_the_restore(sav
     assert "`pqota release publish`: brake-1\n" in done.stdout
 
 
+def test_a_survivor_from_another_stack_is_refused_and_a_ruined_one_passed_over(saved, tmp_path):
+    def with_survivor():
+        return restore(saved.file, tmp_path / "new", other, Leads(), environment(), wall_clock())
+
+    (other := tmp_path / "other").mkdir()
+    with running_cloud(other, vault=other / backup_file.RECORDS) as cloud:
+        cloud.create()
+    with pytest.raises(InvalidInput, match="that is another stack"):
+        with_survivor()
+    (record := other / backup_file.RECORDS / f"{PROGRAM}.json").write_text("{")
+    assert with_survivor().warnings == [f"{record} cannot be read, so the backup's copy is used"]
+
+
 def test_a_rotation_in_the_middle_of_a_backup_is_in_it_whole(saved, tmp_path, monkeypatch):
     copy, rotations = backup._copy_database, [Rotation(roles=["image/root", "director/time"])]
     with running_cloud(

@@ -124,6 +124,7 @@ def postgres_server(folder: Path, disk=None):
 
         # No Unix socket (-k), and no fsync (-F), which only a power cut would miss.
         command = [prefix / "bin/postgres", "-D", data, "-h127.0.0.1", f"-p{port}", "-k", "", "-F"]
+        command += ["-cwal_writer_delay=10s"]  # so that a kill would show a commit that was lazy
         with Server([*inside, *command], folder / "postgres.log", is_ready, **options) as server:
             server.url = f"postgresql://pqota:{password}@127.0.0.1:{port}/postgres"
             server.programs = prefix / "bin"
