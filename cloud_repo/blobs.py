@@ -73,7 +73,14 @@ class S3Store:
 
     def put(self, key: str, source: Path) -> None:
         with _reaching_store():
-            self._client.fput_object(self._bucket, key, str(source))
+            try:
+                self._client.fput_object(self._bucket, key, str(source))
+            except S3Error as error:
+                # We sent all of it. MinIO says this too when its own write falls short.
+                if error.code != "IncompleteBody":
+                    raise
+                detail = f"{error.code}: it kept only a part, and may have no space left"
+                raise Unavailable(f"the blob store refused a request ({detail})") from error
 
     def size(self, key: str) -> int | None:
         with _reaching_store():
