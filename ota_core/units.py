@@ -54,7 +54,8 @@ def parse_seconds(text: object) -> Fraction:
     """One term, or several that add up, as in `1h 30min`."""
     written = _tidy(text)
     terms = [term[0] for term in re.finditer(_TERM, written)]
-    if len(terms) < 2 or "".join(terms) != written:
+    # In `1h,30min` the comma is no decimal mark.
+    if len(terms) < 2 or "".join(terms) != written or any(term[0] in ".," for term in terms[1:]):
         return parse_quantity(text, SECONDS, "1 day")
     return sum((parse_quantity(term, SECONDS, "1 day") for term in terms), Fraction())
 

@@ -38,7 +38,11 @@ def test_forms_of_one_value(parse, value, forms):
         (parse_size, "unknown unit", ["1 Mbit"]),
         (parse_duration, "ambiguous", ["3m", "1h 30M", "1,500 h"]),
         (parse_duration, "whole number of seconds", ["5 ms", "1.5 s"]),
-        (parse_duration, "write a number", ["36", "1h 30", "9" * 5000 + "s"]),
+        (
+            parse_duration,
+            "write a number",
+            ["36", "1h 30", "1h,30min", "1 day.5h", "9" * 5000 + "s"],
+        ),
         (parse_bit_rate, "could mean bytes", ["2 MB/s", "2 mb/s", "2 MBps", "2 KiB/s", "2 B/s"]),
         (parse_share, "write a share", ["0.5", "101%"]),
     ],
