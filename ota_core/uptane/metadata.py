@@ -28,7 +28,9 @@ SIZE_CAPS = {
     Role.TIMESTAMP: 128 * 1024,
     Role.TIME: 128 * 1024,
 }
+# What is shared is kept before its signatures are checked, and a parsed value takes ~100 bytes.
 _MAX_SHARED_BYTES = 64 * 1024
+_MAX_SHARED_VALUES = 1024
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,8 @@ def parse_shared(kind: type[Signed], data: bytes) -> Document[Signed]:
 
     Only the reading is shared. No verdict on a signature is ever remembered.
     """
-    return _parsed(kind, data) if len(data) <= _MAX_SHARED_BYTES else parse(kind, data)
+    is_small = len(data) <= _MAX_SHARED_BYTES and sum(map(data.count, b",[{")) <= _MAX_SHARED_VALUES
+    return _parsed(kind, data) if is_small else parse(kind, data)
 
 
 _parsed: Parser = functools.lru_cache(maxsize=32)(parse)  # type: ignore[assignment]
