@@ -61,7 +61,9 @@ class Field:
         if poll.cycle.failure and not explained:
             raise Unavailable(f"{poll.vehicle} could not update: {poll.cycle.failure}")
         self.fleet[poll.vehicle].record(poll)
-        if not poll.attacks_read:
+        # A poll that was cut short does not show that an old rejection is gone.
+        is_conclusive = poll.cycle.rejection or not (poll.cycle.failure or poll.drops)
+        if is_conclusive and not poll.attacks_read:
             self._standing_rejections[poll.vehicle] = poll.cycle.rejection
         if trial := self.latest_trial.get(poll.vehicle):
             trial.observe(poll)

@@ -1,11 +1,12 @@
 """Judging an attack on one vehicle by what the vehicle read, and by what really became of it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from attacker import goals
 from attacker.api import Engagement
 from cloud_repo.api import VehicleStatus
+from ota_core.errors import RejectionCode
 from ota_core.uptane.messages import Rejection
 from pqota.results import AttackResult, Outcome, SentResult
 from pqota.runner.fleet import Vehicle
@@ -84,7 +85,7 @@ class Trial:
         """Take in what the operator would see."""
         if (before := self._director_before) is None:
             return
-        self.operator_told = self.operator_told or _alert(before, director)
+        self.operator_told = self.operator_told or _alert(before, director, self._is_old)
         if self._aims_at(goals.MisleadsDirector):
             self.rejection = self.rejection or director.refused
             truth = {name: image and image.sha256 for name, image in self.vehicle.running.items()}
@@ -129,7 +130,13 @@ class Trial:
 
     def _new_rejection(self, poll: Poll) -> Rejection | None:
         rejection = poll.cycle.rejection
-        return None if rejection == self.standing_rejection else rejection
+        return None if rejection and self._is_old(rejection) else rejection
+
+    def _is_old(self, rejection: Rejection) -> bool:
+        if (old := self.standing_rejection) is None or old.code is not rejection.code:
+            return False
+        # A slow link's figures differ each time, and the Primary puts a Secondary's id in front.
+        return old.code is RejectionCode.TOO_SLOW or old.detail.endswith(rejection.detail)
 
     def _parts_installed(self) -> set[bool]:
         """Whether each ECU that the latest release had to change now runs its part."""
@@ -169,10 +176,12 @@ def _believed(director: VehicleStatus) -> dict[str, str | None]:
     return {ecu.id: ecu.installed.sha256 if ecu.installed else None for ecu in director.ecus}
 
 
-def _alert(before: VehicleStatus, now: VehicleStatus) -> str | None:
+def _alert(
+    before: VehicleStatus, now: VehicleStatus, is_old: Callable[[Rejection], bool]
+) -> str | None:
     known = {ecu.id: len(ecu.rejections) for ecu in before.ecus}
     for ecu in now.ecus:
-        if fresh := ecu.rejections[known.get(ecu.id, 0) :]:
+        if fresh := [each for each in ecu.rejections[known.get(ecu.id, 0) :] if not is_old(each)]:
             return f"{ecu.id} reported {fresh[0].code}"
     if now.refused and not before.refused:
         return f"the Director refused its manifest as {now.refused.code}"

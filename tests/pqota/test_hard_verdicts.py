@@ -116,3 +116,25 @@ def test_a_classical_secondary_falls_to_a_quantum_attacker_inside(run):
 
 def test_a_refused_enrolment_fails_its_step(run):
     assert "those are revoked" in run("{revoke: classical}, {enrol: again}").problems[0]
+
+
+def test_a_power_cut_does_not_make_an_old_rejection_the_attacks(run):
+    too_large = ("runs: brake-1}", "runs: brake-1, metadata_limit: 200 B}")
+    cut = "{fault: {kind: power-cut, write: 1}}"
+    (result,) = run(f"{cut}, {DAY}, {{attack: malicious-image}}, {DAY}", too_large).attacks
+    assert (result.rejection, result.operator_told) == (
+        None,
+        "sedan-1/gateway reported bad-signature",
+    )
+
+
+def test_a_link_that_is_too_slow_blocks_no_attack(run):
+    changes = (
+        (
+            "fleet:\n  - name: sedan",
+            "links: {own: {down: 2 kbit/s}}\nfleet:\n  - name: sedan\n    link: own",
+        ),
+        ("release: 2, size: 3 KiB", "release: 2, size: 900 KiB"),
+    )
+    (result,) = run(f"{INSTALLED}, {{attack: malicious-image}}, {DAY}", *changes).attacks
+    assert (result.delivered, result.outcome) == (True, None)
