@@ -1,16 +1,18 @@
 """One ECU's own checks (5.4.3). The Primary and every Secondary run the same ones."""
 
 import secrets
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 from pydantic import BaseModel
 
 from ota_core.encryption import DecryptionKey, decrypted
-from ota_core.errors import Rejected, RejectionCode, concerning
+from ota_core.errors import Rejected, RejectionCode, Unavailable, concerning
 from ota_core.image import Image
 from ota_core.keys import PrivateKey
 from ota_core.package.verification import check_hardware, check_release, verify_package
 from ota_core.quorum import Quorum
+from ota_core.streams import sha256_of
 from ota_core.uptane.identity import IdentityPolicy, confirmed_keys
 from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.messages import EcuReport, Rejection, attested_time
@@ -142,20 +144,25 @@ class Ecu:
         target, self._directed = self._directed, None
         if target is None:
             raise Rejected(RejectionCode.METADATA_MISMATCH, "no verified metadata lists a package")
+        entry, is_as_listed = self._entry_digest(target), False
 
-        def unpack(sink: Sink) -> Image:
-            listed_bytes = checked_against(
-                self.decrypt(package, target), target.length, target.hashes
-            )
-            verified = verify_package(listed_bytes, self.package_quorums(), _at_most(target, sink))
-            check_hardware([verified.header.hardware_id], self.config.hardware)
-            check_release(verified.header.release, self.slots.floor)
-            if verified.named(target.image.name) != target.image:
-                raise _not_the_listed_image()
-            return target.image
+        def listed_bytes() -> Iterator[bytes]:
+            nonlocal is_as_listed
+            yield from checked_against(self.decrypt(package, target), target.length, target.hashes)
+            is_as_listed = True
 
         with concerning(f"package {target.image.name}"):
-            self.slots.stage(unpack)
+            if entry == self.state.failed_entry:
+                # To spare the flash. It is checked afresh, so no verdict is ever final.
+                self._unpack(listed_bytes(), target, lambda _: None)
+                self._record.change(failed_entry=None)
+                raise Unavailable(f"{target.image.name} now passes its checks; send it again")
+            try:
+                self.slots.stage(partial(self._unpack, listed_bytes(), target))
+            except Rejected:
+                if is_as_listed:  # other bytes say nothing about the package
+                    self._record.change(failed_entry=entry)
+                raise
 
     def decrypt(self, received: Iterable[bytes], target: Target) -> Iterable[bytes]:
         """The package, from the file that was sent. The Primary never has another ECU's key."""
@@ -195,6 +202,19 @@ class Ecu:
             encryption_key=self._identity.encryption_key_to_announce(self.config.kem),
             successions=self._identity.successions,
         ).seal(self.identity)
+
+    def _unpack(self, package: Iterable[bytes], target: Target, sink: Sink) -> Image:
+        verified = verify_package(package, self.package_quorums(), _at_most(target, sink))
+        check_hardware([verified.header.hardware_id], self.config.hardware)
+        check_release(verified.header.release, self.slots.floor)
+        if verified.named(target.image.name) != target.image:
+            raise _not_the_listed_image()
+        return target.image
+
+    def _entry_digest(self, target: Target) -> str:
+        """It covers the Image Roots, since a new one may bring other keys or reset the floor."""
+        roots = self.state.root_digests[Repository.IMAGE]
+        return sha256_of([roots.encode(), target.undirected().model_dump_json().encode()])
 
     def _content_key(self, target: Target, cipher: Ciphertext) -> bytes:
         own, wrapped = self.decryption_key, cipher.keys.get(self.config.id)

@@ -85,6 +85,7 @@ class EcuState(BaseModel):
     slots: dict[Slot, Occupant] = {}
     trial: Trial | None = None
     fell_back_from: Image | None = None
+    failed_entry: str | None = None  # a digest: the very package that it lists failed a check
     settled: bool = True  # the platform has been told which slot is confirmed
     # Each is counted before the attempt, which may never return.
     starts: int = 0

@@ -1,8 +1,11 @@
 import hashlib
 import itertools
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 
+from ota_core import Rejected
 from ota_core.algorithms import Family
 from support.checks import flip
 
@@ -80,3 +83,45 @@ def test_the_signed_header_outranks_metadata_that_lies(backend, refuses, hardwar
     claimed = {"hardware_ids": ["brake"], "image": genuine.image.model_copy(update={"release": 3})}
     backend.release((genuine.model_copy(update=claimed), "brake"))
     refuses(code, "package brake-3")
+
+
+def test_a_package_that_failed_its_checks_is_not_written_again(backend, car, refuses):
+    backend.release(
+        (backend.add_package("evil", b"evil", "brake", 9, keys=backend.new_keys()), "brake")
+    )
+    slots = car.boards["brake"].slots.files
+    refuses("bad-signature")
+    assert slots.pop("a") == b"evil"
+    refuses("bad-signature")
+    assert "a" not in slots
+
+    backend.release((backend.add_package("brake-3", b"three", "brake", 3), "brake"))
+    car.update()
+    assert car.runs("brake") == b"three"
+
+
+@pytest.mark.parametrize("position", [0, 200, -1])
+def test_other_bytes_from_the_primary_do_not_discredit_a_package(
+    backend, car, next_brake, position
+):
+    def corrupting(link):
+        def call(operation, body):
+            data = b"".join(body)
+            return link.call(operation, [flip(data, position) if operation == "stage" else data])
+
+        return SimpleNamespace(call=call)
+
+    backend.release((next_brake, "brake"))
+    assert car.update(corrupting).rejection
+    car.update()
+    assert car.runs("brake") == b"three"
+
+
+def test_a_package_that_was_refused_by_a_glitch_is_taken_later(backend, car, next_brake, refuses):
+    backend.release((next_brake, "brake"))
+    with patch("ota_core.package.verification.require_quorums") as check:
+        check.side_effect = Rejected("bad-signature", "a glitch")
+        refuses("bad-signature")
+    assert "send it again" in car.update().failure
+    car.update()
+    assert car.runs("brake") == b"three"
