@@ -2,14 +2,22 @@
 
 import secrets
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
+from ota_core.errors import Unavailable
 from ota_service.client import ServiceClient
 from ota_service.serve import listen
 from pqota.stack.clients import SERVICE_NAMES, Stack
-from pqota.stack.processes import START_SECONDS, Launcher, blaming_the_dead, loopback_url
+from pqota.stack.processes import (
+    START_SECONDS,
+    Child,
+    Launcher,
+    blaming_the_dead,
+    check_alive,
+    loopback_url,
+)
 
 _UPSTREAMS = {"edge": "repository", "attacker": "edge", "vehicles": "attacker"}
 
@@ -33,7 +41,19 @@ def embedded_stack(environment: Mapping[str, str], replicas: int = 1) -> Iterato
         clients = [keep(closing(ServiceClient(name, urls[name], tokens[name]))) for name in urls]
         stack = Stack("embedded", *clients)
         with blaming_the_dead(children, clients):
+            if spares:
+                _await_health(stack.repository, children)
             stack.check_health(START_SECONDS)
             for listener in spares:  # only now: the first has made the database
                 children.append(keep(launcher.running("repository", listener, SIMULATION="1")))
             yield stack
+
+
+def _await_health(client: ServiceClient, children: Sequence[Child]) -> None:
+    """While we hold a copy of its port, a dead service refuses no connection."""
+    for _ in range(START_SECONDS):
+        check_alive(children)
+        with suppress(Unavailable):
+            client.check_health(timeout=1)
+            return
+    client.check_health()

@@ -121,7 +121,12 @@ def test_a_printed_scenario_runs_and_becomes_evidence(tmp_path):
         ("run absent.yaml", {}, 2, "cannot read absent.yaml"),
         ("run rollback --vehicles 0", {}, 2, "--vehicles"),
         ("run rollback --out /dev/null/out", {}, 2, "/dev/null is not a folder"),
-        ("run rollback", {"PQOTA_DATABASE_URL": "mysql://x"}, 2, "PQOTA_DATABASE_URL must be"),
+        (  # with a second process of the repository waiting to share its port
+            "run rollback --vehicles 6 --workers 6",
+            {"PQOTA_DATABASE_URL": "mysql://x"},
+            2,
+            "PQOTA_DATABASE_URL must be",
+        ),
         (
             "run rollback",
             {"PQOTA_DATABASE_URL": "postgresql://u:secret@127.0.0.1:1/d"},
