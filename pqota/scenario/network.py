@@ -1,10 +1,12 @@
 """A scenario's own links."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
+from ota_core.errors import InvalidInput
 from ota_core.fields import NAME_PATTERN, Name
 from ota_core.units import SECONDS
 from pqota.links import LINKS, LinkModel
@@ -24,6 +26,14 @@ _BitRate = Annotated[
 _Milliseconds = Annotated[
     int, Field(ge=1), quantity("Delay", parse_milliseconds, SECONDS, "150 ms")
 ]
+
+
+def each_named_once(links: object) -> object:
+    """Letter case does not tell two links apart, so one would replace the other."""
+    names = Counter(name.lower() for name in links) if isinstance(links, dict) else Counter()
+    if repeated := [name for name, count in names.items() if count > 1]:
+        raise InvalidInput(f"{repeated[0]!r:.60} is given twice")
+    return links
 
 
 class LinkSpec(Fields):

@@ -3,14 +3,14 @@
 import collections
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from ota_core.algorithms import DEFAULT_SUITE
 from ota_core.package.layout import DigestMode
 from pqota.links import LINKS, LinkModel
 from pqota.scenario.fields import Client, Counter, Fields, Name, OneOrMore, SuiteName, Text, one_of
 from pqota.scenario.fleet import Group, ImageSpec
-from pqota.scenario.network import LinkName, LinkSpec
+from pqota.scenario.network import LinkName, LinkSpec, each_named_once
 from pqota.scenario.steps import Step
 from vehicle_client.simulation.api import ClientKind
 
@@ -50,7 +50,7 @@ class Scenario(Fields):
     """The scenario runs once for each combination."""
     images: dict[Name, ImageSpec] = {}  # noqa: RUF012
     """Firmware, by name."""
-    links: dict[LinkName, LinkSpec] = {}  # noqa: RUF012
+    links: Annotated[dict[LinkName, LinkSpec], BeforeValidator(each_named_once)] = {}  # noqa: RUF012
     """Your own links, by name."""
     fleet: Annotated[list[Group], Field(min_length=1)]
     """Groups of vehicles."""

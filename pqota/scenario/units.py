@@ -36,13 +36,6 @@ def parse_share(text: object) -> float:
     return float(share)
 
 
-def describe_size(size: int) -> str:
-    for unit, factor in (("GiB", 1024**3), ("MiB", 1024**2), ("KiB", 1024)):
-        if size >= factor:
-            return f"{size / factor:.1f} {unit}"
-    return f"{size} B"
-
-
 def describe_duration(seconds: int) -> str:
     unit = next(name for name in ("day", "hour", "minute", "second") if not seconds % SECONDS[name])
     count = seconds // SECONDS[unit]

@@ -168,6 +168,7 @@ def test_loss_limits_a_fast_link_by_its_round_trip():
         ("{own: {down: 2 MB/s}}", "could mean bytes"),
         ("{own: {loss: 0.5}}", "such as '2.5%'"),
         ("{own: {}, lte: {drops: 1%}}", "built in"),
+        ("{own: {}, Own: {drops: 1%}}", "'own' is given twice"),
         ("{owm: {}}", "unknown link 'own'; did you mean 'owm'"),
     ],
 )
