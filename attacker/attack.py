@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal, TypeVar
 
 from attacker.api import AttackOrder, Foothold
 from attacker.capture import CheckIn
@@ -17,6 +17,8 @@ from ota_core.uptane.messages import Rejection
 from ota_core.uptane.targets import Target
 from ota_service.errors import Conflict
 from ota_service.relay import VehicleRequest
+
+_Answer = TypeVar("_Answer")
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,15 @@ class Situation:
     stolen: dict[PublicKey, PrivateKey]
     recorder: Recorder
     forge: Forge
+    findings: dict[object, Any]  # shared by all victims of the attack
     forged_roots: list[str] = field(default_factory=list)  # their hashes, as they are made
+
+    def once(self, question: object, find: Callable[[], _Answer]) -> _Answer:
+        """For a search of the whole fleet, which would otherwise be repeated for each victim."""
+        if question not in self.findings:
+            self.findings[question] = find()
+        answer: _Answer = self.findings[question]
+        return answer
 
     def path(self, repository: Repository, role: Role, version: int | None = None) -> str:
         return self.victim.routes.metadata(repository, MetadataName(role, version))

@@ -36,6 +36,10 @@ class Capture(BaseModel):
     manifests: list[Sha256] = []
     check_ins: list[CheckIn] = []
 
+    @property
+    def directed(self) -> list[Target]:
+        return self.check_ins[-1].directed if self.check_ins else []
+
     def files(self) -> set[str]:
         metadata = (sha256 for each in self.check_ins for sha256 in each.files.values())
         return {*self.manifests, *metadata}

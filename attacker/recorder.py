@@ -31,7 +31,7 @@ class Victim:
 
     @property
     def directed(self) -> list[Target]:
-        return self.capture.check_ins[-1].directed if self.capture.check_ins else []
+        return self.capture.directed
 
 
 @dataclass(frozen=True)

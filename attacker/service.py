@@ -33,6 +33,7 @@ class _Operation:
     id: str
     kind: str
     engagements: dict[str, Engagement] = field(default_factory=dict)
+    findings: dict[object, object] = field(default_factory=dict)
     crash: str | None = None
 
     def note_crash(self, error: Exception) -> None:
@@ -121,7 +122,7 @@ class Attacker:
         try:
             for vehicle, victim in victims.items():
                 hardware = _hardware_to_attack(victim, order.hardware)
-                tools = (stolen, program.recorder, program.forge)
+                tools = (stolen, program.recorder, program.forge, operation.findings)
                 attack = kind(situation := Situation(attack_id, order, hardware, victim, *tools))
                 mounted[vehicle] = attack, _engagement(attack, situation)
         except (InvalidInput, Unavailable):

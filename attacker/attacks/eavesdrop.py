@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
 from attacker.attack import Attack, Exchange, Situation, Substitute
 from attacker.goals import Discloses
@@ -24,10 +25,7 @@ class Eavesdrop(Attack):
         self._situation = situation
         self.goal = Discloses(sha256=target.image.sha256)
         self.method = f"The attacker reads the recording of {target.image.name}, sent in the clear."
-        try:
-            self.loot = situation.forge.unpack(self._open(target))
-        except Rejected as rejected:
-            self.setback = Rejection.of(rejected)
+        self.loot, self.setback = situation.once(target.sha256, lambda: self._attempt(target))
         if target.ciphertext:
             means = "every X25519 private key" if situation.order.x25519_keys else "no private key"
             self.method = (
@@ -36,6 +34,12 @@ class Eavesdrop(Attack):
 
     def intercept(self, exchange: Exchange) -> Substitute | None:
         return None
+
+    def _attempt(self, target: Target) -> tuple[Path | None, Rejection | None]:
+        try:
+            return self._situation.forge.unpack(self._open(target)), None
+        except Rejected as rejected:
+            return None, Rejection.of(rejected)
 
     def _open(self, target: Target) -> Iterable[bytes]:
         recorder, broken = self._situation.recorder, self._situation.order.x25519_keys

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from attacker.attack import Attack, Exchange, Situation, Substitute
+from attacker.capture import CaptureStore
 from attacker.goals import Runs
-from attacker.recorder import Victim
 from ota_core.uptane.targets import Target
 from ota_service.errors import Conflict
 
@@ -15,8 +15,7 @@ class WrongVehicle(Attack):
 
     def __init__(self, situation: Situation) -> None:
         self._situation = situation
-        donor, target = _donor(situation)
-        self._donor = donor.routes.vehicle
+        self._donor, target = _donor(situation)
         self.goal = Runs.image(target.image)
         self.method = (
             f"The attacker serves the live metadata of {self._donor}, "
@@ -33,12 +32,20 @@ class WrongVehicle(Attack):
         return None
 
 
-def _donor(situation: Situation) -> tuple[Victim, Target]:
+def _donor(situation: Situation) -> tuple[str, Target]:
     own = {target.image for target in situation.victim.directed}
-    for donor in map(situation.recorder.victim, situation.recorder.store.vehicles()):
-        for target in donor.directed:
-            fits = situation.hardware in target.hardware_ids and target.image not in own
-            if fits and situation.order.image in (None, target.image.name):
-                return donor, target
+    for donor, target in situation.once("donors", lambda: _donors(situation.recorder.store)):
+        fits = situation.hardware in target.hardware_ids and target.image not in own
+        if fits and situation.order.image in (None, target.image.name):
+            return donor, target
     wanted = situation.order.image or f"another image for {situation.hardware}"
     raise Conflict(f"the attacker has seen no other vehicle being sent {wanted}")
+
+
+def _donors(store: CaptureStore) -> list[tuple[str, Target]]:
+    """For each package, the first vehicle that is directed to run it."""
+    first: dict[object, tuple[str, Target]] = {}
+    for capture in map(store.load, store.vehicles()):
+        for target in capture.directed:
+            first.setdefault((target.sha256, target.image), (capture.vehicle, target))
+    return list(first.values())

@@ -1,10 +1,12 @@
 """Holding an `expect` step against one vehicle."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from cloud_repo.api import VehicleStatus
-from pqota.results import RotationResult, StageResult
+from pqota.results import RotationResult, StageResult, Standing
 from pqota.runner.fleet import Vehicle
 from pqota.runner.images import Firmware
 from pqota.runner.verdicts import Trial
@@ -60,13 +62,24 @@ class Check:
             "recovered": (trial.recovered if trial else None, None)
         }
         if self.rotation and self.expect.would_strand is not None:
-            reasons = [e.reason for e in self.rotation.would_strand if e.vehicle == vehicle.id]
+            reasons = self._reasons_for_stranding[vehicle.id]
             findings["would_strand"] = bool(reasons), "; ".join(reasons)
         if self.stage and self.expect.model_fields_set & {"stranded", "forgeable"}:
-            standing = next(each for each in self.stage.vehicles if each.id == vehicle.id)
+            standing = self._standings[vehicle.id]
             findings["stranded"] = standing.stranded, standing.stranded_reason
             findings["forgeable"] = standing.forgeable, standing.forgeable_reason
         return findings
+
+    @cached_property
+    def _standings(self) -> dict[str, Standing]:
+        return {each.id: each for each in self.stage.vehicles} if self.stage else {}
+
+    @cached_property
+    def _reasons_for_stranding(self) -> defaultdict[str, list[str]]:
+        reasons = defaultdict(list)
+        for each in self.rotation.would_strand if self.rotation else ():
+            reasons[each.vehicle].append(each.reason)
+        return reasons
 
     def _on_the_vehicle(self, vehicle: Vehicle) -> Iterator[str]:
         expect = self.expect

@@ -1,11 +1,15 @@
 """Each attack alone, on constructed exchanges."""
 
 import json
+from contextlib import suppress
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 
 from attacker.api import AttackOrder
+from attacker.capture import CaptureStore
+from attacker.forge import Forge
 from attacker.registry import known_attacks
 from attacker.service import Attacker
 from ota_core import InvalidInput
@@ -167,3 +171,15 @@ def test_a_bad_capture_is_refused(scene):
     ):
         with pytest.raises(InvalidInput, match=complaint):
             scene.attacker.import_capture("line", vehicle, [data])
+
+
+@pytest.mark.parametrize(
+    ("kind", "work"),
+    [("wrong-vehicle", (CaptureStore, "vehicles")), ("eavesdrop", (Forge, "unpack"))],
+)
+def test_work_that_serves_all_victims_is_done_once(scene, kind, work):
+    with patch.object(*work) as done:
+        for _ in range(3):
+            with suppress(Conflict):  # a lone car has no donor
+                scene.start(kind)
+    assert done.call_count == 1
