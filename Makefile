@@ -10,7 +10,7 @@ PRODUCT := build/editable/installed
 TOOLS := .venv/dev-tools
 BOARD_TOOLS := build/board-tools
 
-.PHONY: help demo board test test-faults test-board test-compose lint pins clean always
+.PHONY: help demo board test test-docs test-faults test-board test-compose lint pins clean always
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -23,8 +23,11 @@ demo: $(PRODUCT) ## Update a fleet, attack it, and write pqota-out/report.html
 board: $(BOARD_TOOLS)/installed ## Cross-build the Cortex-A53 archive into dist/
 	PATH="$$PWD/$(BOARD_TOOLS)/bin:$$PATH" python board/build.py
 
-test: $(PRODUCT) $(TOOLS) ## Run every test but those of the three targets below; ARGS go to pytest
-	$(IN_VENV) pytest --numprocesses auto --maxprocesses 4 --dist worksteal --ignore tests/board --ignore tests/faults $(ARGS)
+test: $(PRODUCT) $(TOOLS) ## Run every test but those of the four targets below; ARGS go to pytest
+	$(IN_VENV) pytest --numprocesses auto --maxprocesses 4 --dist worksteal --ignore tests/board --ignore tests/docs --ignore tests/faults $(ARGS)
+
+test-docs: $(PRODUCT) $(TOOLS) ## Run the manual's commands and examples, and follow its links
+	$(IN_VENV) pytest tests/docs $(ARGS)
 
 test-faults: $(PRODUCT) $(TOOLS) ## Kill services, fill disks and restore backups
 	$(IN_VENV) pytest --numprocesses auto --maxprocesses 4 --dist loadfile tests/faults $(ARGS)

@@ -1,0 +1,105 @@
+"""What becomes of each block of the manual that is not source code or data.
+
+An entry names its block by the page and by words that no other such block there has.
+"""
+
+from dataclasses import dataclass, field
+
+from support.manual import blocks
+
+SOURCE_OR_DATA = ("c", "json", "python", "toml", "yaml")
+BLOCKS = [block for block in blocks() if block.language not in SOURCE_OR_DATA]
+
+
+@dataclass
+class Entry:
+    page: str
+    words: str
+
+    def matches(self):
+        return [block for block in BLOCKS if block.page == self.page and self.words in block.text]
+
+
+@dataclass
+class Run(Entry):
+    """It runs here, in this order and on one stack, as for a reader who tries every page."""
+
+    prints: str
+    smaller: dict[str, str] = field(default_factory=dict)  # words replaced, to save time
+
+
+@dataclass
+class Covered(Entry):
+    """Another test runs the same commands."""
+
+    test: str
+
+
+@dataclass
+class NotRun(Entry):
+    reason: str
+
+
+COMPOSE = "tests/deployment/test_compose.py"
+RESTORE = "tests/faults/test_external_restore.py"
+BOARD, SDK, SLOW = "needs a board", "needs a vendor's SDK", "takes minutes"
+TESTS, TEXT = "runs tests or checks that CI runs itself", "is not a script"
+
+RUN = [
+    Run("README.md", "pqota sign", "OK: release 2 for brake-ecu"),
+    Run("docs/evidence.md", "evidence export", "OK: ", {"attacks migration": "rollback"}),
+    Run("docs/scale.md", "--vehicles 1000", "Report: ", {"--vehicles 1000": "--vehicles 20"}),
+    Run("docs/vehicle.md", "pqota-vehicle tuf", "downloads/"),
+    Run("docs/attacks.md", "pqota-vehicle update", "metadata-rollback"),
+    Run("docs/attacks.md", "attack save", "Stopped rollback"),
+    Run("docs/operating.md", "program create", "pending"),
+    Run("docs/operating.md", "supplier delegate", "Assigned brake-3"),
+    Run("docs/campaigns.md", "campaign start", "running"),
+    Run("docs/encryption.md", "--encrypt", "is encrypted"),
+    Run("docs/migration.md", "keys rotate", "Published the new Roots"),
+    Run("docs/migration.md", "revoke-classical", "No vehicle would be stranded"),
+    Run("docs/roots.md", "root propose", "Published the new Roots"),  # last: it ends `keys rotate`
+]
+LEDGER = [
+    *RUN,
+    Covered("README.md", "docker compose up", COMPOSE),
+    Covered("README.md", "my.yaml", COMPOSE),
+    NotRun("README.md", "unprotected", TEXT),
+    NotRun("docs/architecture.md", "signer", TEXT),
+    Covered("docs/benchmarks.md", "--import", "tests/bench/test_command.py"),
+    NotRun("docs/benchmarks.md", "pqota-verify bench", BOARD),
+    NotRun("docs/benchmarks.md", "sed -i", "rewrites the page"),
+    Covered("docs/boards/building.md", "make board", "tests/board/test_build.py"),
+    Covered("docs/boards/building.md", "tar -xzf", "tests/board/test_emulated.py"),
+    NotRun("docs/boards/building.md", "PKG", TEXT),
+    NotRun("docs/boards/building.md", "/path/to/sdk", SDK),
+    NotRun("docs/boards/building.md", "make test-board", TESTS),
+    Covered("docs/boards/building.md", "QEMU_CPU", "tests/board/test_emulated.py"),
+    NotRun("docs/boards/s32g.md", "scp", BOARD),
+    NotRun("docs/boards/s32g.md", "bitbake", SDK),
+    NotRun("docs/boards/zcu102.md", "scp", BOARD),
+    NotRun("docs/boards/zcu102.md", "petalinux-build", SDK),
+    Covered("docs/compact.md", "cortex-m7.cmake", "tests/board/cortex_m7/test_costs.py"),
+    NotRun("docs/compact.md", "pytest", TESTS),
+    Covered("docs/deployment.md", "docker compose down", COMPOSE),
+    NotRun("docs/edge.md", "bench_edge.py", SLOW),
+    NotRun("docs/monitoring.md", "cannot listen", TEXT),
+    Covered("docs/native.md", "build/native", "tests/native/test_tool.py"),
+    NotRun("docs/native.md", "instructions.py", SLOW),
+    NotRun("docs/native.md", "liboqs/build.cmake", "is a step of every build"),
+    NotRun("docs/native.md", "pytest", TESTS),
+    NotRun("docs/native.md", "fuzz/run.sh", SLOW),
+    Covered("docs/recovery.md", "backup create", "tests/faults/test_backup_commands.py"),
+    Covered("docs/recovery.md", "--file=backup/database", RESTORE),
+    Covered("docs/recovery.md", "--immutable", RESTORE),
+    Covered("docs/recovery.md", "--edge-cache", RESTORE),
+    NotRun("docs/recovery.md", "docker compose stop", "needs Docker"),
+    NotRun("docs/recovery.md", "runner backup recover", "needs Docker"),
+    NotRun("docs/scale.md", "--ray", "needs a Ray cluster"),
+    NotRun("docs/tutorial.md", "pip install", SLOW),
+    *(
+        Covered("docs/tutorial.md", words, "tests/agent/test_tutorial.py")
+        for words in ("up\nVehicles", "create", "provision", "'good", "show", "'broken")
+    ),
+    NotRun("docs/vehicle.md", "systemctl", BOARD),
+]
