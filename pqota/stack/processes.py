@@ -14,6 +14,7 @@ from pathlib import Path
 from ota_core.errors import InvalidInput, Unavailable
 from ota_service.client import ServiceClient
 from ota_service.serve import listen
+from ota_service.vehicle_port import Address
 
 START_SECONDS = 120
 _MODULES = {
@@ -110,7 +111,7 @@ def lone_service(
         folder = Path(keep(tempfile.TemporaryDirectory(prefix="pqota-")))
         host, token = address or "127.0.0.1", secrets.token_urlsafe(32)
         listener = keep(listen(host, 0, "--listen"))
-        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        url = f"http://{Address(host, listener.getsockname()[1])}"
         launcher = Launcher(folder, folder, environment, {}, {name: token}, {})
         child = keep(launcher.running(name, listener, UPSTREAM_URL=upstream_url))
         client = keep(closing(ServiceClient(name, url, token)))

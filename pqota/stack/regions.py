@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from ota_core.errors import InvalidInput, Unavailable
 from ota_service.client import ServiceClient
+from ota_service.vehicle_port import Address
 from pqota.stack.clients import Stack
 from pqota.stack.processes import START_SECONDS, lone_service
 
@@ -106,7 +107,7 @@ def joined_cluster(
         if listen:
             raise InvalidInput("--listen goes with --ray")
         return nullcontext()
-    if listen in ("0.0.0.0", "::"):  # noqa: S104
+    if listen and Address(listen).is_wildcard:
         raise InvalidInput("--listen takes one address of this machine, which the nodes will call")
     if find_spec("ray") is None:
         raise Unavailable("--ray needs Ray: install pqota with its extra, as pip install '.[ray]'")
