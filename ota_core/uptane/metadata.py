@@ -4,7 +4,7 @@ import functools
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from securesystemslib.signer import Key
 from tuf.api import metadata as tuf
@@ -76,11 +76,14 @@ def parse_shared(kind: type[Signed], data: bytes) -> Document[Signed]:
 
     Only the reading is shared. No verdict on a signature is ever remembered.
     """
-    is_small = len(data) <= _MAX_SHARED_BYTES and sum(map(data.count, b",[{")) <= _MAX_SHARED_VALUES
-    return _parsed(kind, data) if is_small else parse(kind, data)
+    shared = _parsed_if_small(kind, data) if len(data) <= _MAX_SHARED_BYTES else None
+    return shared or parse(kind, data)
 
 
-_parsed: Parser = functools.lru_cache(maxsize=32)(parse)  # type: ignore[assignment]
+@functools.lru_cache(maxsize=32)
+def _parsed_if_small(kind: type[Signed], data: bytes) -> Document[Any] | None:
+    values = sum(map(data.count, b",[{"))
+    return parse(kind, data) if values <= _MAX_SHARED_VALUES else None
 
 
 def listed_targets(snapshot: Snapshot, role: str = Role.TARGETS) -> MetaFile:
