@@ -182,6 +182,10 @@ class Ecu:
         """Every report carries it, until the Director has one. The first is the one kept."""
         self._record.change(rejection=self.state.rejection or Rejection.of(rejected))
 
+    def note_refusal(self) -> None:
+        """Of a manifest that this ECU signed, as the Primary."""
+        self._identity.note_doubt()
+
     def clear_rejection(self) -> None:
         self._record.change(rejection=None)
 

@@ -23,6 +23,8 @@ class _Record(BaseModel):
     private_keys: list[str] = Field(repr=False)
     made_under_root: int  # the Director's
     successions: list[Json] = []  # that the Director has yet to confirm, oldest first
+    confirmed: list[Json] = []  # earlier ones, which a Director that was restored may need again
+    director_is_behind: bool = False
     decryption_key: DecryptionKey | None = None
     encryption_key_id: str | None = None  # kept, since deriving it takes a key generation
     director_can_encrypt: bool = False
@@ -44,7 +46,8 @@ class Identity:
 
     @property
     def successions(self) -> list[Json]:
-        return self._record.successions
+        earlier = self._record.confirmed if self._record.director_is_behind else []
+        return [*earlier, *self._record.successions][-MAX_SUCCESSIONS:]
 
     @property
     def decryption_key(self) -> DecryptionKey | None:
@@ -67,7 +70,7 @@ class Identity:
         is_out_of_reach = {each.family for each in known}.isdisjoint(
             each.family for each in wanted.algorithms
         )
-        if is_out_of_reach or len(self.successions) >= MAX_SUCCESSIONS:
+        if is_out_of_reach or len(self._record.successions) >= MAX_SUCCESSIONS:
             return
         fresh = [OpenSslKey.generate(algorithm) for algorithm in suite.algorithms]
         succession = Succession(
@@ -78,16 +81,28 @@ class Identity:
         self._save(
             private_keys=[key.to_pem() for key in fresh],
             made_under_root=policy.since,
-            successions=[*self.successions, json.loads(succession.seal([*self.keys, *fresh]))],
+            successions=[
+                *self._record.successions,
+                json.loads(succession.seal([*self.keys, *fresh])),
+            ],
         )
 
     def note_confirmation(self, known: KnownKeys) -> None:
         """Only signed metadata will do: anyone on the path can acknowledge a manifest."""
-        if self.successions and known.signing == fingerprint(key.public for key in self.keys):
-            self._save(successions=[])
+        if changes := [*self._record.confirmed, *self._record.successions]:
+            if known.signing != fingerprint(key.public for key in self.keys):
+                self.note_doubt()
+            elif self.successions:
+                kept = changes[-MAX_SUCCESSIONS:]
+                self._save(successions=[], confirmed=kept, director_is_behind=False)
         has_it = known.encryption is not None and known.encryption == self._record.encryption_key_id
         if has_it != self._record.director_can_encrypt:
             self._save(director_can_encrypt=has_it)
+
+    def note_doubt(self) -> None:
+        """The Director may not know these keys. If that is a lie, it costs only a longer report."""
+        if self._record.confirmed and not self._record.director_is_behind:
+            self._save(director_is_behind=True)
 
     def _save(self, **changes: object) -> None:
         record = self._record.model_copy(update=changes)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
-from ota_core.errors import Rejected, Unavailable
+from ota_core.errors import Rejected, RejectionCode, Unavailable
 from ota_core.uptane.envelope import Envelope, Json, canonical, parsing
 from ota_core.uptane.messages import MAX_REPORT_BYTES, EcuReport, VehicleManifest, report_subject
 from vehicle_client.ecu import Ecu
@@ -39,6 +39,8 @@ def send_manifest(
             break
         except Unavailable as refusal:
             if (culprit := _blamed(refusal, reports.keys() - {primary.config.id})) is None:
+                if _is_about_signatures(refusal):
+                    primary.note_refusal()
                 raise
             del signed[culprit], reports[culprit]
     for name, report in reports.items():
@@ -68,6 +70,11 @@ def _count_nested(value: object) -> int:
     if isinstance(value, dict):
         value = list(value.values())
     return 1 + sum(map(_count_nested, value)) if isinstance(value, list) else 0
+
+
+def _is_about_signatures(refusal: Unavailable) -> bool:
+    codes = (RejectionCode.BAD_SIGNATURE, RejectionCode.PQ_SIGNATURE_MISSING)
+    return any(code in str(refusal) for code in codes)
 
 
 def _blamed(refusal: Unavailable, ecus: Iterable[str]) -> str | None:

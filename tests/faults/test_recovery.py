@@ -293,16 +293,23 @@ def test_a_root_that_only_the_fleet_has_is_not_signed_a_second_time(site):
     move_on(site, 4)
 
 
-def test_ecu_keys_from_after_the_backup_need_a_readmission(site):
+@pytest.mark.parametrize("changes", [1, 4, 5])
+def test_ecus_prove_their_last_four_changes_of_keys_again(site, changes):
     site.back_up()
-    site.desk.rotate(PROGRAM, ["identity"])
+    for _ in range(changes):
+        site.desk.rotate(PROGRAM, ["identity"])
+        site.car.updates()
     move_on(site, 2, 3)
     site.put_back(but="signer")
     site.recover()
     site.release("brake", 4)
     assert "422" in site.car.update().failure
-    site.car.readmit(site.cloud.client)
+    if changes > 4:
+        assert "422" in site.car.update().failure
+        site.car.readmit(site.cloud.client)
     assert site.car.updates() == ["brake-4"]
+    assert site.car.updates() == []
+    assert [site.car.ecu(name)._identity.successions for name in site.car.boards] == [[]] * 3
 
 
 def test_a_vehicle_enrolled_after_the_backup_keeps_its_keys_and_enrols_again(site):
