@@ -1,15 +1,19 @@
 """Putting holders' signatures on proposed Roots, and checking the result. No I/O."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 
 from oem_signer.holders import Endorsement, Proposal
 from oem_signer.vault import ProgramRecord
-from ota_core.errors import concerning
+from ota_core.algorithms import ALGORITHMS
+from ota_core.errors import Rejected, concerning
 from ota_core.uptane.envelope import Envelope
-from ota_core.uptane.layout import Repository
+from ota_core.uptane.layout import Repository, Role
 from ota_core.uptane.trust import Trust
+from ota_core.uptane.tuf_keys import sole_authority
 from ota_service.errors import Conflict
 from ota_service.programs import next_root
 
@@ -34,7 +38,8 @@ def endorsed(old: ProgramRecord, endorsements: Sequence[Endorsement]) -> Program
             raise Conflict(f"{each.holder} signed another proposal than the one that is waiting")
     roots = dict(old.publication.roots)
     for name, draft in proposal.drafts.items():
-        roots[name] = [*roots[name], _with_signatures(draft, name, endorsements)]
+        offered = [each.signatures.get(name, {}) for each in endorsements]
+        roots[name] = [*roots[name], _with_signatures(draft, proposal.current[name], offered)]
     since = {
         "publication": old.publication.model_copy(update={"roots": roots}),
         "delegations": old.delegations,
@@ -53,11 +58,18 @@ def check_new_roots(old: ProgramRecord, new: ProgramRecord, now: datetime) -> No
             next_root(current, draft.encode(), name).check_root_is_current(now)
 
 
-def _with_signatures(draft: str, name: Repository, endorsements: Sequence[Endorsement]) -> str:
+def _with_signatures(draft: str, current: str, offered: Sequence[Mapping[str, str]]) -> str:
+    """Valid ones alone, so that no holder's file can spoil another's signature, or pad the Root."""
     envelope = Envelope.parse(draft.encode())
-    signatures = {key: value.hex() for key, value in envelope.signatures.items()}
-    for each in endorsements:
-        signatures = each.signatures.get(name, {}) | signatures
+    roots = (Trust.accepted(each.encode(), ALGORITHMS) for each in (current, draft))
+    keys = {name: key for root in roots for name, key in root.authority(Role.ROOT).keys.items()}
+    signatures = {name: value.hex() for name, value in envelope.signatures.items()}
+    for own in offered:
+        for name in own.keys() & keys.keys():
+            with suppress(Rejected, ValueError):
+                alone = replace(envelope, signatures={name: bytes.fromhex(own[name])})
+                alone.verify(sole_authority([keys[name]]))
+                signatures[name] = alone.signatures[name].hex()
     entries = [{"keyid": key, "sig": value} for key, value in sorted(signatures.items())]
     outer = {"signatures": entries, "signed": envelope.signed}
     return json.dumps(outer, separators=(",", ":"), sort_keys=True)

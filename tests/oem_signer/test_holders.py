@@ -62,6 +62,20 @@ def hand_over(cloud):
     return a, b, c
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_one_holder_cannot_spoil_what_the_others_sign(cloud, order):
+    a, b, c = hand_over(cloud)
+    proposal = propose(cloud)
+    good = [each.endorse(proposal, PASSPHRASE) for each in (a, b)]
+    junk = {name: dict.fromkeys([*own, "f" * 64], "00") for name, own in good[0].signatures.items()}
+    spoiler = c.endorse(proposal, PASSPHRASE).model_copy(update={"signatures": junk})
+    unreadable = {name: dict.fromkeys(own, "no hex") for name, own in junk.items()}
+    garbled = spoiler.model_copy(update={"signatures": unreadable})
+    signed = Endorsements(endorsements=[garbled, spoiler, *good][::order])
+    assert cloud.signer.publish_proposed(PROGRAM, signed).published
+    assert len(served(cloud).root.envelope.signatures) == 4
+
+
 def test_two_of_three_sign_and_neither_one_nor_the_signer_can(cloud):
     first = served(cloud)
     a, b, _ = hand_over(cloud)
