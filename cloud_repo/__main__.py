@@ -6,7 +6,6 @@ from sqlalchemy import URL
 from cloud_repo.app import create_app
 from cloud_repo.blobs import BlobStore, FolderStore, S3Store
 from cloud_repo.database import Database, database_url
-from cloud_repo.recovery import recovery_routes
 from cloud_repo.service import CloudRepository
 from ota_core.clock import wall_clock
 from ota_service.serve import run_service
@@ -34,9 +33,7 @@ def build_app(settings: Settings) -> FastAPI:
     database = _database(settings)
     database.migrate()
     service = CloudRepository(database, _blobs(settings), wall_clock)
-    app = create_app(service, settings.own_token(), simulation=settings.flag("SIMULATION"))
-    app.include_router(recovery_routes(service.recovery))
-    return app
+    return create_app(service, settings.own_token(), simulation=settings.flag("SIMULATION"))
 
 
 if __name__ == "__main__":

@@ -30,6 +30,7 @@ from cloud_repo.audit import audit_page
 from cloud_repo.campaigns.routes import campaign_routes
 from cloud_repo.expiry import ExpiryMetrics, expiries
 from cloud_repo.pages.routes import page_routes
+from cloud_repo.recovery import recovery_routes
 from cloud_repo.service import CloudRepository
 from cloud_repo.shelf import stored_file
 from ota_core.fields import Counter, Name, Sha256
@@ -61,6 +62,7 @@ def create_app(service: CloudRepository, token: str, *, simulation: bool) -> Fas
     app.include_router(_operator_routes(service))
     app.include_router(campaign_routes(service.campaigns))
     app.include_router(page_routes(service))
+    app.include_router(recovery_routes(service.recovery))
     if simulation:
         app.include_router(_simulation_routes(service))
     return app

@@ -36,7 +36,11 @@ class Database:
         self._is_sqlite = url.get_backend_name() == "sqlite"
         self._one_writer: AbstractContextManager[Any] = nullcontext()
         if self._is_sqlite:
-            self.engine = create_engine(url, connect_args={"timeout": 30}, hide_parameters=True)
+            # Some reads run on the event loop, so none may have to wait for a connection.
+            pool: dict[str, Any] = {"pool_size": 20, "max_overflow": -1}
+            self.engine = create_engine(
+                url, connect_args={"timeout": 30}, hide_parameters=True, **pool
+            )
             event.listen(self.engine, "connect", _configure_sqlite)
             event.listen(self.engine, "begin", _begin_sqlite)
             # SQLite's own lock is polled with sleeps; queueing here is quicker.
@@ -70,6 +74,12 @@ class Database:
     def reading(self) -> Iterator[Session]:
         with _reaching_database(), Session(self.engine) as session:
             yield session
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
+        """For a lone read, which is cheaper without a session."""
+        with _reaching_database(), self.engine.connect() as connection:
+            yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Session]:

@@ -120,8 +120,8 @@ class Programs:
 
     def look_up(self, program: str, query: Executable, /, **values: object) -> Sequence[Row[Any]]:
         """One statement that needs neither the program's row nor its clock."""
-        with self._database.reading() as session:
-            return session.connection().execute(query, {PROGRAM.key: program, **values}).all()
+        with self._database.connection() as connection:
+            return connection.execute(query, {PROGRAM.key: program, **values}).all()
 
     @contextmanager
     def reading(self, program: str) -> Iterator[Program]:

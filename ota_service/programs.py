@@ -22,7 +22,8 @@ MAX_CLOCK_OFFSET_SECONDS = 100 * 365 * 86400
 
 
 class Message(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    # Any limit on strings makes pydantic refuse a lone surrogate, which could not be encoded.
+    model_config = ConfigDict(extra="forbid", frozen=True, str_max_length=2**31)
 
 
 class NewProgram(Message):

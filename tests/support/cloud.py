@@ -9,7 +9,6 @@ from cloud_repo.api import Assignment, Enrolment, NewEcu, NewVehicle
 from cloud_repo.app import create_app
 from cloud_repo.blobs import FolderStore
 from cloud_repo.database import Database, database_url
-from cloud_repo.recovery import recovery_routes
 from cloud_repo.service import CloudRepository
 from oem_signer.api import ImageDetails, SupplierDelegation
 from oem_signer.repository import RepositoryLink
@@ -87,7 +86,6 @@ def running_cloud(folder, url=None, blobs=None, simulation=False, vault=None):
         cloud.blobs = blobs or FolderStore(folder / "blobs")
         cloud.service = CloudRepository(cloud.database, cloud.blobs, lambda: cloud.now)
         cloud.app = create_app(cloud.service, TOKEN, simulation=simulation)
-        cloud.app.include_router(recovery_routes(cloud.service.recovery))
         cloud.url = stack.enter_context(serving(cloud.app))
         cloud.client = stack.enter_context(closing(ServiceClient("repository", cloud.url, TOKEN)))
         cloud.link = RepositoryLink(cloud.client)
