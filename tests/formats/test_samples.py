@@ -1,0 +1,92 @@
+"""What each release stored still opens, whole. A sample is never edited or made again."""
+
+import json
+import subprocess
+import sys
+import tarfile
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+
+from support.command import environment, pqota
+from support.operator import running_stack
+
+SAMPLES = sorted((Path(__file__).parent / "samples").glob("*.tar.gz"))
+
+
+@pytest.fixture(params=SAMPLES, ids=lambda path: path.name.removesuffix(".tar.gz"))
+def folder(request, tmp_path):
+    with tarfile.open(request.param) as archive:
+        archive.extractall(tmp_path, filter="data")
+    return tmp_path
+
+
+def agent(folder, car, *arguments, status=0):
+    command = [sys.executable, "-P", "-m", "vehicle_client", "--config", f"{car}/vehicle.toml"]
+    done = subprocess.run(
+        [*command, *arguments], cwd=folder, env=environment(), capture_output=True, text=True
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def test_this_version_has_a_sample():
+    assert f"{version('pqota')}.tar.gz" in [path.name for path in SAMPLES]
+
+
+def test_packages_and_keys(folder):
+    public = ["--key", "ecdsa.pub", "--key", "falcon.pub"]
+    old = json.loads(pqota("verify", "first.pkg", *public, "--json", cwd=folder).stdout)
+    assert (old["ok"], old["release"], old["label"]) == (True, 1, "1.10")
+
+    details = ["--hardware-id", "gateway", "--release", 2, "--out", "new.pkg"]
+    pqota("sign", "firmware.bin", "--key", "ecdsa.key", "--key", "falcon.key", *details, cwd=folder)
+    pqota("verify", "new.pkg", *public, cwd=folder)
+
+
+def test_results_and_evidence(folder):
+    pqota("evidence", "export", "results", "--key", "ml-dsa.key", "--out", "new.zip", cwd=folder)
+    old, new = (
+        json.loads(
+            pqota("evidence", "verify", name, "--key=ml-dsa.pub", "--json", cwd=folder).stdout
+        )
+        for name in ("evidence.zip", "new.zip")
+    )
+    assert old["files"] == new["files"]
+    assert "results.json" in old["files"]
+
+
+@pytest.mark.parametrize("source", ["folder", "backup"])
+def test_the_stack_goes_on_updating_its_vehicles(folder, source):
+    if source == "backup":
+        (folder / "stack").rename(folder / "lost")
+        pqota("backup", "restore", "stack.pqbackup", "--data", "stack", cwd=folder)
+    with running_stack(folder) as operator:
+        settings = folder / "car-1" / "vehicle.toml"
+        settings.write_text(f'{settings.read_text()}\n[server]\nurl = "{operator.url}"\n')
+        assert operator.show("sedan", "car-1")["ecus"][0]["installed"]["name"] == "gateway-1"
+        assert "root-published" in operator.run("program", "audit", "sedan").stdout
+
+        operator.publish("sedan", b"second\n", "gateway", 2, "--vehicle", "car-1")
+        assert "installed gateway-2" in agent(folder, "car-1", "update")
+        assert (folder / "car-1/state/current").read_text() == "second\n"
+        if source == "backup":
+            return
+
+        # An unused provisioning file, and the old package from the store.
+        provisions = json.loads((folder / "car-2.json").read_text()) | {"url": operator.url}
+        (folder / "car-2.json").write_text(json.dumps(provisions))
+        agent(folder, "car-2", "provision", "car-2.json")
+        agent(folder, "car-2", "update")
+        assert (folder / "car-2/state/current").read_text() == "first\n"
+
+        # The vehicle still holds its versions, so the old capture is a rollback.
+        operator.run("attack", "start", "rollback", "--vehicle=car-1", "--capture=capture.zip")
+        assert "metadata-rollback" in agent(folder, "car-1", "update", status=1)
+
+        custody = ["--holder", "holder.pub", "--threshold", 1, "--out", "proposal.json"]
+        operator.run("root", "propose", "--program", "sedan", *custody)
+        signing = ["--key", "holder.key", "--passphrase-file", "passphrase", "--out", "holder.sig"]
+        operator.run("root", "sign", "proposal.json", *signing)
+        operator.run("root", "publish", "holder.sig", "--program", "sedan")
