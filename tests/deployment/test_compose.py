@@ -213,6 +213,17 @@ def test_an_unmet_expectation_exits_with_1(stack, scenario):
     assert results_in(stack.folder / "unmet")["passed"] is False
 
 
+def test_the_runner_starts_further_hosts_and_edges(stack, scenario):
+    text = (stack.folder / "my.yaml").read_text()
+    more = (
+        "  - {name: far, edge: north, ecus: [{hardware: brake-ecu, primary: true, runs: brake-1}]}"
+    )
+    (stack.folder / "spread.yaml").write_text(text.replace("fleet:\n", f"fleet:\n{more}\n"))
+    stack.pqota("run", "spread.yaml", "--workers=3", "--out=spread")
+    (run,) = results_in(stack.folder / "spread")["runs"]
+    assert [(each["name"], each["vehicles"]) for each in run["edges"]] == [("north", 1)]
+
+
 def test_bad_input_exits_with_2(stack):
     done = stack.pqota("run", "absent.yaml", "--out", "never", status=2)
     assert "absent.yaml" in done.stderr
@@ -364,6 +375,48 @@ def test_an_operator_serves_a_real_vehicle_through_the_one_published_port(stack,
             "attacker:8404"
         ]
         assert_unprivileged(stack.execute("vehicle-port", "cat", "/proc/1/status"))
+    finally:
+        stack.compose("rm", "--stop", "--force", "vehicle-port")
+
+
+def test_backup_and_restore_as_the_manual_says(stack, scenario):
+    page = (stack.folder / "docs/recovery.md").read_text().partition("\n## Compose\n")[2]
+    back_up, restore = re.findall(r"```sh\n(.*?)```", page, re.DOTALL)[:2]
+    with listen("127.0.0.1", 0) as free:
+        port = {"PQOTA_LISTEN": f"127.0.0.1:{free.getsockname()[1]}"}
+    settings = {"PQOTA_VEHICLE_CONFIG": str(stack.folder / "van/vehicle.toml"), **port}
+
+    def shell(script):
+        done = subprocess.run(
+            ["sh", "-ec", script],
+            cwd=stack.folder,
+            env=stack.environment | settings,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def update_to(release):
+        details = ["--program=vans", "--hardware-id=brake", f"--release={release}"]
+        stack.pqota("release", "publish", "brake.bin", *details, **port)
+        assert f"installed brake-{release}" in shell("pqota-vehicle update")
+
+    try:
+        stack.compose("up", "-d", "--wait", "vehicle-port", **port)
+        stack.pqota("program", "create", "vans", **port)
+        enrol = ["vehicle", "enrol", "van", "--program=vans", "--primary=brake", "--out=van.json"]
+        stack.pqota(*enrol, **port)
+        shell("pqota-vehicle provision van.json")
+        update_to(1)
+        shell(back_up)
+        update_to(2)
+        stack.compose("down", "--volumes", **port)
+        shell(restore)
+        assert "brake-1" in stack.pqota("release", "list", "--program=vans", **port).stdout
+        update_to(3)
     finally:
         stack.compose("rm", "--stop", "--force", "vehicle-port")
 
