@@ -30,7 +30,7 @@ class Run(Entry):
 
 @dataclass
 class Covered(Entry):
-    """Another test runs the same commands."""
+    """Another test does the same, though not always in these very words."""
 
     test: str
 
