@@ -14,9 +14,9 @@ _LOG_SECONDS = 10.0
 
 @contextmanager
 def working(doing: str) -> Iterator[None]:
-    """Show the time spent, on standard error. The block itself must print nothing.
+    """Show the time spent, on standard error. On a terminal, other output writes over it.
 
-    Not Rich's spinner: that hides the cursor, which `stopping_at_once` would leave hidden.
+    Not Rich's spinner: a board lacks it, and a killed process would leave the cursor hidden.
     """
     done, start, on_terminal = threading.Event(), time.monotonic(), sys.stderr.isatty()
 
@@ -24,7 +24,7 @@ def working(doing: str) -> Iterator[None]:
         line = ""
         while not done.wait(_TERMINAL_SECONDS if on_terminal else _LOG_SECONDS):
             line = f"{printable(doing)}: {time.monotonic() - start:.0f} s"
-            sys.stderr.write(f"\r{line}" if on_terminal else f"{line}\n")
+            sys.stderr.write(f"{line}\r" if on_terminal else f"{line}\n")
             sys.stderr.flush()
         if line and on_terminal:
             sys.stderr.write(f"\r{' ' * len(line)}\r")

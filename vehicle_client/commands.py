@@ -2,11 +2,12 @@
 
 import logging
 import random
+import signal
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 
 from pydantic_core import to_json
 
@@ -15,6 +16,7 @@ from ota_core.errors import InvalidInput, Rejected, RejectionCode, Unavailable
 from ota_core.fields import printable
 from ota_core.files import make_folder, write_atomically
 from ota_core.inputs import read_small_file
+from ota_core.progress import working
 from ota_core.uptane.layout import Role
 from ota_core.uptane.metadata import SIZE_CAPS
 from vehicle_client import plain_tuf
@@ -43,8 +45,12 @@ def provision(arguments: Namespace, environment: Environment) -> int:
     file, path = joining.read_provisioning_file(arguments.file), arguments.config
     asked = named_ecu(arguments.ecu, file.ecus)
     if not path.exists():
-        make_folder(path.absolute().parent)
-        write_atomically(path, [first_settings(path, asked, file.ecus).encode()])
+        try:
+            make_folder(path.absolute().parent)
+            write_atomically(path, [first_settings(path, asked, file.ecus).encode()])
+        except PermissionError:
+            advice = "name a file of your own with --config or PQOTA_VEHICLE_CONFIG"
+            raise Unavailable(f"cannot write {path}: permission denied; {advice}") from None
         _log.info("wrote %s", printable(str(path)))
     agent = Agent(Settings.load(path), environment)
     own = named_ecu(agent.settings.ecu, file.ecus)
@@ -62,7 +68,7 @@ def update(arguments: Namespace, environment: Environment) -> int:
     agent = Agent(Settings.load(arguments.config), environment)
     if not (own := agent.membership().own).primary:
         raise InvalidInput(f"{own.id} is a Secondary: its Primary updates it, through `run`")
-    with agent.locked():
+    with agent.locked(), working("Updating"):
         if arguments.retry_failed:
             journal = Journal(agent.storage, lambda: agent.ecu().state.time)
             journal.failed.clear()
@@ -151,8 +157,20 @@ def tuf(arguments: Namespace, _environment: Environment) -> int:
         if arguments.action == "download":
             targets = server(arguments.target_base_url)
             for name in arguments.target_name:
-                _say([str(client.download(name, targets, arguments.target_dir))])
+                with _unwinding_at_ctrl_c(), working("Downloading"):
+                    path = client.download(name, targets, arguments.target_dir)
+                _say([str(path)])
     return 0
+
+
+@contextmanager
+def _unwinding_at_ctrl_c() -> Iterator[None]:
+    """For a draft outside the state folder, which no later start would remove."""
+    usual = signal.signal(signal.SIGINT, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
 
 
 def _check_boot(agent: Agent) -> None:

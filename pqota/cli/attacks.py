@@ -8,8 +8,8 @@ import typer
 
 from ota_core.errors import InvalidInput, Unavailable
 from ota_core.files import draft_of, write_chunks
+from ota_core.progress import working
 from pqota.cli.common import Data, check_output_file, command_group, desk, note, print_table, say
-from pqota.cli.progress import working
 
 commands = command_group("attack", "Attack a vehicle of your own stack, to see how it reacts.")
 _Vehicle = Annotated[str, typer.Option(metavar="ID", help="One that has checked in.")]

@@ -15,9 +15,9 @@ from ota_core.errors import InvalidInput, Rejected, concerning
 from ota_core.inputs import check_input_file
 from ota_core.keygen import load_private_key
 from ota_core.keys import PublicKey
+from ota_core.progress import working
 from pqota.cli.common import AsJson, check_output_file, command_group, note, say
 from pqota.cli.packages import read_keys
-from pqota.cli.progress import working
 
 commands = command_group("evidence", "Sign a run's output for an assessor, and check it.")
 

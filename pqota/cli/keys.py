@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ota_core.progress import working
 from pqota.cli.common import Data, Program, command_group, desk, note, print_table, say
-from pqota.cli.progress import working
 
 if TYPE_CHECKING:
     from ota_service.programs import RotationReport

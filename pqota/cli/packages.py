@@ -22,11 +22,11 @@ from ota_core.keys import PublicKey
 from ota_core.package.layout import FORMAT_VERSION, Contents, DigestMode, read_unverified
 from ota_core.package.signing import write_package
 from ota_core.package.verification import check_hardware, check_release, verify_package
+from ota_core.progress import working
 from ota_core.quorum import all_of
 from ota_core.streams import file_chunks
 from ota_service.settings import Settings
 from pqota.cli.common import AsJson, check_output_file, say, warn_if_empty
-from pqota.cli.progress import working
 from pqota.cli.signals import stopping_at_once
 
 _Key = TypeVar("_Key")

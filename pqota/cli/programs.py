@@ -8,6 +8,7 @@ import typer
 from ota_core.algorithms import DEFAULT_SUITE, Suite
 from ota_core.fields import MAX_COUNTER
 from ota_core.keygen import is_slow_to_generate
+from ota_core.progress import working
 from pqota.cli.common import (
     AsJson,
     Data,
@@ -18,7 +19,6 @@ from pqota.cli.common import (
     say,
     warn_of_expiry,
 )
-from pqota.cli.progress import working
 
 commands = command_group("program", "Look after programs: vehicle lines with their own keys.")
 

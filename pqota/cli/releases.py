@@ -10,6 +10,7 @@ import typer
 
 from ota_core.errors import InvalidInput
 from ota_core.fields import MAX_COUNTER, NAME_PATTERN, check_hardware_id
+from ota_core.progress import working
 from pqota.cli.common import (
     AsJson,
     Data,
@@ -22,7 +23,6 @@ from pqota.cli.common import (
     warn_if_empty,
     warn_of_expiry,
 )
-from pqota.cli.progress import working
 
 commands = command_group("release", "Publish firmware, and assign it to vehicles.")
 _Vehicles = Annotated[

@@ -14,8 +14,10 @@ from ota_core.errors import InvalidInput
 from ota_core.fields import check_name, first_problem
 from ota_core.files import PRIVATE, draft_of
 from ota_core.inputs import read_small_file
+from ota_core.progress import working
 from pqota.cli.common import Data, Program, check_output_file, command_group, desk, note, say
 from pqota.cli.keys import DryRun, NewSuite, ResetFloors, Strand, conclude
+from pqota.cli.signals import stopping_at_once
 
 commands = command_group("root", "Put the Roots in the hands of holders, who each sign apart.")
 _MAX_FILE_BYTES = 8 * 1024 * 1024
@@ -41,7 +43,9 @@ def keygen(
     private, public = Path(f"{out}.key"), Path(f"{out}.pub")
     _check_new(private, public)
     details = check_name(out.name), check_name(program), Suite.parse(suite)
-    file = KeyFile.generate(*details, _passphrase(passphrase_file, is_new=True))
+    passphrase = _passphrase(passphrase_file, is_new=True)
+    with stopping_at_once(), working("Making the keys"):
+        file = KeyFile.generate(*details, passphrase)
     with ExitStack() as drafts:
         _write(drafts.enter_context(draft_of(public)), file.holder)
         _write(drafts.enter_context(draft_of(private, mode=PRIVATE)), file)
@@ -82,7 +86,7 @@ def propose(
     _check_new(out)
     holders = [_read(Holder, path, "a holder's public keys") for path in holder or []]
     custody = {"holders": holders, "threshold": threshold} if holders else None
-    with desk(data) as stack, draft_of(out) as draft:
+    with desk(data) as stack, draft_of(out) as draft, working("Drafting the Roots"):
         proposal = stack.propose_roots(
             program, keys or [], custody=custody, suite=to, reset_floors=reset_floors
         )

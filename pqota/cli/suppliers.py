@@ -14,9 +14,9 @@ from ota_core.errors import InvalidInput
 from ota_core.fields import MAX_COUNTER
 from ota_core.keygen import load_private_key
 from ota_core.keys import PublicKey
+from ota_core.progress import working
 from pqota.cli.common import AsJson, Data, Program, command_group, desk, note, print_table, say
 from pqota.cli.packages import read_keys
-from pqota.cli.progress import working
 
 if TYPE_CHECKING:
     from pqota.operator.suppliers import Suppliers

@@ -12,6 +12,7 @@ import typer
 from ota_core.errors import InvalidInput
 from ota_core.files import PRIVATE, draft_of
 from ota_core.image import Image
+from ota_core.progress import working
 from pqota.cli.common import (
     AsJson,
     Data,
@@ -24,7 +25,6 @@ from pqota.cli.common import (
     say,
     warn_of_expiry,
 )
-from pqota.cli.progress import working
 
 if TYPE_CHECKING:
     from cloud_repo.api import EcuStatus, VehicleStatus

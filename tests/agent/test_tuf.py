@@ -2,7 +2,10 @@
 
 import hashlib
 import json
+import signal
 import subprocess
+import threading
+import time
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -395,3 +398,29 @@ def test_redirects_are_followed_but_not_for_ever(client, repository):
     assert client.content("file") == b"content"
     client.url += "/moved" * 10
     client.refresh("HTTP status 302")
+
+
+def test_ctrl_c_leaves_no_part_of_a_download(client, repository):
+    repository.add_target("file", bytes(100))
+    repository.publish()
+    pressed = threading.Event()
+
+    def half(handler):
+        handler.begin(200, 100)
+        handler.wfile.write(bytes(50))
+        pressed.wait(60)
+
+    def interrupted(*arguments, status):
+        command = [*AGENT, *arguments, "--target-base-url", stalling]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            while process.poll() is None and not list(client.targets.glob(".*.draft")):
+                time.sleep(0.02)
+            process.send_signal(signal.SIGINT)
+            assert "Traceback" not in process.stderr.read()
+        pressed.set()
+        assert process.returncode == status
+
+    client.execute = interrupted
+    with answering(half) as stalling:
+        client.download("file", status=130)
+    assert list(client.targets.iterdir()) == []
