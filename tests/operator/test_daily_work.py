@@ -34,7 +34,7 @@ def cloud(tmp_path, monkeypatch):
 @pytest.fixture
 def run(cloud, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(cli.signal, "signal", lambda *_: None)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
 
     def command(line, status=0):
         own = [] if line.startswith(("program", "keygen", "root sign")) else ["--program", PROGRAM]
