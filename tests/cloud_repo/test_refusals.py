@@ -119,12 +119,14 @@ def test_a_factory_flashes_only_a_published_image_of_the_right_hardware(cloud):
     assert cloud.service.inventory.status(PROGRAM, "car").ecus[0].assigned == "brake-1"
 
 
-def test_a_package_that_the_store_has_cut_short_is_not_served(cloud, tmp_path):
+def test_a_lost_package_is_not_served_and_blocks_no_other(cloud, tmp_path):
     target = cloud.add_image("brake-1")
     (blob,) = tmp_path.glob(f"blobs/**/*{target.sha256}")
     blob.write_bytes(b"")
     with pytest.raises(Unavailable, match="has lost"):
         cloud.service.images.package(PROGRAM, target.file_name, None)
+    cloud.add_image("brake-2", release=2)
+    assert len(cloud.service.images.listed(PROGRAM).images) == 2
 
 
 def test_only_new_keys_start_a_readmitted_ecus_counter_afresh(cloud):
