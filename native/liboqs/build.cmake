@@ -94,6 +94,14 @@ function(_pqota_compile_liboqs source work stage)
     cmake_path(GET folder FILENAME name)
     file(COPY_FILE "${licence}" "${stage}/licenses/${name}.txt")
   endforeach()
+  # These two state theirs only in their opening comments.
+  set(xkcp "${source}/src/common/sha3/xkcp_low/KeccakP-1600")
+  file(READ "${xkcp}/avx2/KeccakP-1600-AVX2.S" text)
+  string(REGEX REPLACE "\n\n.*" "\n" text "${text}")
+  file(WRITE "${stage}/licenses/xkcp-avx2.txt" "${text}")
+  file(READ "${xkcp}/plain-64bits/brg_endian.h" text)
+  string(REGEX REPLACE "\\*/.*" "*/\n" text "${text}")
+  file(WRITE "${stage}/licenses/brg_endian.txt" "${text}")
 endfunction()
 
 # Names the cache entry after everything that changes the result, this recipe included.
