@@ -52,6 +52,7 @@ def sign(tmp_path):
         ("pkg --key pub --hardware-id brake --installed-release 5", "ok"),
         ("pkg --key pub --installed-release=x --installed-release=+04", "ok"),
         ("pkg --key pub --hardware-id brak", "wrong-hardware"),
+        ("pkg --key pub --hardware-id brakes", "wrong-hardware"),
         ("pkg --key pub --hardware-id --json", "wrong-hardware"),
         ('pkg --key pub --hardware-id "\\ --installed-release 6', "wrong-hardware"),
         ("pkg --key pub --installed-release 6", "release-rollback"),
