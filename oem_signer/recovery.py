@@ -2,14 +2,17 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from tuf.api.metadata import Root, Targets
 
+from oem_signer.api import SupplierDelegation
 from oem_signer.vault import ProgramRecord
+from ota_core.algorithms import ALGORITHMS
 from ota_core.errors import concerning
 from ota_core.uptane.identity import IdentityPolicy
 from ota_core.uptane.layout import EXTENSION, OFFLINE_ROLES, ONLINE_ROLES, Repository, Role
-from ota_core.uptane.metadata import Document, epoch_of, parse, role_entry
+from ota_core.uptane.metadata import Document, epoch_of, parse, role_authority, role_entry
 from ota_core.uptane.trust import Trust
 from ota_service.errors import Conflict
 from ota_service.programs import EcuKind, Publication, Stranding, next_root
@@ -30,7 +33,7 @@ def caught_up(old: ProgramRecord, published: Publication, copies: Sequence[str])
     image = Trust.first(roots[Repository.IMAGE][-1].encode())
     later = image.remembered(Targets, published.image_targets.encode())
     if later and later.version > parse(Targets, targets.encode()).version:
-        targets = published.image_targets
+        targets, new.delegations = published.image_targets, _delegations_in(later.signed)
     new.publication = Publication(roots=roots, image_targets=targets)
     return new
 
@@ -44,6 +47,27 @@ def holders_of_lost_roots(
         if held > len(record.publication.roots[repository]):
             reason = f"it reports {repository.title()} Root {held}, which the backup lacked"
             yield from (Stranding(vehicle=v, ecu=ecu, reason=reason) for v, ecu in kind.ecus)
+
+
+def _delegations_in(targets: Targets) -> list[SupplierDelegation]:
+    """Without them, the signer's next Targets would bring back a supplier that was revoked."""
+    if (listed := targets.delegations) is None:
+        return []
+    groups: dict[object, dict[str, Any]] = {}
+    for name, role in (listed.roles or {}).items():
+        fields = role.unrecognized_fields
+        shared = fields[EXTENSION].get("multiRole", {})
+        rules = {
+            "roles": {},
+            "paths": shared.get("paths", role.paths),
+            "hardware_ids": fields.get("custom", {}).get("hardwareIds"),
+            "terminating": role.terminating,
+            "min_roles": shared.get("minRoles"),
+        }
+        keys = role_authority(role, listed.keys, ALGORITHMS).keys.values()
+        group = groups.setdefault(shared.get("group", name), rules)
+        group["roles"][name] = [key.to_pem() for key in keys]
+    return [SupplierDelegation(**group) for group in groups.values()]
 
 
 def _repository_of(root: Root) -> Repository:
