@@ -17,15 +17,17 @@ from ota_core.uptane.targets import Ciphertext, Target
 
 
 def encrypt_once(program: Program, blobs: BlobStore, target: Target) -> None:
-    if find_ciphertext(program, target):
+    """Or again, if the store has lost it: under the same key, which ECUs have had wrapped."""
+    row = find_ciphertext(program, target)
+    if row and blobs.size(program.blob_key(row.sha256)) == row.length:
         return
-    key = new_content_key()
+    key = row.key if row else new_content_key()
     with tempfile.TemporaryDirectory() as folder:
         path, package = Path(folder, "ciphertext"), blobs.read(program.blob_key(target.sha256))
         write_chunks(path, encrypted(package, key, target.sha256))
         sha256, length = sha256_of(file_chunks(path)), path.stat().st_size
         blobs.put(program.blob_key(sha256), path)
-    program.session.add(
+    program.session.merge(
         CiphertextRow(
             program=program.id, package=target.sha256, sha256=sha256, length=length, key=key
         )

@@ -11,6 +11,7 @@ from tuf.api.metadata import TOP_LEVEL_ROLE_NAMES, Snapshot, Targets
 from cloud_repo.api import MAX_BATCH
 from cloud_repo.blobs import BlobStore
 from cloud_repo.campaigns.api import CampaignState
+from cloud_repo.confidentiality import encrypt_once
 from cloud_repo.image_repository import accept_roots
 from cloud_repo.online_keys import follow_root
 from cloud_repo.programs import Program, Programs
@@ -21,7 +22,7 @@ from ota_core.errors import InvalidInput, concerning
 from ota_core.fields import MAX_COUNTER, Name
 from ota_core.uptane.layout import KeyRole, Repository, Role
 from ota_core.uptane.metadata import parse
-from ota_core.uptane.targets import entries
+from ota_core.uptane.targets import Target, entries
 from ota_core.uptane.trust import Trust
 from ota_service.errors import Conflict
 from ota_service.programs import Message, Publication
@@ -76,17 +77,21 @@ class Recovery:
             recovered = Recovered(
                 version_floor=floor,
                 lost_keys=sorted(lost_keys),
-                lost_images=[
-                    each.image.name
-                    for each in listed
-                    if self._blobs.size(program.blob_key(each.sha256)) != each.length
-                ],
+                lost_images=list(self._check_store(program, listed)),
                 suppliers=list(_suspend(program, seen)),
+                voided_tokens=_void_tokens(program),  # vehicles first, as a check-in locks them
                 paused_campaigns=_pause_campaigns(program),
-                voided_tokens=_void_tokens(program),
             )
             program.audit("restored", program.id, f"versions go on above {floor}")
             return recovered
+
+    def _check_store(self, program: Program, listed: Sequence[Target]) -> Iterator[str]:
+        """Yield the images whose packages are lost. A lost ciphertext can be made again."""
+        for target in listed:
+            if self._blobs.size(program.blob_key(target.sha256)) != target.length:
+                yield target.image.name
+            elif target.is_encrypted:
+                encrypt_once(program, self._blobs, target)
 
 
 def recovery_routes(recovery: Recovery) -> APIRouter:

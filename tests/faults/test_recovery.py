@@ -247,6 +247,31 @@ def test_a_surviving_repository_brings_its_roots_and_releases(site):
     move_on(site, 3)
 
 
+def test_a_surviving_repository_brings_its_delegations_and_revocations(site):
+    gone, left, right = (Supplier(site.cloud, name, n) for n, name in enumerate("abc"))
+    site.cloud.signer.delegate(PROGRAM, [delegation("a-*", gone)])
+    site.back_up()
+    later = [
+        delegation("b-*", left, right, hardware_ids=["cockpit"], terminating=True, min_roles=1)
+    ]
+    site.cloud.signer.delegate(PROGRAM, later)
+    site.put_back(but="repository")
+    site.recover()
+    assert site.cloud.signer.delegations(PROGRAM) == later
+
+
+def test_a_lost_ciphertext_is_made_again(site):
+    package = site.cloud.add_image("brake-2", b"secret", release=2, encrypted=True).sha256
+    site.cloud.assign("brake-2")
+    plain = {package, *(each.sha256 for each in site.desk.images(PROGRAM))}
+    (lost,) = (p for p in site.folder.glob("stack/repository/blobs/*/*") if p.name not in plain)
+    lost.unlink()
+    assert "503" in site.car.update().failure
+    site.wait(minutes=1)
+    assert site.recover().lost_images == []
+    assert site.car.updates() == ["brake-2"]
+
+
 def test_roots_that_cannot_be_built_on_are_refused_and_nothing_changes(site):
     site.back_up()
     for keys in ("image/timestamp", "image/timestamp", "image/targets"):
