@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from sqlalchemy import select
 
 from cloud_repo.api import Enrolment, NewEcu, Provisions, Readmission, Registration, Revocation
-from cloud_repo.campaigns.members import fleet_campaigns
+from cloud_repo.campaigns.members import fleet_campaigns, supersede
 from cloud_repo.catalogue import Catalogue
 from cloud_repo.history import remember
 from cloud_repo.identities import is_revoked, read_keys, set_keys
@@ -165,6 +165,9 @@ def _relist(
     releases = _fleet_releases(program)
     releases |= {row.hardware: (row.assigned, row.release_group) for row in earlier if row.assigned}
     campaigns = fleet_campaigns(program) | {row.hardware: row.campaign for row in earlier}
+    kept = {campaigns.get(ecu.hardware) for ecu in ecus}
+    if left := {row.campaign for row in earlier if row.campaign} - kept:
+        supersede(program, (EcuRow.vehicle == vehicle_id) & EcuRow.campaign.in_(left))
     for row in earlier:
         program.session.delete(row)
     program.session.flush()

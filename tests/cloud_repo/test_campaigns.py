@@ -6,11 +6,12 @@ import pytest
 from sqlalchemy import event
 from tuf.api.metadata import Targets
 
-from cloud_repo.api import AuditPage, Retirement
+from cloud_repo.api import AuditPage, Registration, Retirement
 from cloud_repo.campaigns.api import NewCampaign, Resumption, Rules
 from cloud_repo.database import Database
 from cloud_repo.service import CloudRepository
 from ota_core.errors import InvalidInput, Rejected
+from ota_core.uptane.enrolment import ProvisionedEcu
 from ota_core.uptane.layout import MetadataName, Role
 from ota_core.uptane.messages import Rejection
 from ota_core.uptane.metadata import parse
@@ -204,6 +205,19 @@ def test_a_failed_vehicle_that_was_reassigned_stops_counting_once_retired(fleet)
     fleet.cloud.service.inventory.retire(PROGRAM, "car-0", Retirement())
     fleet.campaigns.resume(PROGRAM, "c", Resumption())
     assert fleet.status() == ("running", 1, {"retired": 1, "pending": 3})
+
+
+def test_a_vehicle_listed_again_without_the_hardware_holds_up_no_wave(fleet):
+    def register(*hardware):
+        ecus = [ProvisionedEcu(id=f"van/{h}", hardware=h, primary=h == "gateway") for h in hardware]
+        fleet.cloud.service.registrar.register(PROGRAM, "van", Registration(ecus=ecus))
+
+    register("gateway", "brake")
+    fleet.start(100, vehicles=["van"])
+    register("gateway", "brake", "door")
+    assert fleet.status() == ("running", 1, {"pending": 1})
+    register("gateway", "door")
+    assert fleet.status() == ("complete", 1, {"superseded": 1})
 
 
 def test_each_campaign_deals_the_chosen_vehicles_its_own_way(fleet, monkeypatch):
