@@ -84,7 +84,8 @@ def unpack(path: Path, folder: Path) -> datetime:
     except ValidationError as error:
         raise InvalidInput(f"{path} cannot be restored: {first_problem(error)}") from None
     except (zipfile.BadZipFile, ValueError, EOFError, NotImplementedError) as error:
-        raise InvalidInput(f"{path} cannot be restored: {error or 'it is cut short'}") from None
+        reason = str(error) or "it is cut short"
+        raise InvalidInput(f"{path} cannot be restored: {reason}") from None
     return manifest.made
 
 

@@ -113,6 +113,8 @@ def _take_records(survivor: Path, draft: Path) -> Iterator[str]:
             is_ahead = _is_ahead(later, vault.load(later.id), survivor)
         except NotFound:
             yield f"{Path(name).stem} was created after the backup, and is not restored"
+        except Unavailable:  # the backup's own copy is the ruined one
+            vault.save(later)
         except Conflict:
             raise
         except (OSError, ValueError, Rejected):

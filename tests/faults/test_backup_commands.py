@@ -187,7 +187,8 @@ def test_no_damage_to_the_index_gets_past_or_ends_in_a_crash(saved, tmp_path):
         )
         try:
             backup_file.unpack(saved.file, tmp_path / "new")
-        except InvalidInput:
+        except InvalidInput as error:
+            assert not str(error).endswith(": ")  # noqa: PT017
             refused += 1
         else:
             assert {name: (tmp_path / "new" / name).read_bytes() for name in members} == members
@@ -227,6 +228,13 @@ def test_a_survivor_from_another_stack_is_refused_and_a_ruined_one_passed_over(s
         with_survivor()
     (record := other / backup_file.RECORDS / f"{PROGRAM}.json").write_text("{")
     assert with_survivor().warnings == [f"{record} cannot be read, so the backup's copy is used"]
+
+
+def test_a_survivor_stands_in_for_a_record_that_the_backup_cannot_give(saved, tmp_path):
+    saved.repack({f"{backup_file.RECORDS}/{PROGRAM}.json": b"{"})
+    new = tmp_path / "new"
+    restored = restore(saved.file, new, saved.folder, Leads(), environment(), wall_clock())
+    assert (restored.warnings, restored.outcomes[0].recovered.lost_images) == ([], [])
 
 
 def test_a_rotation_in_the_middle_of_a_backup_is_in_it_whole(saved, tmp_path, monkeypatch):
