@@ -10,6 +10,7 @@ import typer
 
 from ota_core.clock import wall_clock
 from ota_core.errors import InvalidInput
+from ota_core.progress import working
 from pqota.cli.common import Data, check_output_file, command_group, desk, note, say
 
 if TYPE_CHECKING:
@@ -47,7 +48,8 @@ def create(
     check_output_file(out)
     if os.path.lexists(out):
         raise InvalidInput(f"{out} already exists; remove it or choose another name")
-    contents = back_up(DataFolder.chosen(data, os.environ).path, out, wall_clock())
+    with working("Backing up"):
+        contents = back_up(DataFolder.chosen(data, os.environ).path, out, wall_clock())
     say(f"Wrote {out}: {len(contents.programs)} program(s), {contents.packages:,} package(s)")
     note("It holds the private keys, unencrypted.")
     for fault in contents.faults:
@@ -75,7 +77,8 @@ def restore(
     from pqota.stack.folder import DataFolder
 
     folder, leads = DataFolder.chosen(data, os.environ).path, _leads(edge_cache, root, supplier)
-    restored = restoring.restore(file, folder, survivor, leads, os.environ, wall_clock())
+    with working("Restoring"):
+        restored = restoring.restore(file, folder, survivor, leads, os.environ, wall_clock())
     say(f"Restored the backup of {restored.made:%Y-%m-%d %H:%M %Z} to {folder}")
     for warning in restored.warnings:
         note(f"Warning: {warning}.")

@@ -93,8 +93,8 @@ LEDGER = [
     Covered("docs/recovery.md", "--file=backup/database", RESTORE),
     Covered("docs/recovery.md", "--immutable", RESTORE),
     Covered("docs/recovery.md", "--edge-cache", RESTORE),
-    NotRun("docs/recovery.md", "docker compose stop", "needs Docker"),
-    NotRun("docs/recovery.md", "runner backup recover", "needs Docker"),
+    Covered("docs/recovery.md", "docker compose stop", COMPOSE),
+    Covered("docs/recovery.md", "runner backup recover", COMPOSE),
     NotRun("docs/scale.md", "--ray", "needs a Ray cluster"),
     NotRun("docs/tutorial.md", "pip install", SLOW),
     *(
