@@ -104,7 +104,7 @@ def _accept(
     manifest: VehicleManifest,
     heard: Mapping[str, Testimony],
 ) -> None:
-    vehicle.last_seen = int(program.now.timestamp())
+    vehicle.last_seen = program.seconds
     vehicle.waiting = printable(manifest.waiting) if manifest.waiting else None
     if not manifest.silent:  # otherwise it may be why
         vehicle.refusal = None
@@ -160,7 +160,7 @@ def _keep_rejection(program: Program, ecu: EcuRow, rejection: Rejection) -> None
         RejectionRow(
             **own,
             number=number,
-            received=int(program.now.timestamp()),
+            received=program.seconds,
             code=rejection.code,
             detail=printable(rejection.detail)[:MAX_DETAIL],
         )

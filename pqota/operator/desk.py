@@ -64,9 +64,7 @@ class Desk:
         if suite is not None and keys.suite != program.suite:
             raise Conflict(f"there is already a program {name!r}, which signs with {keys.suite}")
         try:
-            self.signer.send(
-                "POST", f"{program_path(name)}/renewal"
-            )  # pushes all that it has signed
+            self.renew(name)  # which pushes all that the signer has signed
         except NotFound:
             self.signer.send("POST", _PROGRAMS, NewProgram(id=name, suite=keys.suite))
             return keys.suite, True
