@@ -36,6 +36,9 @@ def back_up(folder: Path, out: Path, now: datetime) -> Contents:
     ):
         with _at_one_instant(folder, out.parent) as (records, database):
             backup.add_file(DATABASE, database)
+            keyless = [
+                name for name in programs_in(database) if f"{RECORDS}/{name}.json" not in records
+            ]
         for name, record in records.items():
             backup.add(name, [record])
         # Last: a package is stored before anything lists it, and never changes.
@@ -44,6 +47,10 @@ def back_up(folder: Path, out: Path, now: datetime) -> Contents:
             backup.add_file(name, folder / name)
         damaged = [name for name in packages if not name.endswith(backup.hashes[name])]
         faults = [f"{folder / name} is damaged" for name in damaged]
+        faults += [
+            f"the signer's record of {name}, with its keys, is not in the folder"
+            for name in keyless
+        ]
         faults += _faults_in(records, {Path(name).name for name in packages})
     return Contents([Path(name).stem for name in records], len(packages), faults)
 
@@ -52,6 +59,16 @@ def members(folder: Path, pattern: str) -> Iterator[str]:
     """The files that a backup would hold, which leaves out drafts."""
     names = (path.relative_to(folder).as_posix() for path in sorted(folder.glob(pattern)))
     return filter(backup_file.belongs, names)
+
+
+def programs_in(database: Path) -> list[str]:
+    """Without simulated ones. `database` is a copy that nothing else has open."""
+    try:
+        with closing(sqlite3.connect(database)) as copy:
+            rows = copy.execute("SELECT id FROM programs WHERE NOT simulated ORDER BY id")
+            return [name for (name,) in rows]
+    except sqlite3.Error as error:
+        raise InvalidInput(f"the repository's database cannot be read: {error}") from None
 
 
 @contextmanager

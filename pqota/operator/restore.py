@@ -20,7 +20,7 @@ from ota_core.streams import file_chunks, sha256_of
 from ota_service.client import ServiceClient
 from ota_service.errors import Conflict, NotFound
 from ota_service.serve import listen
-from pqota.operator.backup import members
+from pqota.operator.backup import members, programs_in
 from pqota.operator.backup_file import BLOBS, DATABASE, RECORDS, unpack
 from pqota.operator.desk import Desk
 from pqota.operator.recovery import Leads, Outcome, recover
@@ -104,17 +104,18 @@ def _check_database(path: Path, backup: Path) -> None:
 
 def _take_records(survivor: Path, draft: Path) -> Iterator[str]:
     """A surviving signer has every later Root and offline key. Yield what could not be used."""
-    vault = Vault(draft / RECORDS)
+    vault, programs = Vault(draft / RECORDS), programs_in(draft / DATABASE)
     for name in members(survivor, f"{RECORDS}/*"):
         try:
             later = ProgramRecord.model_validate_json((survivor / name).read_bytes())
             if later.id != Path(name).stem:
                 raise InvalidInput("it is another program's")
             is_ahead = _is_ahead(later, vault.load(later.id), survivor)
-        except NotFound:
-            yield f"{Path(name).stem} was created after the backup, and is not restored"
-        except Unavailable:  # the backup's own copy is the ruined one
-            vault.save(later)
+        except (NotFound, Unavailable):  # the backup has no copy, or a ruined one
+            if later.id in programs:
+                vault.save(later)
+            else:
+                yield f"{later.id} was created after the backup, and is not restored"
         except Conflict:
             raise
         except (OSError, ValueError, Rejected):

@@ -230,8 +230,15 @@ def test_a_survivor_from_another_stack_is_refused_and_a_ruined_one_passed_over(s
     assert with_survivor().warnings == [f"{record} cannot be read, so the backup's copy is used"]
 
 
-def test_a_survivor_stands_in_for_a_record_that_the_backup_cannot_give(saved, tmp_path):
-    saved.repack({f"{backup_file.RECORDS}/{PROGRAM}.json": b"{"})
+def test_a_backup_without_a_programs_offline_keys_says_so(saved, tmp_path):
+    shutil.rmtree(saved.folder / "signer")
+    faults = backup.back_up(saved.folder, tmp_path / "late", wall_clock()).faults
+    assert faults == [f"the signer's record of {PROGRAM}, with its keys, is not in the folder"]
+
+
+@pytest.mark.parametrize("record", [b"{", None])
+def test_a_survivor_stands_in_for_a_record_that_the_backup_cannot_give(saved, tmp_path, record):
+    saved.repack({f"{backup_file.RECORDS}/{PROGRAM}.json": record})
     new = tmp_path / "new"
     restored = restore(saved.file, new, saved.folder, Leads(), environment(), wall_clock())
     assert (restored.warnings, restored.outcomes[0].recovered.lost_images) == ([], [])
