@@ -64,7 +64,6 @@ LEDGER = [
     *RUN,
     Covered("README.md", "docker compose up", COMPOSE),
     Covered("README.md", "my.yaml", COMPOSE),
-    NotRun("README.md", "unprotected", TEXT),
     NotRun("docs/architecture.md", "signer", TEXT),
     Covered("docs/benchmarks.md", "--import", "tests/bench/test_command.py"),
     NotRun("docs/benchmarks.md", "pqota-verify bench", BOARD),
