@@ -186,7 +186,9 @@ class _Run:
             self._publish(name)
         try:
             if step.campaign:
-                self._rollouts.start(step.campaign, vehicles)
+                hardware = [self._scenario.images[name].hardware for name in step.released]
+                fitting = [each for each in vehicles if any(map(each.group.has, hardware))]
+                self._rollouts.start(step.campaign, fitting or vehicles)  # if none fits, it refuses
                 self._await(step.released, vehicles)
             elif step.steer and (latest := self._rollouts.latest):
                 self._rollouts.steer(step.steer, latest)

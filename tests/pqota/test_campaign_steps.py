@@ -58,3 +58,11 @@ def test_a_parked_vehicle_pauses_a_campaign_until_it_is_retired(run_all, scenari
 def test_a_mistake_is_named_before_anything_starts(scenario_file, steps, message):
     with pytest.raises(InvalidInput, match=message):
         load(str(scenario_file(f"steps:\n  - {steps}\n")))
+
+
+def test_a_campaign_counts_only_vehicles_that_have_its_hardware(run_all, scenario_file):
+    trailer = "  - {name: trailer, ecus: [{hardware: lights, primary: true}]}\n"
+    steps = "steps: [campaign: {release: brake-2, waves: 100%}, wait: 1 day]"
+    (run,) = run_all(steps, scenario_file.preamble + trailer)
+    (campaign,) = run.campaigns
+    assert (campaign.state, campaign.vehicles, campaign.untouched) == ("complete", 1, 0)
