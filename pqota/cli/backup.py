@@ -85,6 +85,9 @@ def restore(
     for outcome in restored.outcomes:
         _report(outcome)
     _warn_of_the_unknown()
+    if any(outcome.recovered is None for outcome in restored.outcomes):
+        note("Keep such a program's vehicles out: it would use version numbers a second time.")
+        raise typer.Exit(1)
     note(f"Next: pqota up --data {shlex.quote(str(folder))}")
 
 
@@ -147,7 +150,10 @@ def _chores(recovered: "Recovered") -> list[tuple[Sequence[str], str]]:
         (recovered.lost_images, "Lost packages, no longer listed; `pqota release publish`"),
         (recovered.suppliers, "Held back until `pqota supplier publish`"),
         (recovered.paused_campaigns, "Paused until `pqota campaign resume`"),
-        (recovered.voided_tokens, "Unused tokens are void; `pqota vehicle enrol` or `readmit`"),
+        (
+            recovered.voided_tokens,
+            "Unused tokens are void; `pqota vehicle enrol`, `readmit` or `import --new-tokens`",
+        ),
     ]
 
 

@@ -236,6 +236,13 @@ def test_a_backup_without_a_programs_offline_keys_says_so(saved, tmp_path):
     assert faults == [f"the signer's record of {PROGRAM}, with its keys, is not in the folder"]
 
 
+def test_a_restore_that_could_not_recover_a_program_fails(saved, tmp_path):
+    saved.repack({f"{backup_file.RECORDS}/{PROGRAM}.json": None})
+    done = pqota("backup", "restore", saved.file, "--data", "new", cwd=tmp_path, status=1)
+    assert "not recovered" in done.stderr
+    assert "pqota up" not in done.stderr
+
+
 @pytest.mark.parametrize("record", [b"{", None])
 def test_a_survivor_stands_in_for_a_record_that_the_backup_cannot_give(saved, tmp_path, record):
     saved.repack({f"{backup_file.RECORDS}/{PROGRAM}.json": record})
