@@ -48,6 +48,8 @@ def start(
         engagement = target.start(kind, hardware, image, payload, capture)
     say(f"Attacking {vehicle}. {engagement.method}")
     say(f"It has succeeded if {engagement.goal}.")
+    if target.is_met_already(engagement):
+        note("Warning: it runs that already, so only a rejection will tell you anything.")
     note("Next: `pqota-vehicle update` and `pqota-vehicle status` on the vehicle, and then")
     note(f"  pqota attack stop --vehicle {vehicle}")
 

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Self
 
 from attacker.api import AttackOrder, AttackStatus, Ceased, Ceasefire, Engagement
+from attacker.goals import Runs
 from attacker.registry import known_attacks, load_own_attacks
+from cloud_repo.api import VehicleStatus
 from ota_core.errors import InvalidInput, Unavailable
 from ota_core.fields import check_hardware_id, check_name
 from ota_core.inputs import check_input_file
@@ -26,21 +28,28 @@ class AttackDesk:
     attacker: ServiceClient
     path: str
     vehicle: str
+    reported: VehicleStatus
 
     @classmethod
     def on(cls, desk: Desk, program: str | None, vehicle: str) -> Self:
         if desk.attacker is None:
             raise InvalidInput("set PQOTA_ATTACKER_URL and PQOTA_ATTACKER_TOKEN")
-        having = []
+        having = {}
         for name in [program] if program else [each.id for each in desk.programs()]:
             with suppress(NotFound):
-                desk.vehicle(name, vehicle)
-                having.append(name)
+                having[name] = desk.vehicle(name, vehicle)
         if not having:
             raise NotFound(f"{program or 'the stack'} has no vehicle {vehicle!r}")
         if len(having) > 1:
             raise InvalidInput(f"{' and '.join(having)} each have a {vehicle}; give --program")
-        return cls(desk.attacker, f"/v1/programs/{having[0]}", vehicle)
+        name, reported = having.popitem()
+        return cls(desk.attacker, f"/v1/programs/{name}", vehicle, reported)
+
+    def is_met_already(self, engagement: Engagement) -> bool:
+        ecus = (each for each in self.reported.ecus if each.hardware == engagement.hardware)
+        return any(
+            each.installed and Runs.image(each.installed) == engagement.goal for each in ecus
+        )
 
     def start(
         self,

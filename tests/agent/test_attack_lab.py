@@ -25,6 +25,8 @@ def test_an_attack_shows_in_the_agents_status_and_ends_on_request(pqota, line, e
     assert "timestamp.json" in pqota("attack", "stop", "--vehicle=car").stdout
     ecu.call("update")
     assert [each.code for each in line.seen().rejections] == ["metadata-rollback"]
+    pointless = pqota("attack", "start", "rollback", "--vehicle=car", "--image=gateway-2")
+    assert ["already" in each.stderr for each in (started, pointless)] == [False, True]
     for vehicle, kind, complaint in (
         ("car", "quantum", "pqota run"),
         ("van", "drop", "no vehicle"),
