@@ -4,6 +4,9 @@ MAKEFLAGS += --no-print-directory
 PYTHON ?= python3
 PINS := requirements/constraints.txt
 
+# The tests start hundreds of processes, each of which would otherwise compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 IN_VENV := PATH="$$PWD/.venv/bin:$$PATH"
 INSTALL := $(IN_VENV) python -m pip install --quiet --disable-pip-version-check -c $(PINS)
 PRODUCT := build/editable/installed

@@ -8,6 +8,7 @@ from fastapi.responses import StreamingResponse
 from attacker.api import AttackOrder, AttackStatus, Ceased, Ceasefire
 from attacker.service import Attacker
 from ota_core.fields import Name
+from ota_service.limits import MAX_IMAGE_BYTES
 from ota_service.relay import (
     AsyncReply,
     AsyncUpstream,
@@ -15,7 +16,7 @@ from ota_service.relay import (
     add_async_relay_route,
     on_threads,
 )
-from ota_service.web import MAX_IMAGE_BYTES, body_chunks, new_app
+from ota_service.web import body_chunks, new_app
 
 
 def create_app(attacker: Attacker, bypass: AsyncUpstream, token: str) -> FastAPI:

@@ -16,7 +16,7 @@ from ota_core.files import write_chunks
 from ota_core.streams import CHUNK_SIZE, file_chunks, sha256_of
 from ota_core.uptane.layout import Repository
 from ota_core.uptane.targets import Target
-from ota_service.web import MAX_JSON_BYTES, MAX_PACKAGE_BYTES
+from ota_service.limits import MAX_JSON_BYTES, MAX_PACKAGE_BYTES
 
 _INDEX = "capture.json"
 

@@ -39,6 +39,7 @@ from ota_core.uptane.layout import PUBLIC_PREFIX, MetadataName, Repository, Role
 from ota_core.uptane.messages import TimeRequest
 from ota_core.uptane.metadata import SIZE_CAPS
 from ota_service.errors import NotFound
+from ota_service.limits import MAX_PACKAGE_BYTES
 from ota_service.programs import (
     ClockOffset,
     EcuKinds,
@@ -52,7 +53,7 @@ from ota_service.programs import (
     RotationReport,
 )
 from ota_service.ranges import range_start
-from ota_service.web import MAX_PACKAGE_BYTES, body_chunks, new_app
+from ota_service.web import body_chunks, new_app
 
 
 def create_app(service: CloudRepository, token: str, *, simulation: bool) -> FastAPI:

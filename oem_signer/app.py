@@ -19,6 +19,7 @@ from oem_signer.holders import Proposal
 from oem_signer.signer import Signer
 from ota_core.fields import Name
 from ota_core.uptane.targets import Target
+from ota_service.limits import MAX_IMAGE_BYTES
 from ota_service.programs import (
     ClockOffset,
     NewProgram,
@@ -26,7 +27,7 @@ from ota_service.programs import (
     Publication,
     RotationReport,
 )
-from ota_service.web import MAX_IMAGE_BYTES, body_chunks, new_app
+from ota_service.web import body_chunks, new_app
 
 
 def create_app(signer: Signer, token: str, *, simulation: bool) -> FastAPI:

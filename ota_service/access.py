@@ -9,6 +9,7 @@ from starlette.types import Scope
 
 from ota_core.uptane.layout import PUBLIC_PREFIX
 
+HEALTH_PATH = "/healthz"
 VEHICLE_PATHS = f"{PUBLIC_PREFIX}/"
 
 

@@ -11,8 +11,8 @@ from pydantic import BaseModel, ValidationError
 
 from ota_core.errors import InvalidInput, Rejected, Unavailable
 from ota_core.streams import CHUNK_SIZE
+from ota_service.access import HEALTH_PATH
 from ota_service.errors import Conflict, ErrorReply, Forbidden, NotFound
-from ota_service.web import HEALTH_PATH
 
 _Model = TypeVar("_Model", bound=BaseModel)
 _REFUSALS = {400: InvalidInput, 403: Forbidden, 404: NotFound, 409: Conflict, 413: InvalidInput}

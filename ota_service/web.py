@@ -17,17 +17,14 @@ from starlette.types import ASGIApp
 
 from ota_core.errors import InvalidInput, Rejected, Unavailable
 from ota_core.fields import first_problem
-from ota_service.access import Access
+from ota_service.access import HEALTH_PATH, Access
 from ota_service.api_docs import PAGE_POLICY, describe_guards, docs_page
 from ota_service.errors import Conflict, Forbidden, NotFound
 from ota_service.front import Front, about, error_response
-from ota_service.limits import MAX_IMAGE_BYTES as MAX_IMAGE_BYTES
-from ota_service.limits import MAX_JSON_BYTES as MAX_JSON_BYTES
-from ota_service.limits import MAX_PACKAGE_BYTES as MAX_PACKAGE_BYTES
+from ota_service.limits import MAX_JSON_BYTES
 from ota_service.metrics import RequestMetrics
 from ota_service.readiness import Checks, Prober, Readiness
 
-HEALTH_PATH = "/healthz"
 READY_PATH = "/readyz"
 _MONITORING_PATHS = (READY_PATH, "/metrics", "/docs", "/openapi.json")
 

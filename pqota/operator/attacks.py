@@ -18,8 +18,8 @@ from ota_core.inputs import check_input_file
 from ota_core.streams import file_chunks, sha256_of
 from ota_service.client import ServiceClient
 from ota_service.errors import NotFound
+from ota_service.limits import MAX_IMAGE_BYTES
 from ota_service.settings import Settings
-from ota_service.web import MAX_IMAGE_BYTES
 from pqota.operator.desk import Desk
 
 

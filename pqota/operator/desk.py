@@ -37,9 +37,9 @@ from ota_core.uptane.enrolment import ProvisionedEcu, ProvisioningFile
 from ota_core.uptane.targets import Target
 from ota_service.client import ServiceClient
 from ota_service.errors import Conflict, NotFound
+from ota_service.limits import MAX_IMAGE_BYTES
 from ota_service.programs import Message, NewProgram, OnlineKeys, RotationReport
 from ota_service.vehicle_port import Announcement
-from ota_service.web import MAX_IMAGE_BYTES
 from pqota.ecu_ids import ecu_ids
 from pqota.key_sets import IDENTITY, roles_named
 

@@ -20,7 +20,7 @@ from ota_core.uptane.metadata import parse
 from ota_core.uptane.targets import Target
 from ota_core.uptane.tuf_keys import signers, sole_authority
 from ota_service.errors import Conflict, NotFound
-from ota_service.web import MAX_IMAGE_BYTES
+from ota_service.limits import MAX_IMAGE_BYTES
 from pqota.operator.desk import Desk, program_path, users_values
 
 

@@ -26,7 +26,7 @@ from ota_core.algorithms import ALGORITHMS, Family
 from ota_core.errors import InvalidInput
 from ota_core.forms import Form, choice
 from ota_core.units import BYTES, SECONDS, Units, parse_size, parse_whole_number
-from ota_service.web import MAX_IMAGE_BYTES
+from ota_service.limits import MAX_IMAGE_BYTES
 from pqota.scenario.units import parse_duration, parse_share
 from vehicle_client.simulation.api import ClientKind
 

@@ -13,7 +13,7 @@ from ota_core.errors import InvalidInput, suggest
 from ota_core.fields import printable
 from ota_core.forms import explained, spelling
 from ota_core.inputs import check_firmware, read_as_saved
-from ota_service.web import MAX_IMAGE_BYTES
+from ota_service.limits import MAX_IMAGE_BYTES
 from pqota.scenario.assembly import Assembly, shared_id
 from pqota.scenario.consistency import Consistency
 from pqota.scenario.fleet import MAX_GROUP_SIZE

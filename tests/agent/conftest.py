@@ -1,19 +1,9 @@
-import sys
-
 import pytest
 from agent.harness import Ecu, Line
 from agent.tap import tapping
 
 from pqota.operator.connection import connect
 from support.operator import running_stack
-
-
-@pytest.fixture(autouse=True)
-def _cached_bytecode(monkeypatch, tmp_path_factory):
-    """Where Python is told to keep none, each process would spend a third of its time compiling."""
-    if sys.dont_write_bytecode:
-        monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "")
-        monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.getbasetemp() / "bytecode"))
 
 
 @pytest.fixture(scope="session")

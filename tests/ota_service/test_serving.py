@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from ota_core import InvalidInput
+from ota_service.limits import MAX_JSON_BYTES
 from ota_service.serve import listen
 from ota_service.settings import Settings
-from ota_service.web import MAX_JSON_BYTES
 from support.cloud import TOKEN, running_cloud
 from support.command import environment
 from support.serving import http

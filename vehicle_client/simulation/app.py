@@ -3,7 +3,8 @@
 from fastapi import APIRouter, FastAPI, Request
 
 from ota_core.fields import Name
-from ota_service.web import MAX_IMAGE_BYTES, body_chunks, new_app
+from ota_service.limits import MAX_IMAGE_BYTES
+from ota_service.web import body_chunks, new_app
 from vehicle_client.simulation.api import (
     FactoryOrder,
     Fault,
