@@ -127,7 +127,8 @@ def failed_build(tmp_path):
     def run(**environment):
         done = subprocess.run(
             [cmake, "-DCMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH=OFF", "-P", BUILD_SCRIPT],
-            env={"PATH": os.defpath, "HOME": str(tmp_path)} | environment,
+            env={"PATH": os.defpath, "HOME": str(tmp_path), "CARGO_HOME": str(tmp_path)}
+            | environment,
             capture_output=True,
             text=True,
             check=False,
