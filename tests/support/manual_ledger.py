@@ -94,6 +94,7 @@ LEDGER = [
     Covered("docs/recovery.md", "--edge-cache", RESTORE),
     Covered("docs/recovery.md", "docker compose stop", COMPOSE),
     Covered("docs/recovery.md", "runner backup recover", COMPOSE),
+    NotRun("docs/scale.md", "bench_fleet.py", SLOW),
     NotRun("docs/scale.md", "--ray", "needs a Ray cluster"),
     NotRun("docs/tutorial.md", "pip install", SLOW),
     *(
