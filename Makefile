@@ -32,7 +32,7 @@ test: $(PRODUCT) $(TOOLS) ## Run every test but those of the four targets below;
 test-docs: $(PRODUCT) $(TOOLS) ## Run the manual's commands and examples, and follow its links
 	$(IN_VENV) pytest tests/docs $(ARGS)
 
-test-faults: $(PRODUCT) $(TOOLS) ## Kill services, fill disks and restore backups
+test-faults: $(PRODUCT) $(TOOLS) ## Kill services, fill disks, restore backups and shard a fleet
 	$(IN_VENV) pytest --numprocesses auto --maxprocesses 4 --dist loadfile tests/faults $(ARGS)
 
 test-board: $(PRODUCT) $(TOOLS) board ## Test the Cortex-A53 and Cortex-M7 builds under emulation
