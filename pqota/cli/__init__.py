@@ -1,5 +1,6 @@
 """The command line's entry point, and the one place where a failure becomes an exit status."""
 
+import io
 import sys
 from typing import NoReturn
 
@@ -9,6 +10,8 @@ from pqota.cli.signals import stopping_at_once, unwind_on_signals
 
 def main() -> None:
     unwind_on_signals()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a narrower locale could not print every name
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     with stopping_at_once():  # loading takes long enough for a Ctrl-C to land in it
         from pqota.cli.tree import app
     try:

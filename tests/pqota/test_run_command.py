@@ -196,3 +196,9 @@ def test_services_do_not_outlive_a_killed_runner(long_run):
             return
         time.sleep(0.1)
     pytest.fail("a service is still running")
+
+
+def test_a_name_is_printed_whatever_the_locale(tmp_path, scenario_file):
+    path = scenario_file("name: Zo\u00eb\nsteps: [wait: 1 hour]")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "Zo\u00eb" in pqota("run", path, cwd=tmp_path, **ascii_only).stdout
