@@ -113,8 +113,18 @@ def test_a_start_clears_what_a_kill_left_half_written(tmp_path, owner, place):
     assert found == {"kept": b"whole", "new": b"another process's"}
 
 
-def test_running_out_of_connections_is_a_clear_error_and_passes(tmp_path):
-    with closing(Database(database_url(f"sqlite:///{tmp_path}/db"))) as database:
+def test_sqlite_never_makes_a_reader_wait_for_a_connection(tmp_path):
+    with (
+        closing(Database(database_url(f"sqlite:///{tmp_path}/db"))) as database,
+        ExitStack() as held,
+    ):
+        database.engine.pool._timeout = 0.01
+        readers = [held.enter_context(database.connection()) for _ in range(50)]
+        assert [each.exec_driver_sql("SELECT 1").scalar() for each in readers] == [1] * 50
+
+
+def test_running_out_of_connections_is_a_clear_error_and_passes(postgres_url):
+    with closing(Database(database_url(postgres_url))) as database:
         database.migrate()
         database.engine.pool._timeout = 0.01
         with pytest.raises(Unavailable, match="the database is too busy"), ExitStack() as held:
