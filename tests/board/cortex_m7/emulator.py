@@ -12,6 +12,7 @@ from unicorn import arm_const as arm
 FLASH, RAM, REGION_BYTES = 0x0040_0000, 0x2000_0000, 128 * 1024
 STACK, STACK_BYTES = 0x2100_0000, 16 * 1024
 JOB, JOB_BYTES = 0x1000_0000, 256 * 1024  # read-only, as are the key, signature and message in it
+LARGE, LARGE_BYTES = 0x3000_0000, 8 * 2**20  # mapped only for a field that JOB cannot hold
 RETURN = FLASH + REGION_BYTES - 4
 THUMB = 1
 
@@ -103,9 +104,14 @@ class Core:
         symbols = self.program.address
         job = [symbols.get(f"pqota_compact_{name}") or symbols[f"pqota_{name}"]]
         for slot, field in enumerate((case.key, case.signature, case.context, case.message), 1):
-            job += [JOB + slot * 0x4000, len(field)]
+            job += [JOB + slot * 0x4000 if len(field) < JOB_BYTES else self._large(), len(field)]
             self.engine.mem_write(job[-2], field)
         self.engine.mem_write(JOB, struct.pack("<10I", *job, first_part))
+
+    def _large(self):
+        if all(start != LARGE for start, _, _ in self.engine.mem_regions()):
+            self.engine.mem_map(LARGE, LARGE_BYTES, unicorn.UC_PROT_READ)
+        return LARGE
 
     def entry(self, after=None, fill=0):
         """The state in which `run` is called: fresh, or with what an earlier run left behind."""
