@@ -5,9 +5,9 @@ from fastapi import FastAPI
 from attacker.app import create_app
 from attacker.registry import load_own_attacks
 from attacker.service import Attacker
-from ota_service.relay import AsyncUpstream, Upstream
-from ota_service.serve import run_service
-from ota_service.settings import Settings
+from ota_service.proxy.relay import AsyncUpstream, Upstream
+from ota_service.server.serve import run_service
+from ota_service.server.settings import Settings
 
 
 def build_app(settings: Settings) -> FastAPI:

@@ -5,10 +5,10 @@ from typing import Annotated
 from pydantic import Field
 
 from attacker.goals import Goal
-from ota_core.fields import EcuId, HardwareId, Name, Sha256
+from ota_core.config.fields import EcuId, HardwareId, Name, Sha256
 from ota_core.uptane.layout import Repository
 from ota_core.uptane.messages import Rejection
-from ota_service.programs import Message
+from ota_service.messages.programs import Message
 
 
 class AttackOrder(Message):
@@ -30,12 +30,12 @@ class Foothold(Message):
     planted_roots: dict[Repository, dict[int, str]] = {}  # noqa: RUF012
 
 
-class Sent(Message):
+class SentReply(Message):
     path: str
     what: str
 
 
-class Engagement(Message):
+class AttemptAccount(Message):
     """One attack on one vehicle."""
 
     hardware: HardwareId
@@ -45,18 +45,18 @@ class Engagement(Message):
     forged_roots: list[Sha256] = Field(default_factory=list)
     has_loot: bool = False
     setback: Rejection | None = None
-    sent: list[Sent]  # the first few replies that were not the honest ones
+    sent: list[SentReply]  # the first few replies that were not the honest ones
 
 
 class AttackStatus(Message):
     kind: str
-    engagements: dict[Name, Engagement]
+    engagements: dict[Name, AttemptAccount]
     crash: str | None
 
 
-class Ceasefire(Message):
+class StopOrder(Message):
     vehicles: list[Name]
 
 
-class Ceased(Message):
+class StoppedAttacks(Message):
     attacks: dict[Name, AttackStatus]  # by the vehicle that it was on

@@ -5,18 +5,18 @@ from collections.abc import Awaitable
 from fastapi import APIRouter, FastAPI, Request
 from fastapi.responses import StreamingResponse
 
-from attacker.api import AttackOrder, AttackStatus, Ceased, Ceasefire
+from attacker.api import AttackOrder, AttackStatus, StopOrder, StoppedAttacks
 from attacker.service import Attacker
-from ota_core.fields import Name
-from ota_service.limits import MAX_IMAGE_BYTES
-from ota_service.relay import (
+from ota_core.config.fields import Name
+from ota_service.messages.limits import MAX_IMAGE_BYTES
+from ota_service.proxy.relay import (
     AsyncReply,
     AsyncUpstream,
     VehicleRequest,
     add_async_relay_route,
     on_threads,
 )
-from ota_service.web import body_chunks, new_app
+from ota_service.server.app import body_chunks, new_app
 
 
 def create_app(attacker: Attacker, bypass: AsyncUpstream, token: str) -> FastAPI:
@@ -40,7 +40,7 @@ def create_app(attacker: Attacker, bypass: AsyncUpstream, token: str) -> FastAPI
         return StreamingResponse(attacker.loot(program, vehicle))
 
     @routes.post("/ceasefire")
-    def cease(program: Name, ceasefire: Ceasefire) -> Ceased:
+    def cease(program: Name, ceasefire: StopOrder) -> StoppedAttacks:
         return attacker.cease(program, ceasefire.vehicles)
 
     @routes.get("/captures/{vehicle}")

@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar
 
 from attacker.api import AttackOrder, Foothold
-from attacker.capture import CheckIn
 from attacker.forge import Forge
 from attacker.goals import Goal
-from attacker.recorder import Recorder, Victim
-from ota_core.keys import PrivateKey, PublicKey
+from attacker.recording.capture import CheckIn
+from attacker.recording.recorder import Recorder, Victim
+from ota_core.keys.pairs import PrivateKey, PublicKey
 from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.messages import Rejection
 from ota_core.uptane.targets import Target
-from ota_service.errors import Conflict
-from ota_service.relay import VehicleRequest
+from ota_service.messages.errors import Conflict
+from ota_service.proxy.relay import VehicleRequest
 
 _Answer = TypeVar("_Answer")
 

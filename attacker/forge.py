@@ -9,20 +9,20 @@ from pathlib import Path
 
 from tuf.api.metadata import Root
 
-from ota_core.algorithms import Algorithm
-from ota_core.files import write_atomically
-from ota_core.keygen import simulation_key
-from ota_core.keys import PrivateKey
+from ota_core.crypto.algorithms import Algorithm
+from ota_core.io.files import write_atomically
+from ota_core.io.streams import ChunkReader, file_chunks, sha256_of
+from ota_core.keys.generation import simulation_key
+from ota_core.keys.pairs import PrivateKey
 from ota_core.package.layout import Preamble, read_image
-from ota_core.streams import ChunkReader, file_chunks, sha256_of
 from ota_core.uptane.layout import Repository
 from ota_core.uptane.metadata import Document
 from ota_core.uptane.targets import Target
-from ota_service.errors import NotFound
+from ota_service.messages.errors import NotFound
 
 
 @dataclass(frozen=True)
-class Package:
+class ForgedPackage:
     path: Path
     target: Target
 
@@ -32,7 +32,7 @@ class Forge:
         self._folder = folder
         self._lock = threading.RLock()
         self.own_keys: dict[Algorithm, PrivateKey] = {}
-        self._packages: dict[object, Package] = {}
+        self._packages: dict[object, ForgedPackage] = {}
         # By vehicle: a forged Root that it has accepted, and which stays the attacker's for good.
         self.accepted_roots: dict[tuple[str, Repository], Document[Root]] = {}
         shutil.rmtree(folder, ignore_errors=True)  # what described these files was in memory
@@ -65,7 +65,7 @@ class Forge:
 
     def reworked(
         self, recipe: object, name: str, genuine: Path, edit: Callable[[Preamble], Preamble]
-    ) -> Package:
+    ) -> ForgedPackage:
         """A genuine package with another header or other signatures, and the same image."""
 
         def write(path: Path) -> None:
@@ -76,12 +76,14 @@ class Forge:
 
         return self.package(recipe, name, write)
 
-    def package(self, recipe: object, name: str, write: Callable[[Path], object]) -> Package:
+    def package(self, recipe: object, name: str, write: Callable[[Path], object]) -> ForgedPackage:
         """Have `write` make a package, once for all the victims that share a `recipe`."""
         with self._lock:
             if recipe not in self._packages:
                 self._folder.mkdir(parents=True, exist_ok=True)
                 path = self._folder / f"package-{len(self._packages)}"
                 write(path)
-                self._packages[recipe] = Package(path, Target.of_package(name, file_chunks(path)))
+                self._packages[recipe] = ForgedPackage(
+                    path, Target.of_package(name, file_chunks(path))
+                )
             return self._packages[recipe]

@@ -4,9 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, Field
 
-from ota_core.fields import Sha256
-from ota_core.image import Image
-from ota_service.programs import Message
+from ota_core.config.fields import Sha256
+from ota_core.package.image import Image
+from ota_service.messages.programs import Message
 
 
 class Runs(Message):

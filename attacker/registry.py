@@ -10,9 +10,9 @@ from types import ModuleType
 
 from attacker import attacks
 from attacker.attack import Attack
+from ota_core.config.fields import check_name
 from ota_core.errors import InvalidInput, suggest
-from ota_core.fields import check_name
-from ota_service.settings import Settings
+from ota_service.server.settings import Settings
 
 
 @functools.cache

@@ -9,20 +9,20 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from attacker.api import AttackOrder, AttackStatus, Ceased, Engagement, Sent
+from attacker.api import AttackOrder, AttackStatus, AttemptAccount, SentReply, StoppedAttacks
 from attacker.attack import Attack, Exchange, Situation
-from attacker.capture import CaptureStore
 from attacker.forge import Forge
-from attacker.recorder import Recorder, Victim
+from attacker.recording.capture import CaptureStore
+from attacker.recording.recorder import Recorder, Victim
 from attacker.registry import attack_named
 from attacker.tampering import tampered
 from ota_core.errors import InvalidInput, Rejected, Unavailable
-from ota_core.files import write_chunks
-from ota_core.keygen import load_private_key
-from ota_core.streams import file_chunks
+from ota_core.io.files import write_chunks
+from ota_core.io.streams import file_chunks
+from ota_core.keys.generation import load_private_key
 from ota_core.uptane.layout import MetadataName, Repository, Role
-from ota_service.errors import Conflict, NotFound
-from ota_service.relay import Reply, Upstream, VehicleRequest
+from ota_service.messages.errors import Conflict, NotFound
+from ota_service.proxy.relay import Reply, Upstream, VehicleRequest
 
 _log = logging.getLogger(__name__)
 _MAX_SENT = 12
@@ -32,7 +32,7 @@ _MAX_SENT = 12
 class _Operation:
     id: str
     kind: str
-    engagements: dict[str, Engagement] = field(default_factory=dict)
+    engagements: dict[str, AttemptAccount] = field(default_factory=dict)
     findings: dict[object, object] = field(default_factory=dict)
     crash: str | None = None
 
@@ -44,7 +44,7 @@ class _Operation:
     def note_sent(self, vehicle: str, request: VehicleRequest, what: str) -> None:
         sent, path = self.engagements[vehicle].sent, "/".join(request.segments[1:])
         if len(sent) < _MAX_SENT and all(each.path != path for each in sent):
-            sent.append(Sent(path=path, what=what))
+            sent.append(SentReply(path=path, what=what))
 
     def status(self, vehicles: Iterable[str] | None = None) -> AttackStatus:
         chosen = {name: self.engagements[name] for name in vehicles or self.engagements}
@@ -146,10 +146,10 @@ class Attacker:
             raise NotFound(f"the attacker has taken nothing from {vehicle}")
         return file_chunks(attack.loot)
 
-    def cease(self, program: str, vehicles: Iterable[str]) -> Ceased:
+    def cease(self, program: str, vehicles: Iterable[str]) -> StoppedAttacks:
         active = self._program(program).active
         ended = {name: active.pop(name)[0] for name in set(vehicles) & active.keys()}
-        return Ceased(attacks={name: ended[name].status([name]) for name in ended})
+        return StoppedAttacks(attacks={name: ended[name].status([name]) for name in ended})
 
     def export_capture(self, program: str, vehicle: str) -> Iterator[bytes]:
         recorder = self._program(program).recorder
@@ -236,8 +236,8 @@ def _hardware_to_attack(victim: Victim, ordered: str | None) -> str:
     return ordered or (directed or present)[-1]
 
 
-def _engagement(attack: Attack, situation: Situation) -> Engagement:
-    return Engagement(
+def _engagement(attack: Attack, situation: Situation) -> AttemptAccount:
+    return AttemptAccount(
         hardware=situation.hardware,
         forged_roots=situation.forged_roots,
         goal=attack.goal,

@@ -20,7 +20,7 @@ ARCHIVE = CHECKOUT / "dist" / "pqota-board-aarch64.tar.gz"
 # What a vehicle has no business holding: liboqs, key generation, test keys and the controls.
 LEFT_OUT = {
     "ota_core": (
-        *("*liboqs*", "_reference_provider.py", "keygen.py", "public_test_keys"),
+        *("*liboqs*", "_reference_provider.py", "generation.py", "public_test_keys"),
         "_compact_provider.py",  # the agent uses the fast library, so this one's is not built
     ),
     "vehicle_client": ("simulation",),

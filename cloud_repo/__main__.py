@@ -4,12 +4,12 @@ from fastapi import FastAPI
 from sqlalchemy import URL
 
 from cloud_repo.app import create_app
-from cloud_repo.blobs import BlobStore, FolderStore, S3Store
-from cloud_repo.database import Database, database_url
 from cloud_repo.service import CloudRepository
-from ota_core.clock import wall_clock
-from ota_service.serve import run_service
-from ota_service.settings import Settings
+from cloud_repo.storage.blobs import BlobStore, FolderStore, S3Store
+from cloud_repo.storage.database import Database, database_url
+from ota_core.io.clock import wall_clock
+from ota_service.server.serve import run_service
+from ota_service.server.settings import Settings
 
 
 def _database(settings: Settings) -> Database:

@@ -6,14 +6,15 @@ from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, Field
 
-from ota_core.encryption import Kem
-from ota_core.fields import EcuId, HardwareId, Name, SuiteName, check_text
-from ota_core.image import Image
+from ota_core.config.fields import EcuId, HardwareId, Name, check_text
+from ota_core.crypto.algorithms import SuiteName
+from ota_core.package.encryption import Kem
+from ota_core.package.image import Image
 from ota_core.uptane.enrolment import ProvisionedEcu
 from ota_core.uptane.layout import Repository
 from ota_core.uptane.messages import MAX_ECUS, Capabilities, Rejection
 from ota_core.uptane.targets import Target
-from ota_service.programs import Message
+from ota_service.messages.programs import Message
 
 MAX_BATCH = 500
 
@@ -90,7 +91,7 @@ class Assigned(Message):
     ecus: dict[Name, int]  # how many, by image
 
 
-class EcuState(StrEnum):
+class UpdateState(StrEnum):
     UNASSIGNED = "unassigned"
     PENDING = "pending"
     HELD_BACK = "held-back"
@@ -104,7 +105,7 @@ class EcuStatus(Message):
     id: EcuId
     hardware: HardwareId
     primary: bool
-    state: EcuState
+    state: UpdateState
     assigned: Name | None
     campaign: Name | None
     held_back: str | None  # why the Director does not direct `assigned`
@@ -155,14 +156,14 @@ class ProgramList(Message):
     programs: list[ProgramSummary]
 
 
-class Happening(Message):
+class HistoryEvent(Message):
     time: datetime
     event: str
     detail: str
 
 
 class History(Message):
-    events: list[Happening]  # oldest first
+    events: list[HistoryEvent]  # oldest first
 
 
 class AuditEntry(Message):
@@ -178,7 +179,7 @@ class AuditPage(Message):
     entries: list[AuditEntry]
 
 
-class Urgency(StrEnum):
+class ExpiryState(StrEnum):
     FINE = "fine"
     RENEW = "renew"  # past half its life
     EXPIRED = "expired"
@@ -189,7 +190,7 @@ class Expiry(Message):
     name: str
     version: int | None
     expires: datetime | None
-    urgency: Urgency
+    urgency: ExpiryState
 
 
 class Expiries(Message):

@@ -26,21 +26,21 @@ from cloud_repo.api import (
     VehiclePage,
     VehicleStatus,
 )
-from cloud_repo.audit import audit_page
 from cloud_repo.campaigns.routes import campaign_routes
-from cloud_repo.expiry import ExpiryMetrics, expiries
+from cloud_repo.images.expiry import ExpiryMetrics, expiries
 from cloud_repo.pages.routes import page_routes
+from cloud_repo.programs.audit import audit_page
+from cloud_repo.programs.series import stored_file
 from cloud_repo.recovery import recovery_routes
 from cloud_repo.service import CloudRepository
-from cloud_repo.shelf import stored_file
-from ota_core.fields import Counter, Name, Sha256
+from ota_core.config.fields import Counter, Name, Sha256
 from ota_core.uptane.enrolment import EnrolmentRequest
 from ota_core.uptane.layout import PUBLIC_PREFIX, MetadataName, Repository, Role, TargetName
 from ota_core.uptane.messages import TimeRequest
 from ota_core.uptane.metadata import SIZE_CAPS
-from ota_service.errors import NotFound
-from ota_service.limits import MAX_PACKAGE_BYTES
-from ota_service.programs import (
+from ota_service.messages.errors import NotFound
+from ota_service.messages.limits import MAX_PACKAGE_BYTES
+from ota_service.messages.programs import (
     ClockOffset,
     EcuKinds,
     ImportedKeys,
@@ -52,8 +52,8 @@ from ota_service.programs import (
     PublicKeys,
     RotationReport,
 )
-from ota_service.ranges import range_start
-from ota_service.web import body_chunks, new_app
+from ota_service.messages.ranges import range_start
+from ota_service.server.app import body_chunks, new_app
 
 
 def create_app(service: CloudRepository, token: str, *, simulation: bool) -> FastAPI:

@@ -9,23 +9,23 @@ from sqlalchemy import exists, func, select, update
 from tuf.api.metadata import TOP_LEVEL_ROLE_NAMES, Snapshot, Targets
 
 from cloud_repo.api import MAX_BATCH
-from cloud_repo.blobs import BlobStore
 from cloud_repo.campaigns.api import CampaignState
-from cloud_repo.confidentiality import encrypt_once
-from cloud_repo.image_repository import accept_roots
-from cloud_repo.online_keys import follow_root
-from cloud_repo.programs import Program, Programs
-from cloud_repo.shelf import Shelf
-from cloud_repo.suppliers import check_role_name, placeholder
-from cloud_repo.tables import AuditRow, CampaignRow, EcuRow, MetadataRow, VehicleRow
+from cloud_repo.images.confidentiality import encrypt_once
+from cloud_repo.images.repository import accept_roots
+from cloud_repo.images.suppliers import check_role_name, placeholder
+from cloud_repo.programs.online_keys import follow_root
+from cloud_repo.programs.registry import Program, Programs
+from cloud_repo.programs.series import MetadataSeries
+from cloud_repo.storage.blobs import BlobStore
+from cloud_repo.storage.tables import AuditRow, CampaignRow, EcuRow, MetadataRow, VehicleRow
+from ota_core.config.fields import MAX_COUNTER, Name
 from ota_core.errors import InvalidInput, concerning
-from ota_core.fields import MAX_COUNTER, Name
 from ota_core.uptane.layout import KeyRole, Repository, Role
 from ota_core.uptane.metadata import parse
 from ota_core.uptane.targets import Target, entries
 from ota_core.uptane.trust import Trust
-from ota_service.errors import Conflict
-from ota_service.programs import Message, Publication
+from ota_service.messages.errors import Conflict
+from ota_service.messages.programs import Message, Publication
 
 
 class RecoveryOrder(Message):
@@ -51,7 +51,7 @@ class Recovery:
     def published(self, program_id: str) -> Publication:
         """What the signer has pushed, for a signer whose own backup is older."""
         with self._programs.reading(program_id) as program:
-            targets = Shelf(program, Repository.IMAGE).find(Role.TARGETS)
+            targets = MetadataSeries(program, Repository.IMAGE).find(Role.TARGETS)
             return Publication(
                 roots={name: _chain(program, name) for name in Repository},
                 image_targets=targets.content.decode() if targets else "",
@@ -62,7 +62,9 @@ class Recovery:
         with self._programs.writing(program_id, exclusive=True) as program:
             lost_keys = []
             for name in Repository:
-                trust = accept_roots(Shelf(program, name), order.publication.roots.get(name, []))
+                trust = accept_roots(
+                    MetadataSeries(program, name), order.publication.roots.get(name, [])
+                )
                 lost_keys += follow_root(program, name, trust, trust)
             with concerning("Image Targets"):
                 targets = parse(Targets, order.publication.image_targets.encode())
@@ -152,17 +154,17 @@ def _suspend(program: Program, seen: Mapping[str, int]) -> Iterator[str]:
     Its own keys are not here. A Snapshot that listed its old file, or left it out, would be a
     rollback, and would stop the vehicle's other updates too.
     """
-    shelf = Shelf(program, Repository.IMAGE)
+    series = MetadataSeries(program, Repository.IMAGE)
     stored = select(MetadataRow.role).distinct().filter_by(program=program.id)
     names: Sequence[str] = program.session.scalars(
         stored.where(MetadataRow.role.not_in(TOP_LEVEL_ROLE_NAMES))
     ).all()
     for name in sorted({*names, *map(check_role_name, seen)}):
-        current = shelf.find(name)
+        current = series.find(name)
         known = current.version if current else 0
         version = max(program.row.version_floor, known + 1, seen.get(name, 0) + 1)
         if version <= MAX_COUNTER:  # a supplier chooses its own numbers
-            shelf.add(name, version, placeholder(version, program.now), program.now)
+            series.add(name, version, placeholder(version, program.now), program.now)
         yield name
 
 

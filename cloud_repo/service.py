@@ -1,17 +1,17 @@
 """The parts of the repository, put together."""
 
-from cloud_repo.blobs import BlobStore
 from cloud_repo.campaigns.control import Campaigns
-from cloud_repo.database import Database
-from cloud_repo.director import Director
-from cloud_repo.enrolment import Registrar
-from cloud_repo.image_repository import ImageRepository
-from cloud_repo.inventory import Inventory
-from cloud_repo.online_keys import KeyMaker
-from cloud_repo.programs import Programs
+from cloud_repo.director.service import Director
+from cloud_repo.images.repository import ImageRepository
+from cloud_repo.inventory.enrolment import Registrar
+from cloud_repo.inventory.fleet import Inventory
+from cloud_repo.programs.online_keys import KeyMaker
+from cloud_repo.programs.registry import Programs
 from cloud_repo.recovery import Recovery
-from cloud_repo.simulation import Laboratory
-from ota_core.clock import Clock
+from cloud_repo.simulation.laboratory import Laboratory
+from cloud_repo.storage.blobs import BlobStore
+from cloud_repo.storage.database import Database
+from ota_core.io.clock import Clock
 
 
 class CloudRepository:

@@ -4,8 +4,8 @@ from fastapi import FastAPI
 
 from edge_node.cache import EdgeCache
 from edge_node.metrics import CacheMetrics
-from ota_service.relay import add_async_relay_route
-from ota_service.web import new_app
+from ota_service.proxy.relay import add_async_relay_route
+from ota_service.server.app import new_app
 
 
 def create_app(cache: EdgeCache) -> FastAPI:

@@ -10,10 +10,10 @@ from dataclasses import replace
 
 from edge_node.entry_file import key_of
 from edge_node.fetcher import Fetcher
-from edge_node.store import Damaged, Entry, Gone, Store
+from edge_node.store import Entry, EntryDamaged, EntryGone, Store
 from ota_core.errors import Unavailable
-from ota_service.ranges import Portion
-from ota_service.relay import AsyncReply, AsyncUpstream, VehicleRequest
+from ota_service.messages.ranges import RangeReply
+from ota_service.proxy.relay import AsyncReply, AsyncUpstream, VehicleRequest
 
 CACHE_HEADER = "Pqota-Cache"
 
@@ -45,9 +45,9 @@ class EdgeCache:
                     return "pass", found
                 try:
                     return outcome, await self._serve(request, found)
-                except Damaged:
+                except EntryDamaged:
                     continue
-                except Gone:
+                except EntryGone:
                     break
         return "pass", await self._origin.forward(request)
 
@@ -55,7 +55,7 @@ class EdgeCache:
         start, stop = request.range_start, entry.length
         if request.closed_range:
             start, stop = request.closed_range.within(entry.length)
-        portion = Portion.of(entry.length, start, stop)
+        portion = RangeReply.of(entry.length, start, stop)
         headers = portion.headers | {
             "Content-Type": "application/octet-stream" if request.target else "application/json",
             "Accept-Ranges": "bytes",
@@ -75,9 +75,9 @@ class EdgeCache:
         while start < stop:
             try:
                 piece = await self.store.read(entry, start, stop)
-            except Gone as loss:
+            except EntryGone as loss:
                 remainder = replace(request, range_start=start, closed_range=None)
-                if isinstance(loss, Damaged) and not refetched:
+                if isinstance(loss, EntryDamaged) and not refetched:
                     found = await self.fetcher.find(entry.file.key, remainder)
                 else:
                     found = await self._origin.forward(remainder)
@@ -111,7 +111,7 @@ def _is_immutable(request: VehicleRequest) -> bool:
 def _starting_point(reply: AsyncReply, asked: int, length: int) -> int:
     """Where in the file a reply to `bytes=ASKED-` begins. An origin is free to ignore a range."""
     for start in (asked, None):
-        expected = Portion.of(length, start)
+        expected = RangeReply.of(length, start)
         if reply.status == expected.status and expected.headers.items() <= reply.headers.items():
             return start or 0
     raise Unavailable(f"the repository no longer has the same file (HTTP status {reply.status})")

@@ -6,9 +6,9 @@ import logging
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 
-from edge_node.store import Entry, Gone, Store
+from edge_node.store import Entry, EntryGone, Store
 from ota_core.errors import Unavailable
-from ota_service.relay import AsyncReply, AsyncUpstream, VehicleRequest
+from ota_service.proxy.relay import AsyncReply, AsyncUpstream, VehicleRequest
 
 _log = logging.getLogger(__name__)
 
@@ -89,7 +89,7 @@ class Fetcher:
         except Unavailable as error:
             _log.warning("fetch failed", extra={"fields": {"path": request.path, "reason": error}})
             fate = error
-        except Gone:
+        except EntryGone:
             pass  # the store has dropped it, and said why
         finally:
             if not entry.is_whole:

@@ -16,11 +16,11 @@ _TAIL_PIECE = 32 * 1024  # readers share blocks, but each gets its own copy of t
 _log = logging.getLogger(__name__)
 
 
-class Gone(Exception):
+class EntryGone(Exception):
     """The entry was evicted, or the disk would not take it. The origin still has its bytes."""
 
 
-class Damaged(Gone):
+class EntryDamaged(EntryGone):
     """The entry failed its check, and was dropped."""
 
 
@@ -83,7 +83,7 @@ class Store:
             self._give_up(entry, error)
             return None
         except asyncio.CancelledError:
-            self.drop(entry, Gone())
+            self.drop(entry, EntryGone())
             creating.add_done_callback(lambda _: _remove(entry.file.path))
             raise
         return entry
@@ -140,8 +140,8 @@ class Store:
         if block is None:
             self.damaged += 1
             _log.warning("dropped a damaged entry", extra={"fields": {"file": entry.file.path}})
-            self.drop(entry, Damaged())
-            raise Damaged
+            self.drop(entry, EntryDamaged())
+            raise EntryDamaged
         self._remember(entry, index, block)
         return block
 
@@ -169,7 +169,7 @@ class Store:
         if excess > 0:
             return False
         for entry in victims:
-            self.drop(entry, Gone())
+            self.drop(entry, EntryGone())
         self.evictions += len(victims)
         return True
 
@@ -177,7 +177,7 @@ class Store:
         if not entry.fate:
             self.write_failures += 1
             _log.warning("cannot write to the cache", extra={"fields": {"reason": error}})
-            self.drop(entry, Gone())
+            self.drop(entry, EntryGone())
 
     def _take_stock(self) -> None:
         """Keep the finished entries of earlier runs, in the order in which they were written."""

@@ -85,7 +85,7 @@ endif()
 
 if(PQOTA_LIBOQS)
   include(liboqs/build.cmake)
-  # In a folder of its own: beside ota_core/liboqs.py, Python would import it in that file's place.
+  # In a folder of its own, where Python cannot take it for an extension module.
   install(FILES "${PQOTA_LIBOQS_DIR}/liboqs.so" DESTINATION ota_core/_liboqs)
   install(DIRECTORY "${PQOTA_LIBOQS_DIR}/licenses" DESTINATION ota_core/_liboqs)
 endif()

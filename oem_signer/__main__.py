@@ -6,10 +6,10 @@ from oem_signer.app import create_app
 from oem_signer.repository import RepositoryLink
 from oem_signer.signer import Signer
 from oem_signer.vault import Vault
-from ota_core.clock import wall_clock
-from ota_service.client import ServiceClient
-from ota_service.serve import run_service
-from ota_service.settings import Settings
+from ota_core.io.clock import wall_clock
+from ota_service.client.service import ServiceClient
+from ota_service.server.serve import run_service
+from ota_service.server.settings import Settings
 
 
 def build_app(settings: Settings) -> FastAPI:

@@ -6,12 +6,13 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from oem_signer.holders import MAX_HOLDERS, Custody, Endorsement
-from ota_core.fields import MAX_COUNTER, Counter, HardwareId, Label, Name, SuiteName
-from ota_core.keys import PublicKey
+from ota_core.config.fields import MAX_COUNTER, Counter, HardwareId, Label, Name
+from ota_core.crypto.algorithms import SuiteName
+from ota_core.keys.pairs import PublicKey
 from ota_core.package.layout import DigestMode
 from ota_core.uptane.delegations import Delegation
 from ota_core.uptane.layout import OFFLINE_ROLES, KeyRole, Repository, Role, is_reserved_role
-from ota_service.programs import Message, PemsByRole, Publication
+from ota_service.messages.programs import Message, PemsByRole, Publication
 
 _PathPattern = Annotated[str, Field(pattern=r"^[A-Za-z0-9._*?\[\]!-]{1,80}$")]
 _Pems = Annotated[list[str], Field(min_length=1, max_length=8)]
@@ -55,12 +56,12 @@ class KeyChange(Message):
         return [name for name in Repository if name in keyed or besides[name]]
 
 
-class Leave(Message):
+class RotationOptions(Message):
     dry_run: bool = False
     strand: bool = False  # go ahead even if some vehicle could not follow
 
 
-class Rotation(KeyChange, Leave):
+class Rotation(KeyChange, RotationOptions):
     @model_validator(mode="after")
     def _changes_something(self) -> Self:
         if not self.repositories:
@@ -74,7 +75,7 @@ class RootChange(KeyChange):
     custody: Custody | None = None  # None keeps the holders
 
 
-class Endorsements(Leave):
+class Endorsements(RotationOptions):
     # The old holders and the new.
     endorsements: Annotated[list[Endorsement], Field(max_length=2 * MAX_HOLDERS)]
 
@@ -89,7 +90,7 @@ class SimulatedRotation(Rotation):
         return self
 
 
-class Survivors(Message):
+class SurvivingMetadata(Message):
     """What outlived a backup of the signer."""
 
     published: Publication  # in the repository

@@ -13,21 +13,21 @@ from oem_signer.api import (
     SimulatedRotation,
     SupplierDelegation,
     SupplierDelegations,
-    Survivors,
+    SurvivingMetadata,
 )
 from oem_signer.holders import Proposal
 from oem_signer.signer import Signer
-from ota_core.fields import Name
+from ota_core.config.fields import Name
 from ota_core.uptane.targets import Target
-from ota_service.limits import MAX_IMAGE_BYTES
-from ota_service.programs import (
+from ota_service.messages.limits import MAX_IMAGE_BYTES
+from ota_service.messages.programs import (
     ClockOffset,
     NewProgram,
     NewSimulatedProgram,
     Publication,
     RotationReport,
 )
-from ota_service.web import body_chunks, new_app
+from ota_service.server.app import body_chunks, new_app
 
 
 def create_app(signer: Signer, token: str, *, simulation: bool) -> FastAPI:
@@ -90,7 +90,7 @@ def _operator_routes(signer: Signer) -> APIRouter:
         signer.renew(program)
 
     @routes.post("/{program}/recovery/roots")
-    def catch_up(program: Name, survivors: Survivors) -> Publication:
+    def catch_up(program: Name, survivors: SurvivingMetadata) -> Publication:
         return signer.catch_up(program, survivors)
 
     @routes.post("/{program}/recovery/targets", status_code=204)

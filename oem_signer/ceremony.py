@@ -8,14 +8,14 @@ from datetime import datetime
 
 from oem_signer.holders import Endorsement, Proposal
 from oem_signer.vault import ProgramRecord
-from ota_core.algorithms import ALGORITHMS
+from ota_core.crypto.algorithms import ALGORITHMS
 from ota_core.errors import Rejected, concerning
 from ota_core.uptane.envelope import Envelope
 from ota_core.uptane.layout import Repository, Role
 from ota_core.uptane.trust import Trust
 from ota_core.uptane.tuf_keys import sole_authority
-from ota_service.errors import Conflict
-from ota_service.programs import next_root
+from ota_service.messages.errors import Conflict
+from ota_service.messages.programs import next_root
 
 
 def proposal_of(old: ProgramRecord, new: ProgramRecord) -> Proposal:

@@ -6,13 +6,13 @@ from datetime import datetime
 from tuf.api.metadata import Targets
 
 from oem_signer.vault import ProgramRecord
-from ota_core.keys import PrivateKey, PublicKey
+from ota_core.keys.pairs import PrivateKey, PublicKey
 from ota_core.uptane.issuing import issue_root, issue_targets
 from ota_core.uptane.layout import KeyRole, Repository, Role
 from ota_core.uptane.metadata import parse
 from ota_core.uptane.targets import Target, entries
 from ota_core.uptane.tuf_keys import signers
-from ota_service.programs import load_keys
+from ota_service.messages.programs import load_keys
 
 
 def add_root(

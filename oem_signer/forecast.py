@@ -5,17 +5,17 @@ from datetime import datetime
 
 from tuf.api.metadata import MetaFile
 
-from ota_core.algorithms import Algorithm
+from ota_core.crypto.algorithms import Algorithm
 from ota_core.errors import Rejected, RejectionCode, concerning
-from ota_core.keygen import simulation_key
-from ota_core.keys import PrivateKey, PublicKey
+from ota_core.keys.generation import simulation_key
+from ota_core.keys.pairs import PrivateKey, PublicKey
 from ota_core.uptane.envelope import Signers
 from ota_core.uptane.issuing import issue_snapshot
 from ota_core.uptane.layout import KeyRole, Repository, Role
 from ota_core.uptane.messages import Capabilities
 from ota_core.uptane.trust import Trust
 from ota_core.uptane.tuf_keys import signers
-from ota_service.programs import EcuKind, Publication, Stranding
+from ota_service.messages.programs import EcuKind, Publication, Stranding
 
 _PARTIAL_ROLES = (KeyRole.DIRECTOR_TARGETS, KeyRole.DIRECTOR_TIME, KeyRole.IMAGE_PACKAGE)
 

@@ -4,13 +4,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ota_core.algorithms import Suite
-from ota_core.fields import Name, Sha256
-from ota_core.keys import PublicKey
-from ota_core.streams import sha256_of
+from ota_core.config.fields import Name, Sha256
+from ota_core.crypto.algorithms import Suite
+from ota_core.io.streams import sha256_of
+from ota_core.keys.pairs import PublicKey
 from ota_core.uptane.envelope import Envelope
 from ota_core.uptane.layout import Repository
-from ota_service.programs import Message
+from ota_service.messages.programs import Message
 
 MAX_HOLDERS = 9
 _Pems = Annotated[list[str], Field(min_length=1, max_length=2)]

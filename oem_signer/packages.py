@@ -6,13 +6,13 @@ from pathlib import Path
 
 from oem_signer.api import ImageDetails
 from oem_signer.repository import RepositoryLink
-from ota_core.algorithms import Suite
+from ota_core.crypto.algorithms import Suite
 from ota_core.errors import concerning
-from ota_core.files import write_chunks
-from ota_core.keys import PrivateKey
+from ota_core.io.files import write_chunks
+from ota_core.io.streams import file_chunks
+from ota_core.keys.pairs import PrivateKey
 from ota_core.package.layout import digest_mode_for, read_unverified
 from ota_core.package.signing import write_package
-from ota_core.streams import file_chunks
 from ota_core.uptane.targets import Target, checked_against
 
 

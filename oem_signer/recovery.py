@@ -8,14 +8,14 @@ from tuf.api.metadata import Root, Targets
 
 from oem_signer.api import SupplierDelegation
 from oem_signer.vault import ProgramRecord
-from ota_core.algorithms import ALGORITHMS
+from ota_core.crypto.algorithms import ALGORITHMS
 from ota_core.errors import concerning
 from ota_core.uptane.identity import IdentityPolicy
 from ota_core.uptane.layout import EXTENSION, OFFLINE_ROLES, ONLINE_ROLES, Repository, Role
 from ota_core.uptane.metadata import Document, epoch_of, parse, role_authority, role_entry
 from ota_core.uptane.trust import Trust
-from ota_service.errors import Conflict
-from ota_service.programs import EcuKind, Publication, Stranding, next_root
+from ota_service.messages.errors import Conflict
+from ota_service.messages.programs import EcuKind, Publication, Stranding, next_root
 
 
 def caught_up(old: ProgramRecord, published: Publication, copies: Sequence[str]) -> ProgramRecord:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from ota_service.client import ServiceClient
-from ota_service.programs import EcuKinds, NextKeys, OnlineKeys, Publication, PublicKeys
+from ota_service.client.service import ServiceClient
+from ota_service.messages.programs import EcuKinds, NextKeys, OnlineKeys, Publication, PublicKeys
 
 
 class RepositoryLink:

@@ -14,13 +14,13 @@ from oem_signer.api import (
     Endorsements,
     ImageDetails,
     KeyChange,
-    Leave,
     Relisting,
     RootChange,
     Rotation,
+    RotationOptions,
     SimulatedRotation,
     SupplierDelegation,
-    Survivors,
+    SurvivingMetadata,
 )
 from oem_signer.ceremony import check_new_roots, endorsed, proposal_of
 from oem_signer.drafting import add_root, current_targets, list_targets, listed_targets
@@ -30,18 +30,18 @@ from oem_signer.packages import Packager
 from oem_signer.recovery import caught_up, holders_of_lost_roots
 from oem_signer.repository import RepositoryLink
 from oem_signer.vault import ProgramRecord, Vault
-from ota_core.algorithms import Suite
-from ota_core.clock import Clock
+from ota_core.crypto.algorithms import Suite
 from ota_core.errors import InvalidInput
-from ota_core.keygen import generate_keys
-from ota_core.keys import PublicKey
+from ota_core.io.clock import Clock
+from ota_core.keys.generation import generate_keys
+from ota_core.keys.pairs import PublicKey
 from ota_core.uptane.identity import IdentityPolicy
 from ota_core.uptane.issuing import is_due
 from ota_core.uptane.layout import OFFLINE_ROLES, ONLINE_ROLES, KeyRole, Repository, Role
 from ota_core.uptane.metadata import parse
 from ota_core.uptane.targets import Target
-from ota_service.errors import Conflict, NotFound
-from ota_service.programs import (
+from ota_service.messages.errors import Conflict, NotFound
+from ota_service.messages.programs import (
     NewProgram,
     NewSimulatedProgram,
     NextKeys,
@@ -197,7 +197,7 @@ class Signer:
                 list_targets(record, now, listed_targets(record))
             self._save_and_push(record)
 
-    def catch_up(self, program: str, survivors: Survivors) -> Publication:
+    def catch_up(self, program: str, survivors: SurvivingMetadata) -> Publication:
         """The first step after a restore. It signs nothing, and pushes nothing."""
         with self._lock:
             record = caught_up(self._vault.load(program), survivors.published, survivors.roots)
@@ -246,7 +246,7 @@ class Signer:
             add_root(new, name, self._now(old), old_keys.get(KeyRole.of(name, Role.ROOT), ()))
 
     def _publish_roots(
-        self, old: ProgramRecord, new: ProgramRecord, leave: Leave
+        self, old: ProgramRecord, new: ProgramRecord, leave: RotationOptions
     ) -> RotationReport:
         now = self._now(old)
         check_new_roots(old, new, now)

@@ -7,12 +7,12 @@ from pydantic import BaseModel, Field, ValidationError
 
 from oem_signer.api import SupplierDelegation
 from oem_signer.holders import Custody
+from ota_core.config.fields import check_name, first_problem
 from ota_core.errors import Unavailable
-from ota_core.fields import check_name, first_problem
-from ota_core.files import PRIVATE, remove_abandoned_drafts, sync_folder, write_atomically
+from ota_core.io.files import PRIVATE, remove_abandoned_drafts, sync_folder, write_atomically
 from ota_core.uptane.identity import IdentityPolicy
-from ota_service.errors import NotFound
-from ota_service.programs import PemsByRole, Publication
+from ota_service.messages.errors import NotFound
+from ota_service.messages.programs import PemsByRole, Publication
 
 
 class ProgramRecord(BaseModel):

@@ -24,31 +24,31 @@ import sqlalchemy as sql
 
 from cloud_repo.api import Enrolment, NewEcu, NewVehicle
 from cloud_repo.campaigns.api import CampaignState, CampaignStatus, NewCampaign
-from cloud_repo.database import database_url
-from cloud_repo.tables import Base, lot_of
+from cloud_repo.storage.database import database_url
+from cloud_repo.storage.tables import Base, lot_of
 from oem_signer.api import ImageDetails
-from ota_core.algorithms import DEFAULT_SUITE
-from ota_core.clock import wall_clock
+from ota_core.crypto.algorithms import DEFAULT_SUITE
 from ota_core.errors import InvalidInput, Unavailable
-from ota_core.image import Image
+from ota_core.io.clock import wall_clock
+from ota_core.package.image import Image
 from ota_core.uptane.layout import Routes
 from ota_core.uptane.targets import Target
-from ota_service.client import ServiceClient
-from ota_service.programs import NewProgram, Publication
-from ota_service.serve import listen
+from ota_service.client.service import ServiceClient
+from ota_service.messages.programs import NewProgram, Publication
+from ota_service.server.serve import listen
 from pqota.stack.processes import START_SECONDS, Launcher, loopback_url
-from vehicle_client.http_transport import HttpTransport, new_connections
+from vehicle_client.ecu.state import VerificationMode
 from vehicle_client.ports import Response
 from vehicle_client.simulation import api as simulated
 from vehicle_client.simulation.hardware import Conditions, PooledSlots
 from vehicle_client.simulation.vehicle import Connection, SimulatedVehicle
-from vehicle_client.state import Verification
+from vehicle_client.uplink.http_transport import HttpTransport, new_connections
 
 TARGET = 1.2
 SMALL, REAL = 1000, 50
 HARDWARE = ("gateway", "brake", "cockpit")
 PROGRAM = "/v1/programs/bench"
-SOUND_LINK = simulated.Link(bytes_per_second=1e9, drops=0, seed="")
+SOUND_LINK = simulated.LinkQuality(bytes_per_second=1e9, drops=0, seed="")
 
 
 def vehicle_id(number: int) -> str:
@@ -100,16 +100,16 @@ class Fleet:
         images = {hardware: self.publish(hardware, 1) for hardware in HARDWARE}
         for name in map(vehicle_id, range(0, self.size, self.size // REAL)):
             ecus = [
-                simulated.EcuSpec(
+                simulated.EcuOrder(
                     id=f"{name}/{hardware}",
                     hardware=hardware,
                     primary=hardware == "gateway",
-                    verification=Verification.FULL,
+                    verification=VerificationMode.FULL,
                     flashed=image,
                 )
                 for hardware, image in images.items()
             ]
-            spec = simulated.VehicleSpec(id=name, client=simulated.ClientKind.UPTANE, ecus=ecus)
+            spec = simulated.VehicleOrder(id=name, client=simulated.ClientKind.UPTANE, ecus=ecus)
             link = Connection(
                 Routes("bench", name), self.transport, time.monotonic, self.folder / name
             )

@@ -32,23 +32,26 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 SOURCES = {
-    "ota_core": "quorum encryption crypto/* package/*",
+    "ota_core": "keys/quorum crypto/_* package/[elsv]*",
     "ota_core/uptane": "delegations envelope identity messages metadata targets trust tuf_keys",
-    "vehicle_client": "anchor ecu fuses primary secondary slots state trust_store uplink",
-    "vehicle_client/ucm": "dependencies transfer",
-    "cloud_repo": "enrolment identities image_repository manifests suppliers",
-    "ota_service": "access",
-    "pqota": "evidence/archive evidence/bundle evidence/folder runner/verdicts",
+    "vehicle_client": "link/secondary metadata/trust_store uplink/requests",
+    "vehicle_client/ecu": "checks fuses root_chain slots state",
+    "vehicle_client/primary": "update ucm/dependencies ucm/transfer",
+    "cloud_repo": "director/manifests images/repository images/suppliers",
+    "cloud_repo/inventory": "enrolment identities",
+    "ota_service": "server/access",
+    "pqota": "evidence/bundle judge/attacks results/archive results/folder",
 }
 TESTS = [
-    "tests/agent/test_tuf.py",
+    "tests/vehicle_client/board/test_tuf.py",
     "tests/cloud_repo",
     "tests/compact/test_agreement.py::test_altered_input_gets_the_references_verdict[falcon-512]",
-    "tests/evidence",
+    "tests/pqota/evidence",
+    "tests/pqota/results",
     "tests/guards/test_credentials.py",
     "tests/ota_core",
-    "tests/ota_service/test_access.py",
-    "tests/pqota/test_verdicts.py",
+    "tests/ota_service/server/test_access.py",
+    "tests/pqota/judge/test_verdicts.py",
     "tests/vehicle_client",
 ]
 # How the names of mutants end that change no decision, and why.
@@ -59,7 +62,7 @@ HARMLESS = {
     "commit: always image := self.staged": "a healthy trial has an image",
     "activate: never due": "it only adds to the history",
     "metadata: never name.role is not Role.TIMESTAMP": "it only spares a lock",
-    "metadata: never not shelf.is_due(Role.TIMESTAMP)": "it only spares a lock",
+    "metadata: never not series.is_due(Role.TIMESTAMP)": "it only spares a lock",
     "package: always e": "a package is encrypted as it is listed",
     "consult: always image.sha256": "a hash is never empty",
 }

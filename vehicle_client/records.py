@@ -4,8 +4,8 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from ota_core.config.fields import first_problem
 from ota_core.errors import Unavailable
-from ota_core.fields import first_problem
 from vehicle_client.ports import Storage
 
 _Record = TypeVar("_Record", bound=BaseModel)

@@ -2,8 +2,8 @@
 
 from attacker.api import Foothold
 from attacker.attack import Situation
-from attacker.injection import Injection, next_release
-from ota_service.errors import Conflict
+from attacker.tactics.injection import Injection, next_release
+from ota_service.messages.errors import Conflict
 
 
 class CompromisedPrimary(Injection):

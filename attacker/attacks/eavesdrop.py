@@ -6,9 +6,9 @@ from pathlib import Path
 
 from attacker.attack import Attack, Exchange, Situation, Substitute
 from attacker.goals import Discloses
-from ota_core.encryption import DecryptionKey, decrypted
 from ota_core.errors import Rejected, RejectionCode
-from ota_core.streams import file_chunks
+from ota_core.io.streams import file_chunks
+from ota_core.package.encryption import DecryptionKey, decrypted
 from ota_core.uptane.messages import Rejection
 from ota_core.uptane.targets import Target
 

@@ -4,7 +4,7 @@ from itertools import chain, repeat
 
 from attacker.attack import Attack, Exchange, Situation, Stream, Substitute
 from attacker.goals import Reads
-from ota_core.streams import CHUNK_SIZE, file_chunks
+from ota_core.io.streams import CHUNK_SIZE, file_chunks
 
 _SURPLUS_BYTES = 64 * 1024 * 1024  # endless enough: far beyond every cap, and still bounded
 

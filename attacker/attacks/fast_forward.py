@@ -4,8 +4,8 @@ from tuf.api.metadata import Timestamp
 
 from attacker.attack import Attack, Exchange, Situation, Substitute
 from attacker.goals import TrustsVersion
-from attacker.impostor import Impostor
-from ota_core.fields import MAX_COUNTER
+from attacker.tactics.impostor import Impostor
+from ota_core.config.fields import MAX_COUNTER
 from ota_core.uptane import issuing
 from ota_core.uptane.layout import Repository, Role
 from ota_core.uptane.metadata import parse

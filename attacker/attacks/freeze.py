@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from attacker.attack import Attack, Exchange, Situation, Substitute
 from attacker.goals import Withholds
-from attacker.impostor import LISTING_ROLES, Impostor
+from attacker.tactics.impostor import LISTING_ROLES, Impostor
 from ota_core.uptane import issuing
 from ota_core.uptane.layout import Repository, Role
 from ota_core.uptane.targets import entries

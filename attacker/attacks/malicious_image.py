@@ -1,7 +1,7 @@
 """Inject the attacker's own image, in a well-formed package signed with the attacker's own keys."""
 
 from attacker.attack import Situation
-from attacker.injection import Injection, next_release
+from attacker.tactics.injection import Injection, next_release
 
 
 class MaliciousImage(Injection):

@@ -1,8 +1,8 @@
 """Replay old metadata and an old package, all validly signed."""
 
 from attacker.attack import Exchange, Situation, Substitute
-from attacker.impostor import LISTING_ROLES
-from attacker.injection import Injection
+from attacker.tactics.impostor import LISTING_ROLES
+from attacker.tactics.injection import Injection
 
 
 class Rollback(Injection):

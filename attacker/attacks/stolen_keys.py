@@ -3,9 +3,9 @@
 from typing import ClassVar
 
 from attacker.attack import KeyUse, Situation
-from attacker.impostor import LISTING_ROLES
-from attacker.injection import Injection
-from ota_core.fields import MAX_COUNTER
+from attacker.tactics.impostor import LISTING_ROLES
+from attacker.tactics.injection import Injection
+from ota_core.config.fields import MAX_COUNTER
 from ota_core.uptane.layout import Role
 from ota_core.uptane.targets import Target
 

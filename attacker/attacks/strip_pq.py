@@ -6,12 +6,12 @@ from pathlib import Path
 
 from attacker.attack import Attack, Exchange, Situation, Substitute
 from attacker.goals import Accepts
-from ota_core.algorithms import ALGORITHMS, Family
+from ota_core.crypto.algorithms import ALGORITHMS, Family
 from ota_core.package.layout import Preamble
 from ota_core.uptane.layout import Repository, Role
 from ota_core.uptane.metadata import authority
 from ota_core.uptane.targets import Target
-from ota_service.errors import Conflict
+from ota_service.messages.errors import Conflict
 
 
 class StripPq(Attack):

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from attacker.attack import Attack, Exchange, Situation, Substitute
 from attacker.goals import BelievesTime
-from attacker.impostor import Impostor
+from attacker.tactics.impostor import Impostor
 from ota_core.uptane.layout import Repository, Role
 
 _LEAP = timedelta(days=150 * 365)  # further than any scenario can wait

@@ -2,9 +2,9 @@
 
 from attacker.api import Foothold
 from attacker.attack import Situation
-from attacker.injection import Injection, next_release
+from attacker.tactics.injection import Injection, next_release
 from ota_core.uptane.layout import Repository
-from ota_service.errors import Conflict
+from ota_service.messages.errors import Conflict
 
 
 class TrustStoreSwap(Injection):

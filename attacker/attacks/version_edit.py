@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from attacker.attack import Situation
-from attacker.injection import Injection, next_release
+from attacker.tactics.injection import Injection, next_release
 from ota_core.package.layout import Preamble
 from ota_core.uptane.layout import Role
 

@@ -1,8 +1,8 @@
 """Offer an ECU a genuine package that was built for other hardware."""
 
 from attacker.attack import Situation
-from attacker.injection import Injection
-from ota_service.errors import Conflict
+from attacker.tactics.injection import Injection
+from ota_service.messages.errors import Conflict
 
 
 class WrongHardware(Injection):

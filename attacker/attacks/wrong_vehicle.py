@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from attacker.attack import Attack, Exchange, Situation, Substitute
-from attacker.capture import CaptureStore
 from attacker.goals import Runs
+from attacker.recording.capture import CaptureStore
 from ota_core.uptane.targets import Target
-from ota_service.errors import Conflict
+from ota_service.messages.errors import Conflict
 
 
 class WrongVehicle(Attack):

@@ -8,9 +8,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from ota_core.fields import Name
+from ota_core.config.fields import Name
 from ota_core.uptane.messages import MAX_ECUS
-from ota_service.programs import MAX_CLOCK_OFFSET_SECONDS, Message
+from ota_service.messages.programs import MAX_CLOCK_OFFSET_SECONDS, Message
 
 MAX_WAVES = 20
 MAX_CHOSEN_VEHICLES = 100_000
@@ -39,7 +39,7 @@ class CampaignState(StrEnum):
 UNFINISHED = (CampaignState.RUNNING, CampaignState.PAUSED)
 
 
-class Standing(StrEnum):
+class MemberState(StrEnum):
     """Where one vehicle is in a campaign."""
 
     QUEUED = "queued"
@@ -80,7 +80,7 @@ class Resumption(Message):
 class WaveStatus(Message):
     share: float
     started: datetime | None
-    counts: dict[Standing, int]
+    counts: dict[MemberState, int]
 
 
 class CampaignStatus(Message):
@@ -90,7 +90,7 @@ class CampaignStatus(Message):
     reason: str | None  # why it is paused
     wave: int  # the latest to start, from 1
     rules: Rules
-    counts: dict[Standing, int]
+    counts: dict[MemberState, int]
     waves: list[WaveStatus]
 
 
@@ -98,11 +98,11 @@ class CampaignList(Message):
     campaigns: list[CampaignStatus]
 
 
-class Member(Message):
+class CampaignMember(Message):
     vehicle: Name
     wave: int
-    standing: Standing
+    standing: MemberState
 
 
 class MemberPage(Message):
-    vehicles: list[Member]
+    vehicles: list[CampaignMember]

@@ -9,23 +9,23 @@ from cloud_repo.api import MAX_BATCH
 from cloud_repo.campaigns.api import (
     UNFINISHED,
     CampaignList,
+    CampaignMember,
     CampaignState,
     CampaignStatus,
-    Member,
     MemberPage,
+    MemberState,
     NewCampaign,
     Resumption,
     Rules,
-    Standing,
     WaveStatus,
 )
 from cloud_repo.campaigns.enlisting import enlist
 from cloud_repo.campaigns.review import breach, is_settled, load_campaign, review, standing, tally
-from cloud_repo.catalogue import Catalogue
-from cloud_repo.programs import Program, Programs, unique
-from cloud_repo.tables import CampaignRow, MemberRow, as_time
-from cloud_repo.vehicles import lock_vehicles
-from ota_service.errors import Conflict
+from cloud_repo.images.catalogue import Catalogue
+from cloud_repo.inventory.vehicles import lock_vehicles
+from cloud_repo.programs.registry import Program, Programs, unique
+from cloud_repo.storage.tables import CampaignRow, MemberRow, as_time
+from ota_service.messages.errors import Conflict
 
 
 class Campaigns:
@@ -106,7 +106,7 @@ class Campaigns:
         return CampaignList(campaigns=[self.status(program_id, name) for name in names])
 
     def members(
-        self, program_id: str, name: str, only: Standing | None, after: str | None
+        self, program_id: str, name: str, only: MemberState | None, after: str | None
     ) -> MemberPage:
         """In order of id. An empty page is the last."""
         with self._programs.reading(program_id) as program:
@@ -118,7 +118,7 @@ class Campaigns:
             if after is not None:
                 query = query.where(MemberRow.vehicle > after)
             rows = program.session.execute(query.order_by(MemberRow.vehicle).limit(MAX_BATCH))
-            return MemberPage(vehicles=[Member(**row) for row in rows.mappings()])
+            return MemberPage(vehicles=[CampaignMember(**row) for row in rows.mappings()])
 
 
 def _changeable(program: Program, name: str, deed: str, *states: CampaignState) -> CampaignRow:
@@ -132,7 +132,7 @@ def _thresholds(rules: Rules) -> str:
     return f"it pauses over {rules.max_failed:g}% failed or {rules.max_silent:g}% silent"
 
 
-def _status(campaign: CampaignRow, waves: Sequence[Counter[Standing]]) -> CampaignStatus:
+def _status(campaign: CampaignRow, waves: Sequence[Counter[MemberState]]) -> CampaignStatus:
     starts = iter(campaign.started)
     return CampaignStatus(
         id=campaign.id,
@@ -149,5 +149,5 @@ def _status(campaign: CampaignRow, waves: Sequence[Counter[Standing]]) -> Campai
     )
 
 
-def _with_zeros(counts: Counter[Standing]) -> dict[Standing, int]:
-    return {name: counts[name] for name in Standing}
+def _with_zeros(counts: Counter[MemberState]) -> dict[MemberState, int]:
+    return {name: counts[name] for name in MemberState}

@@ -16,14 +16,14 @@ from sqlalchemy import (
 )
 
 from cloud_repo.api import MAX_BATCH
-from cloud_repo.campaigns.api import UNFINISHED, Standing
+from cloud_repo.campaigns.api import UNFINISHED, MemberState
 from cloud_repo.campaigns.members import supersede
 from cloud_repo.campaigns.review import share_of
-from cloud_repo.programs import Program
-from cloud_repo.tables import LOTS, CampaignRow, EcuRow, MemberRow, VehicleRow, lot_of
-from cloud_repo.vehicles import in_service
+from cloud_repo.inventory.vehicles import in_service
+from cloud_repo.programs.registry import Program
+from cloud_repo.storage.tables import LOTS, CampaignRow, EcuRow, MemberRow, VehicleRow, lot_of
 from ota_core.errors import InvalidInput
-from ota_service.errors import Conflict
+from ota_service.messages.errors import Conflict
 
 
 def enlist(program: Program, campaign: CampaignRow, vehicles: Sequence[str] | None) -> int:
@@ -80,7 +80,7 @@ def _deal(program: Program, campaign: CampaignRow, ecus: ColumnElement[bool], co
         "vehicle": placed.c.vehicle,
         "wave": case(*((placed.c.place <= end, wave) for wave, end in enumerate(ends, start=1))),
         "outcome": case(
-            (placed.c.updated == 1, Standing.UPDATED.value), else_=Standing.PENDING.value
+            (placed.c.updated == 1, MemberState.UPDATED.value), else_=MemberState.PENDING.value
         ),
         "heard": placed.c.heard,
     }

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 
 from sqlalchemy import ColumnElement, bindparam, exists, select, tuple_, update
 
-from cloud_repo.campaigns.api import CampaignState, Standing
+from cloud_repo.campaigns.api import CampaignState, MemberState
 from cloud_repo.campaigns.review import load_campaign, review
-from cloud_repo.history import remember
-from cloud_repo.programs import Program
-from cloud_repo.statements import PROGRAM, given
-from cloud_repo.tables import CampaignRow, EcuRow, FleetReleaseRow, MemberRow
-from ota_core.image import Image
+from cloud_repo.inventory.history import remember
+from cloud_repo.programs.registry import Program
+from cloud_repo.storage.statements import PROGRAM, given
+from cloud_repo.storage.tables import CampaignRow, EcuRow, FleetReleaseRow, MemberRow
+from ota_core.package.image import Image
 
 _OFFERING = (CampaignState.RUNNING, CampaignState.COMPLETE)
 _MEMBER = select(MemberRow).where(given(MemberRow.campaign, MemberRow.vehicle))
@@ -46,14 +46,14 @@ def supersede(program: Program, which: ColumnElement[bool]) -> None:
     theirs = select(EcuRow.campaign, EcuRow.vehicle).filter_by(program=program.id)
     theirs = theirs.where(EcuRow.campaign.is_not(None), which)
     are_theirs = tuple_(MemberRow.campaign, MemberRow.vehicle).in_(theirs)
-    _leave(program, are_theirs & MemberRow.left_as.is_(None), Standing.SUPERSEDED)
+    _leave(program, are_theirs & MemberRow.left_as.is_(None), MemberState.SUPERSEDED)
 
 
 def retire_from_campaigns(program: Program, vehicle: str) -> None:
     """Superseded ones too, where it may count as failed. Its row must be locked."""
     campaigns = select(CampaignRow.id).filter_by(program=program.id)
     own = MemberRow.campaign.in_(campaigns) & (MemberRow.vehicle == vehicle)
-    _leave(program, own, Standing.RETIRED)
+    _leave(program, own, MemberState.RETIRED)
 
 
 def fleet_campaigns(program: Program) -> dict[str, str]:
@@ -75,7 +75,7 @@ def is_wanted(campaign: CampaignRow, hardware: str, reported: dict[str, object] 
     return reported is not None and wanted.is_same_software(Image.model_validate(reported))
 
 
-def _leave(program: Program, which: ColumnElement[bool], why: Standing) -> None:
+def _leave(program: Program, which: ColumnElement[bool], why: MemberState) -> None:
     change = update(MemberRow).filter_by(program=program.id).where(which).values(left_as=why)
     program.session.execute(change.execution_options(synchronize_session=False))
 
@@ -93,7 +93,7 @@ def _member(program: Program, campaign: CampaignRow, vehicle: str) -> MemberRow:
         return member
     # It enrolled after the start.
     key = {"program": program.id, "campaign": campaign.id, "vehicle": vehicle}
-    member = MemberRow(**key, wave=len(campaign.waves), outcome=Standing.PENDING, heard=0)
+    member = MemberRow(**key, wave=len(campaign.waves), outcome=MemberState.PENDING, heard=0)
     program.session.add(member)
     return member
 
@@ -108,18 +108,18 @@ def _count(
     member.heard = min(ecu.last_report or 0 for ecu in ecus)
     behind = [ecu for ecu in ecus if not is_wanted(campaign, ecu.hardware, ecu.installed)]
     fell_back = any(is_wanted(campaign, ecu.hardware, ecu.fell_back_from) for ecu in behind)
-    had_failed = member.outcome == Standing.FAILED
+    had_failed = member.outcome == MemberState.FAILED
     if not behind:
-        member.outcome = Standing.UPDATED
+        member.outcome = MemberState.UPDATED
     elif had_failed or fell_back or (has_rejected and member.offered is not None):
-        member.outcome = Standing.FAILED
+        member.outcome = MemberState.FAILED
     else:
-        member.outcome = Standing.PENDING
+        member.outcome = MemberState.PENDING
     # A simulated fleet polls at one instant, and its runner asks after each round. Deciding in the
     # middle of one would make the outcome depend on the order and the speed of the polls.
     if campaign.state != CampaignState.RUNNING or program.row.simulated:
         return
-    if member.outcome == Standing.FAILED and not had_failed:
+    if member.outcome == MemberState.FAILED and not had_failed:
         load_campaign(program, campaign.id, lock=True)
         campaign.failures_to_spare -= 1
         if campaign.failures_to_spare < 0:
@@ -150,7 +150,7 @@ def _offer(
         if is_wanted(campaign, ecu.hardware, ecu.installed):  # no pause directs it backwards
             ecu.assigned, ecu.release_group = name, campaign.release_group
         ecu.offered, ecu.offered_group = name if is_on else None, campaign.release_group
-    if member.outcome == Standing.UPDATED:
+    if member.outcome == MemberState.UPDATED:
         member.offered = None
     elif is_on != (member.offered is not None):
         member.offered = program.steady_seconds if is_on else None

@@ -7,14 +7,14 @@ from fractions import Fraction
 
 from sqlalchemy import ColumnElement, case, func, select
 
-from cloud_repo.campaigns.api import CampaignState, Rules, Standing
-from cloud_repo.programs import Program
-from cloud_repo.statements import given
-from cloud_repo.tables import CampaignRow, MemberRow
-from ota_service.errors import NotFound
+from cloud_repo.campaigns.api import CampaignState, MemberState, Rules
+from cloud_repo.programs.registry import Program
+from cloud_repo.storage.statements import given
+from cloud_repo.storage.tables import CampaignRow, MemberRow
+from ota_service.messages.errors import NotFound
 
 REVIEW_SECONDS = 60
-_NOT_JUDGED = (Standing.QUEUED, Standing.RETIRED, Standing.SUPERSEDED)
+_NOT_JUDGED = (MemberState.QUEUED, MemberState.RETIRED, MemberState.SUPERSEDED)
 _CAMPAIGN = select(CampaignRow).where(given(CampaignRow.id))
 # FOR NO KEY UPDATE, so that a vehicle can join meanwhile.
 _LOCKED = _CAMPAIGN.with_for_update(key_share=True).execution_options(populate_existing=True)
@@ -35,21 +35,21 @@ def standing(program: Program, campaign: CampaignRow) -> ColumnElement[str]:
     """A member's standing at this instant. Silence takes no write: it follows from the clock."""
     long_ago = program.steady_seconds - Rules(**campaign.rules).silent_after
     old_waves = sum(started < long_ago for started in campaign.started)
-    has_ended = MemberRow.outcome != Standing.PENDING.value
+    has_ended = MemberRow.outcome != MemberState.PENDING.value
     is_queued = MemberRow.wave > len(campaign.started)
     branches = (
-        (MemberRow.left_as == Standing.RETIRED.value, Standing.RETIRED.value),
+        (MemberRow.left_as == MemberState.RETIRED.value, MemberState.RETIRED.value),
         (MemberRow.left_as.is_not(None) & has_ended & ~is_queued, MemberRow.outcome),
-        (MemberRow.left_as.is_not(None), Standing.SUPERSEDED.value),
-        (is_queued, Standing.QUEUED.value),
-        (MemberRow.outcome == Standing.FAILED.value, Standing.FAILED.value),
-        ((MemberRow.wave <= old_waves) & (MemberRow.heard < long_ago), Standing.SILENT.value),
-        (~has_ended & (MemberRow.offered < long_ago), Standing.STALLED.value),
+        (MemberRow.left_as.is_not(None), MemberState.SUPERSEDED.value),
+        (is_queued, MemberState.QUEUED.value),
+        (MemberRow.outcome == MemberState.FAILED.value, MemberState.FAILED.value),
+        ((MemberRow.wave <= old_waves) & (MemberRow.heard < long_ago), MemberState.SILENT.value),
+        (~has_ended & (MemberRow.offered < long_ago), MemberState.STALLED.value),
     )
     return case(*branches, else_=MemberRow.outcome)
 
 
-def tally(program: Program, campaign: CampaignRow) -> list[Counter[Standing]]:
+def tally(program: Program, campaign: CampaignRow) -> list[Counter[MemberState]]:
     """For each wave. The one query whose cost grows with the fleet."""
     members = (
         select(MemberRow.wave, standing(program, campaign).label("standing"))
@@ -57,18 +57,18 @@ def tally(program: Program, campaign: CampaignRow) -> list[Counter[Standing]]:
         .subquery()
     )
     query = select(members.c.wave, members.c.standing, func.count()).group_by(*members.c)
-    waves: list[Counter[Standing]] = [Counter() for _ in campaign.waves]
+    waves: list[Counter[MemberState]] = [Counter() for _ in campaign.waves]
     for wave, name, count in program.session.execute(query):
-        waves[wave - 1][Standing(name)] = count
+        waves[wave - 1][MemberState(name)] = count
     return waves
 
 
-def breach(rules: Rules, waves: Sequence[Counter[Standing]]) -> str | None:
+def breach(rules: Rules, waves: Sequence[Counter[MemberState]]) -> str | None:
     counts = sum(waves, Counter())
     judged = _judged(counts)
-    quiet = counts[Standing.SILENT] + counts[Standing.STALLED]
+    quiet = counts[MemberState.SILENT] + counts[MemberState.STALLED]
     for found, what, limit in (
-        (counts[Standing.FAILED], "failed", rules.max_failed),
+        (counts[MemberState.FAILED], "failed", rules.max_failed),
         (quiet, "went silent or stalled", rules.max_silent),
     ):
         if found > share_of(limit, judged):
@@ -76,11 +76,11 @@ def breach(rules: Rules, waves: Sequence[Counter[Standing]]) -> str | None:
     return None
 
 
-def is_settled(campaign: CampaignRow, waves: Sequence[Counter[Standing]]) -> bool:
+def is_settled(campaign: CampaignRow, waves: Sequence[Counter[MemberState]]) -> bool:
     """Whether a review would decide nothing."""
     if campaign.state != CampaignState.RUNNING:
         return True
-    is_waiting = any(each[Standing.PENDING] for each in waves) and campaign.healthy_since is None
+    is_waiting = any(each[MemberState.PENDING] for each in waves) and campaign.healthy_since is None
     return is_waiting and not breach(Rules(**campaign.rules), waves)
 
 
@@ -96,8 +96,8 @@ def review(program: Program, campaign: CampaignRow) -> None:
             return
         counts = sum(waves, Counter())
         allowed = math.floor(share_of(rules.max_failed, _judged(counts)))
-        campaign.failures_to_spare = allowed - counts[Standing.FAILED]
-        if counts[Standing.PENDING]:
+        campaign.failures_to_spare = allowed - counts[MemberState.FAILED]
+        if counts[MemberState.PENDING]:
             campaign.healthy_since = None
             return
         campaign.healthy_since = campaign.healthy_since or program.steady_seconds
@@ -117,5 +117,5 @@ def _advance(program: Program, campaign: CampaignRow) -> None:
         program.audit("wave-started", campaign.id, f"wave {len(campaign.started)}", "director")
 
 
-def _judged(counts: Counter[Standing]) -> int:
+def _judged(counts: Counter[MemberState]) -> int:
     return sum(count for name, count in counts.items() if name not in _NOT_JUDGED)

@@ -6,12 +6,12 @@ from cloud_repo.campaigns.api import (
     CampaignList,
     CampaignStatus,
     MemberPage,
+    MemberState,
     NewCampaign,
     Resumption,
-    Standing,
 )
 from cloud_repo.campaigns.control import Campaigns
-from ota_core.fields import Name
+from ota_core.config.fields import Name
 
 
 def campaign_routes(campaigns: Campaigns) -> APIRouter:
@@ -31,7 +31,10 @@ def campaign_routes(campaigns: Campaigns) -> APIRouter:
 
     @routes.get("/{campaign}/vehicles")
     def campaign_vehicles(
-        program: Name, campaign: Name, standing: Standing | None = None, after: Name | None = None
+        program: Name,
+        campaign: Name,
+        standing: MemberState | None = None,
+        after: Name | None = None,
     ) -> MemberPage:
         return campaigns.members(program, campaign, standing, after)
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from sqlalchemy import RowMapping, func, select
 
-from cloud_repo.programs import Program
-from cloud_repo.readiness import WORST_FIRST, Readiness
-from cloud_repo.tables import EcuRow, RejectionRow
-from cloud_repo.vehicles import in_service
+from cloud_repo.inventory.readiness import WORST_FIRST, PqReadiness
+from cloud_repo.inventory.vehicles import in_service
+from cloud_repo.programs.registry import Program
+from cloud_repo.storage.tables import EcuRow, RejectionRow
 
 _LATEST_REJECTIONS = 20
 
@@ -22,13 +22,13 @@ class Release:
 
 
 @dataclass(frozen=True)
-class Census:
+class FleetSummary:
     releases: Counter[Release]  # ECUs
-    ecus: Counter[Readiness]
-    vehicles: Counter[Readiness]
+    ecus: Counter[PqReadiness]
+    vehicles: Counter[PqReadiness]
 
 
-def census(program: Program) -> Census:
+def census(program: Program) -> FleetSummary:
     ask, ecus = program.session.execute, in_service(program)
     software = (EcuRow.runs, EcuRow.runs_release, EcuRow.hardware)
     releases = ask(select(*software, func.count()).where(ecus).group_by(*software))
@@ -36,7 +36,7 @@ def census(program: Program) -> Census:
     worst = select(func.min(EcuRow.readiness).label("rank")).where(ecus)
     vehicles = worst.group_by(EcuRow.vehicle).subquery()
     by_worst = select(vehicles.c.rank, func.count()).group_by(vehicles.c.rank)
-    return Census(
+    return FleetSummary(
         Counter({Release(kind, name, release): n for name, release, kind, n in releases}),
         Counter(dict(zip(WORST_FIRST, ask(select(*counts).where(ecus)).one(), strict=True))),
         Counter({WORST_FIRST[rank]: count for rank, count in ask(by_worst)}),

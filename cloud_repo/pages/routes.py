@@ -8,14 +8,14 @@ from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 
 from cloud_repo.api import MAX_BATCH
-from cloud_repo.campaigns.api import Standing
-from cloud_repo.expiry import expiries
+from cloud_repo.campaigns.api import MemberState
+from cloud_repo.images.expiry import expiries
+from cloud_repo.inventory.readiness import PqReadiness
 from cloud_repo.pages import fleet
-from cloud_repo.readiness import Readiness
 from cloud_repo.service import CloudRepository
-from cloud_repo.tables import as_time
-from ota_core.fields import Name
-from ota_service.api_docs import PAGE_POLICY
+from cloud_repo.storage.tables import as_time
+from ota_core.config.fields import Name
+from ota_service.server.api_docs import PAGE_POLICY
 
 if TYPE_CHECKING:
     import jinja2
@@ -50,7 +50,10 @@ def page_routes(service: CloudRepository) -> APIRouter:
 
     @routes.get("/{program}/campaigns/{campaign}")
     def campaign_page(
-        program: Name, campaign: Name, standing: Standing | None = None, after: Name | None = None
+        program: Name,
+        campaign: Name,
+        standing: MemberState | None = None,
+        after: Name | None = None,
     ) -> HTMLResponse:
         status = service.campaigns.status(program, campaign)
         members = service.campaigns.members(program, campaign, standing, after).vehicles
@@ -83,8 +86,8 @@ def _templates() -> "jinja2.Environment":
     )
     templates.filters |= {"when": _when, "number": "{:,}".format}
     templates.globals |= {
-        "standings": list(Standing),
-        "readiness": list(reversed(Readiness)),
+        "standings": list(MemberState),
+        "readiness": list(reversed(PqReadiness)),
         "page_size": MAX_BATCH,
     }
     return templates

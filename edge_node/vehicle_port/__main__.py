@@ -6,12 +6,12 @@ from fastapi import FastAPI
 
 from edge_node.vehicle_port.certificates import CertificateAuthority
 from ota_core.errors import InvalidInput
-from ota_core.files import write_atomically
-from ota_service.relay import Upstream, add_relay_route
-from ota_service.serve import run_service
-from ota_service.settings import Settings
-from ota_service.vehicle_port import Address, Announcement
-from ota_service.web import new_app
+from ota_core.io.files import write_atomically
+from ota_service.messages.vehicle_port import Address, Announcement
+from ota_service.proxy.relay import Upstream, add_relay_route
+from ota_service.server.app import new_app
+from ota_service.server.serve import run_service
+from ota_service.server.settings import Settings
 
 
 def build_app(settings: Settings) -> FastAPI:

@@ -10,8 +10,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from ota_core.errors import Unavailable
-from ota_core.files import PRIVATE, write_atomically
-from ota_service.vehicle_port import Address
+from ota_core.io.files import PRIVATE, write_atomically
+from ota_service.messages.vehicle_port import Address
 
 # A board does not trust its clock, so dates would protect nothing. RFC 5280 4.1.2.5: no expiry.
 _ALWAYS = (datetime(1970, 1, 1, tzinfo=UTC), datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC))

@@ -15,7 +15,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from ota_core import liboqs
+from ota_core.crypto import liboqs
 
 NATIVE = Path(__file__).resolve().parents[1]
 COMPILER = "aarch64-linux-gnu-gcc"

@@ -8,8 +8,8 @@ from pathlib import Path
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from ota_core.algorithms import ALGORITHMS, Family, algorithm_named
-from ota_core.keygen import simulation_key
+from ota_core.crypto.algorithms import ALGORITHMS, Family, algorithm_named
+from ota_core.keys.generation import simulation_key
 from ota_core.package.layout import DigestMode, Header, Preamble
 
 # In signature.c's order.

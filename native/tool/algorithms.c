@@ -1,4 +1,4 @@
-/* The table in ota_core/algorithms.py, in libcrypto's terms. */
+/* The table in ota_core/crypto/algorithms.py, in libcrypto's terms. */
 
 #include <openssl/obj_mac.h>
 

@@ -128,7 +128,7 @@ static void prove(uint8_t proof[SHA256_BYTES], const uint8_t image_sha256[SHA256
                  NULL) != NULL);
 }
 
-/* The cryptography of vehicle_client/slots.py. */
+/* The cryptography of vehicle_client/ecu/slots.py. */
 static void time_install_and_boot(bench_record *record, loaded_package *package)
 {
     uint8_t stored[SHA256_BYTES];

@@ -1,4 +1,4 @@
-/* Public key files: SubjectPublicKeyInfo and PKCS #1 as PEM or DER, and ota_core/pem.py's own form. */
+/* Public key files: SubjectPublicKeyInfo and PKCS #1 as PEM or DER, and pqota's own PEM form. */
 
 #include <stdlib.h>
 #include <string.h>

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from make_selftest_cases import literal
 
-from ota_core.algorithms import Algorithm
-from ota_core.keygen import simulation_key
+from ota_core.crypto.algorithms import Algorithm
+from ota_core.keys.generation import simulation_key
 from ota_core.package.layout import DigestMode
 from pqota.bench import cases
 from pqota.bench.cases import Section
-from pqota.bench.measure.signed import Image, sign
+from pqota.bench.measure.signed import ImageInMemory, sign
 
 SOURCE = """\
 /* Written by make_bench_cases.py. These keys are for the benchmark only: never trust them. */
@@ -63,7 +63,7 @@ def main() -> None:
         key_file = literal(key.public.to_pem())
         key_lines += f'    {{"{algorithm}",\n      {key_file},\n      {signature}}},\n'
     for section, algorithm, name, length, digest in packages():
-        preamble = encoded(sign([keys[algorithm]], Image(length), digest).preamble.pack())
+        preamble = encoded(sign([keys[algorithm]], ImageInMemory(length), digest).preamble.pack())
         place = f'"{section}", &bench_keys[{algorithms.index(algorithm)}], "{name}"'
         package_lines += f"    {{{place},\n      {preamble}}},\n"
     source = SOURCE.format(keys=key_lines, packages=package_lines)

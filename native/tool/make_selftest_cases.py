@@ -8,8 +8,8 @@ import tempfile
 import textwrap
 from pathlib import Path
 
-from ota_core.algorithms import ALGORITHMS, DEFAULT_SUITE, Suite
-from ota_core.keygen import simulation_key
+from ota_core.crypto.algorithms import ALGORITHMS, DEFAULT_SUITE, Suite
+from ota_core.keys.generation import simulation_key
 from ota_core.package.layout import DigestMode
 from ota_core.package.signing import write_package
 

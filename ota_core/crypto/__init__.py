@@ -6,9 +6,9 @@ key.verify(message, signature)  # returns None, or raises ota_core.Rejected
 
 import importlib
 
-from ota_core.algorithms import Algorithm, Family, algorithm_named
 from ota_core.crypto._base import Verification, Verifier
 from ota_core.crypto._openssl import classical_verifier
+from ota_core.crypto.algorithms import Algorithm, Family, algorithm_named
 from ota_core.errors import InvalidInput, suggest
 
 __all__ = ["Verification", "Verifier", "verifier"]

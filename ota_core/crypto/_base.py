@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Protocol
 
-from ota_core.algorithms import Algorithm
+from ota_core.crypto.algorithms import Algorithm
 from ota_core.errors import Rejected, RejectionCode
 
 

@@ -1,8 +1,8 @@
 """Post-quantum verification in our C library."""
 
 from ota_core import _native
-from ota_core.algorithms import Algorithm
 from ota_core.crypto._base import Verification, Verifier, bad_key, bad_signature
+from ota_core.crypto.algorithms import Algorithm
 
 
 class _NativeVerification:

@@ -7,8 +7,7 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, padding, rsa
 from cryptography.hazmat.primitives.asymmetric.utils import Prehashed
 
-from ota_core import openssl
-from ota_core.algorithms import Algorithm, Kind
+from ota_core.crypto import openssl
 from ota_core.crypto._base import (
     BufferedVerification,
     Verification,
@@ -16,6 +15,7 @@ from ota_core.crypto._base import (
     bad_key,
     bad_signature,
 )
+from ota_core.crypto.algorithms import Algorithm, Kind
 
 _HashingKey = rsa.RSAPublicKey | ec.EllipticCurvePublicKey
 

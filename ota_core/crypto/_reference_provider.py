@@ -1,6 +1,5 @@
 """Post-quantum verification by OpenSSL and liboqs, to hold our own against."""
 
-from ota_core.algorithms import Algorithm, Kind
 from ota_core.crypto._base import (
     BufferedVerification,
     Verification,
@@ -9,7 +8,8 @@ from ota_core.crypto._base import (
     bad_signature,
 )
 from ota_core.crypto._openssl import OneShotVerifier
-from ota_core.liboqs_keys import liboqs_scheme
+from ota_core.crypto.algorithms import Algorithm, Kind
+from ota_core.keys.liboqs_keys import liboqs_scheme
 
 
 class _LiboqsVerifier(Verifier):

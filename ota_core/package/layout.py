@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Self
 
-from ota_core.algorithms import BY_WIRE_ID, Algorithm, Family, Kind, Suite
+from ota_core.config.fields import MAX_COUNTER, check_hardware_id, check_label
+from ota_core.crypto.algorithms import BY_WIRE_ID, Algorithm, Family, Kind, Suite
 from ota_core.errors import InvalidInput, Rejected, RejectionCode
-from ota_core.fields import MAX_COUNTER, check_hardware_id, check_label
-from ota_core.image import Image
-from ota_core.streams import ChunkReader
+from ota_core.io.streams import ChunkReader
+from ota_core.package.image import Image
 
 FORMAT_VERSION = 1
 _MAGIC = b"PQOTAPKG"
@@ -132,7 +132,7 @@ class Preamble:
 
 
 @dataclass(frozen=True)
-class Contents:
+class PackageContents:
     header: Header
     image_sha256: str
 
@@ -148,7 +148,7 @@ class Contents:
 
 def read_unverified(
     package: Iterable[bytes], sink: Callable[[bytes], object] = lambda _: None
-) -> tuple[Preamble, Contents]:
+) -> tuple[Preamble, PackageContents]:
     """Take a package apart without looking at its signatures."""
     reader = ChunkReader(package)
     preamble = Preamble.read(reader)
@@ -156,7 +156,7 @@ def read_unverified(
     for chunk in read_image(reader, preamble.header):
         digest.update(chunk)
         sink(chunk)
-    return preamble, Contents(preamble.header, digest.hexdigest())
+    return preamble, PackageContents(preamble.header, digest.hexdigest())
 
 
 def read_image(package: ChunkReader, header: Header) -> Iterator[bytes]:

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 
-from ota_core.algorithms import Suite
+from ota_core.crypto.algorithms import Suite
 from ota_core.errors import InvalidInput, Rejected
-from ota_core.files import draft_of, write_chunks
-from ota_core.keys import PrivateKey
-from ota_core.package.layout import Contents, DigestMode, Header, Preamble, digest_mode_for
+from ota_core.io.files import draft_of, write_chunks
+from ota_core.io.streams import file_chunks
+from ota_core.keys.pairs import PrivateKey
+from ota_core.keys.quorum import all_of
+from ota_core.package.layout import DigestMode, Header, PackageContents, Preamble, digest_mode_for
 from ota_core.package.verification import verify_package
-from ota_core.quorum import all_of
-from ota_core.streams import file_chunks
 
 
 def write_package(
@@ -24,7 +24,7 @@ def write_package(
     release: int,
     label: str = "",
     digest: DigestMode | None = None,
-) -> Contents:
+) -> PackageContents:
     """Sign `image` with every key. `package` appears only once it has been read back as valid."""
     suite = Suite.of(key.algorithm for key in keys)
     header = Header(

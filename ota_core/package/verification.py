@@ -5,18 +5,18 @@ from collections.abc import Callable, Iterable, Sequence
 
 from ota_core.crypto import Verification
 from ota_core.errors import Rejected, RejectionCode
-from ota_core.keys import PublicKey
-from ota_core.metering import verifying
-from ota_core.package.layout import Contents, DigestMode, Preamble, read_image
-from ota_core.quorum import Quorum, require_quorums
-from ota_core.streams import ChunkReader
+from ota_core.io.metering import verifying
+from ota_core.io.streams import ChunkReader
+from ota_core.keys.pairs import PublicKey
+from ota_core.keys.quorum import Quorum, require_quorums
+from ota_core.package.layout import DigestMode, PackageContents, Preamble, read_image
 
 
 def verify_package(
     package: Iterable[bytes],
     quorums: Sequence[Quorum],
     unverified_sink: Callable[[bytes], object] = lambda _: None,
-) -> Contents:
+) -> PackageContents:
     """Return only if the package meets every quorum.
 
     The image goes to `unverified_sink` as it arrives, and means nothing until this returns.
@@ -43,7 +43,7 @@ def verify_package(
         if header.digest is not DigestMode.NONE:
             feed(digests[header.digest.value].digest())
         require_quorums(quorums, {key: check.finish for key, check in verifications.items()})
-    return Contents(header, digests["sha256"].hexdigest())
+    return PackageContents(header, digests["sha256"].hexdigest())
 
 
 def _begin_verifications(

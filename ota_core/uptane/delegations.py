@@ -11,7 +11,7 @@ from tuf.api import metadata as tuf
 from tuf.api.metadata import DelegatedRole, Delegations, TargetFile, Targets
 
 from ota_core.errors import InvalidInput, Rejected, RejectionCode
-from ota_core.keys import PublicKey
+from ota_core.keys.pairs import PublicKey
 from ota_core.uptane.envelope import parsing
 from ota_core.uptane.layout import EXTENSION
 from ota_core.uptane.tuf_keys import ListedKey, key_id, role_of
@@ -56,7 +56,7 @@ def to_tuf(delegations: Sequence[Delegation]) -> Delegations | None:
 
 
 @dataclass
-class Step:
+class DelegationMatch:
     """One delegation that fits an image."""
 
     terminating: bool
@@ -64,11 +64,15 @@ class Step:
     roles: dict[str, tuf.Role] = field(default_factory=dict)
 
 
-def fitting_steps(delegations: Delegations, path: str, hardware: str | None) -> list[Step]:
+def fitting_steps(
+    delegations: Delegations, path: str, hardware: str | None
+) -> list[DelegationMatch]:
     """In priority order. With `hardware` None, as in plain TUF, the path alone decides."""
     if succinct := delegations.succinct_roles:
-        return [Step(terminating=True, roles={succinct.get_role_for_target(path): succinct})]
-    steps: dict[object, Step] = {}
+        return [
+            DelegationMatch(terminating=True, roles={succinct.get_role_for_target(path): succinct})
+        ]
+    steps: dict[object, DelegationMatch] = {}
     with parsing():
         for name, role in (delegations.roles or {}).items():
             shared = role.unrecognized_fields.get(EXTENSION, {}).get("multiRole")
@@ -76,7 +80,7 @@ def fitting_steps(delegations: Delegations, path: str, hardware: str | None) -> 
             if not matcher.is_delegated_path(path) or not _allows(role, hardware):
                 continue
             group, needed = (int(shared["group"]), int(shared["minRoles"])) if shared else (name, 1)
-            steps.setdefault(group, Step(role.terminating, needed)).roles[name] = role
+            steps.setdefault(group, DelegationMatch(role.terminating, needed)).roles[name] = role
     return list(steps.values())
 
 
@@ -112,14 +116,14 @@ class _Lookup:
         return None
 
     def _agreed(
-        self, step: Step, delegations: Delegations, ancestors: tuple[str, ...]
+        self, step: DelegationMatch, delegations: Delegations, ancestors: tuple[str, ...]
     ) -> TargetFile | None:
         answers = list(self._answers(step, delegations, ancestors))
         # In listed order, so that of two large enough groups the earlier role's wins.
         return next((entry for entry in answers if answers.count(entry) >= step.min_roles), None)
 
     def _answers(
-        self, step: Step, delegations: Delegations, ancestors: tuple[str, ...]
+        self, step: DelegationMatch, delegations: Delegations, ancestors: tuple[str, ...]
     ) -> Iterator[TargetFile]:
         for name, role in step.roles.items():
             if name in ancestors:

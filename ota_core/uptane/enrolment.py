@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, Field
 
-from ota_core.fields import EcuId, HardwareId, Name, SuiteName
+from ota_core.config.fields import EcuId, HardwareId, Name
+from ota_core.crypto.algorithms import SuiteName
 from ota_core.uptane.layout import Repository
 
 

@@ -12,12 +12,12 @@ from pydantic import ValidationError
 from securesystemslib.exceptions import FormatError
 from securesystemslib.formats import encode_canonical
 
-from ota_core.algorithms import Algorithm, Family
+from ota_core.config.fields import first_problem
+from ota_core.crypto.algorithms import Algorithm, Family
 from ota_core.errors import Rejected, RejectionCode
-from ota_core.fields import first_problem
-from ota_core.keys import PrivateKey, PublicKey
-from ota_core.metering import verifying
-from ota_core.quorum import Quorum, SignatureCheck, require_quorums
+from ota_core.io.metering import verifying
+from ota_core.keys.pairs import PrivateKey, PublicKey
+from ota_core.keys.quorum import Quorum, SignatureCheck, require_quorums
 
 Json = dict[str, Any]
 Signers = Mapping[str, PrivateKey]

@@ -6,10 +6,10 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict
 from tuf.api.metadata import Root, Targets
 
-from ota_core.algorithms import ALGORITHMS, Algorithm, Family, Kind, Suite
-from ota_core.fields import Counter, SuiteName
-from ota_core.keys import PublicKey
-from ota_core.streams import sha256_of
+from ota_core.config.fields import Counter
+from ota_core.crypto.algorithms import ALGORITHMS, Algorithm, Family, Kind, Suite, SuiteName
+from ota_core.io.streams import sha256_of
+from ota_core.keys.pairs import PublicKey
 from ota_core.uptane.envelope import parsing
 from ota_core.uptane.layout import EXTENSION
 from ota_core.uptane.tuf_keys import key_id

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from tuf.api import metadata as tuf
 from tuf.api.metadata import MetaFile, Root, Snapshot, Targets, Timestamp
 
-from ota_core.keys import PublicKey
+from ota_core.keys.pairs import PublicKey
 from ota_core.uptane.delegations import Delegation, to_tuf
 from ota_core.uptane.envelope import Json, Signers, seal
 from ota_core.uptane.identity import IdentityPolicy, KnownKeys

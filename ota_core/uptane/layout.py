@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Self
 from urllib.parse import quote
 
-from ota_core.fields import NAME_PATTERN
+from ota_core.config.fields import NAME_PATTERN
 
 EXTENSION = "x-pqota"
 """The field under which our additions to TUF metadata go."""

@@ -7,12 +7,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
-from ota_core.algorithms import ALGORITHMS, Algorithm
-from ota_core.encryption import EncryptionKey
+from ota_core.config.fields import Counter, EcuId, HardwareId, Name
+from ota_core.crypto.algorithms import ALGORITHMS, Algorithm
 from ota_core.errors import Rejected, RejectionCode
-from ota_core.fields import Counter, EcuId, HardwareId, Name, printable
-from ota_core.image import Image
-from ota_core.keys import PrivateKey
+from ota_core.io.text import printable
+from ota_core.keys.pairs import PrivateKey
+from ota_core.package.encryption import EncryptionKey
+from ota_core.package.image import Image
 from ota_core.uptane.envelope import Authority, Envelope, Json, parsing, seal
 from ota_core.uptane.layout import Repository
 from ota_core.uptane.tuf_keys import signers

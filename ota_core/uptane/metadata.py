@@ -10,10 +10,10 @@ from securesystemslib.signer import Key
 from tuf.api import metadata as tuf
 from tuf.api.metadata import MetaFile, Root, Snapshot, Targets, Timestamp
 
-from ota_core.algorithms import Algorithm, Family
+from ota_core.config.fields import MAX_COUNTER
+from ota_core.crypto.algorithms import Algorithm, Family
 from ota_core.errors import Rejected, RejectionCode
-from ota_core.fields import MAX_COUNTER
-from ota_core.quorum import Quorum
+from ota_core.keys.quorum import Quorum
 from ota_core.uptane.envelope import Authority, Envelope, parsing
 from ota_core.uptane.layout import EXTENSION, Role
 from ota_core.uptane.tuf_keys import ListedKey, family_of, read_key

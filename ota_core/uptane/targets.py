@@ -7,12 +7,12 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field
 from tuf.api.metadata import TargetFile, Targets
 
-from ota_core.encryption import CIPHER, WrappedKey
+from ota_core.config.fields import Counter, EcuId, HardwareId, Name, Sha256
 from ota_core.errors import Rejected, RejectionCode
-from ota_core.fields import Counter, EcuId, HardwareId, Name, Sha256
-from ota_core.image import Image
+from ota_core.io.streams import ChunkReader
+from ota_core.package.encryption import CIPHER, WrappedKey
+from ota_core.package.image import Image
 from ota_core.package.layout import read_unverified
-from ota_core.streams import ChunkReader
 from ota_core.uptane.envelope import Json, parsing
 from ota_core.uptane.layout import EXTENSION, TargetName
 

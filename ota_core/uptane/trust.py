@@ -14,7 +14,7 @@ from tuf.api import metadata as tuf
 from tuf.api.exceptions import LengthOrHashMismatchError
 from tuf.api.metadata import Delegations, MetaFile, Root, Snapshot, TargetFile, Targets, Timestamp
 
-from ota_core.algorithms import ALGORITHMS, Algorithm
+from ota_core.crypto.algorithms import ALGORITHMS, Algorithm
 from ota_core.errors import Rejected, RejectionCode
 from ota_core.uptane.envelope import Authority
 from ota_core.uptane.layout import EXTENSION, Role

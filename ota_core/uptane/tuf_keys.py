@@ -12,10 +12,10 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from securesystemslib.signer import Key, Signature
 from tuf.api import metadata as tuf
 
-from ota_core.algorithms import ALGORITHMS, Algorithm, Family, Kind
+from ota_core.crypto.algorithms import ALGORITHMS, Algorithm, Family, Kind
 from ota_core.errors import Rejected
-from ota_core.keys import PrivateKey, PublicKey
-from ota_core.quorum import all_of
+from ota_core.keys.pairs import PrivateKey, PublicKey
+from ota_core.keys.quorum import all_of
 from ota_core.uptane.envelope import Authority, Signers, canonical
 from ota_core.uptane.layout import EXTENSION
 

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from ota_core.algorithms import ALGORITHMS, Algorithm, Family, algorithm_named
+from ota_core.crypto.algorithms import ALGORITHMS, Algorithm, Family, algorithm_named
 from ota_core.package.layout import DigestMode
 
 

@@ -9,7 +9,7 @@ from pqota.bench import cases, published
 from pqota.bench.cases import IMAGE_BYTES, PAPER, SCHEMES, Section
 from pqota.bench.estimates import Estimate, median_of, paired_ratio
 from pqota.bench.results import Measurement, Run
-from pqota.links import LINKS
+from pqota.scenario.model.links import LINKS
 
 _T = TypeVar("_T")
 _FALCON, _DILITHIUM = SCHEMES["Falcon"], SCHEMES["Dilithium"]
@@ -23,7 +23,7 @@ class Verdict(StrEnum):
 
 
 @dataclass(frozen=True)
-class Finding:
+class PaperFinding:
     paper: str
     claim: str
     rule: str
@@ -39,12 +39,12 @@ _Judged = tuple[Verdict, str]
 _RULES: list[tuple[published.Paper, str, str, Callable[[Run], _Judged]]] = []
 
 
-def findings(run: Run) -> list[Finding]:
+def findings(run: Run) -> list[PaperFinding]:
     """Those that the run has the figures for."""
     found = []
     for paper, claim, rule, judge in _RULES:
         try:
-            found.append(Finding(paper.name, claim, rule, *judge(run)))
+            found.append(PaperFinding(paper.name, claim, rule, *judge(run)))
         except _NotMeasuredError:
             continue
     return found

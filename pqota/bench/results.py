@@ -8,9 +8,9 @@ from typing import Annotated, Final, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, computed_field, model_validator
 
+from ota_core.config.fields import first_problem
 from ota_core.errors import InvalidInput
-from ota_core.fields import first_problem
-from ota_core.inputs import read_small_file
+from ota_core.io.inputs import read_small_file
 from pqota.bench.cases import MAX_REPETITIONS, Section
 from pqota.bench.estimates import margin_of_mean
 
@@ -26,11 +26,11 @@ _Text = Annotated[str, Field(max_length=200)]
 _Positive = Annotated[float, Field(ge=1e-3, le=1e12)]
 
 
-class _Record(BaseModel):
+class _StrictModel(BaseModel):
     model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False)
 
 
-class Measurement(_Record):
+class Measurement(_StrictModel):
     section: Section
     algorithm: _Name
     case: _Name
@@ -59,7 +59,7 @@ class Measurement(_Record):
         return round(statistics.median(self.values), 3)
 
 
-class Machine(_Record):
+class Machine(_StrictModel):
     name: _Text
     cpu: _Text
     clock_mhz: _Positive | None
@@ -67,7 +67,7 @@ class Machine(_Record):
     emulator: _Text | None  # what gave the emulator away; None where there is no sign of one
 
 
-class Run(_Record):
+class Run(_StrictModel):
     format: Literal[1]
     tool: Literal["pqota bench", "pqota-verify bench"]
     machine: Machine

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from ota_core.algorithms import Kind
+from ota_core.crypto.algorithms import Kind
 from ota_core.package.layout import DigestMode
 from pqota.bench import cases
 from pqota.bench.cases import Section
@@ -14,7 +14,7 @@ _PREPARED_SPEED_UP, _COLD_SPEED_UP, _PACKAGE_OVERHEAD = 2.5, 1.0, 1.1
 
 
 @dataclass(frozen=True)
-class Target:
+class SpeedTarget:
     case: str
     algorithm: str
     ours_us: float
@@ -26,11 +26,11 @@ class Target:
     met: bool
 
 
-def targets(run: Run) -> list[Target]:
+def targets(run: Run) -> list[SpeedTarget]:
     return [*_speed_ups(run, "prepared"), *_speed_ups(run, "cold"), *_overheads(run)]
 
 
-def _speed_ups(run: Run, case: str) -> Iterator[Target]:
+def _speed_ups(run: Run, case: str) -> Iterator[SpeedTarget]:
     goal = _PREPARED_SPEED_UP if case == "prepared" else _COLD_SPEED_UP
     for algorithm in cases.PEERS:
         if case == "cold" and algorithm.kind is Kind.FALCON:
@@ -41,13 +41,13 @@ def _speed_ups(run: Run, case: str) -> Iterator[Target]:
         if ours and (fastest := _fastest(peers)):
             peer, theirs = fastest
             ratio = paired_ratio(theirs.values, ours.values).value
-            yield Target(
+            yield SpeedTarget(
                 f"{case.capitalize()} key", name, ours.median, peer, theirs.median,
                 ratio, "speed", goal, ratio >= goal,
             )  # fmt: skip
 
 
-def _overheads(run: Run) -> Iterator[Target]:
+def _overheads(run: Run) -> Iterator[SpeedTarget]:
     goal = _PACKAGE_OVERHEAD
     for path, title in (("check", "Package"), ("agent", "Package and image id")):
         for algorithm, mode in cases.PACKAGES:
@@ -57,7 +57,7 @@ def _overheads(run: Run) -> Iterator[Target]:
             if ours and fastest:
                 bare, theirs = "shake256" if mode is DigestMode.NONE else mode.value, fastest[1]
                 ratio = paired_ratio(ours.values, theirs.values).value
-                yield Target(
+                yield SpeedTarget(
                     f"{title}, {mode}", algorithm.name, ours.median, bare, theirs.median,
                     ratio, "time", goal, ratio <= goal,
                 )  # fmt: skip

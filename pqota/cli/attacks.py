@@ -7,9 +7,17 @@ from typing import Annotated
 import typer
 
 from ota_core.errors import InvalidInput, Unavailable
-from ota_core.files import draft_of, write_chunks
-from ota_core.progress import working
-from pqota.cli.common import Data, check_output_file, command_group, desk, note, print_table, say
+from ota_core.io.files import draft_of, write_chunks
+from ota_core.io.progress import working
+from pqota.cli.common import (
+    Data,
+    check_output_file,
+    command_group,
+    note,
+    operator,
+    print_table,
+    say,
+)
 
 commands = command_group("attack", "Attack a vehicle of your own stack, to see how it reacts.")
 _Vehicle = Annotated[str, typer.Option(metavar="ID", help="One that has checked in.")]
@@ -41,10 +49,10 @@ def start(
 
     Example: pqota attack start rollback --vehicle car-1
     """
-    from pqota.operator.attacks import AttackDesk
+    from pqota.operator.attacks import VehicleAttacks
 
-    with desk(data) as stack:
-        target = AttackDesk.on(stack, program, vehicle)
+    with operator(data) as stack:
+        target = VehicleAttacks.on(stack, program, vehicle)
         engagement = target.start(kind, hardware, image, payload, capture)
     say(f"Attacking {vehicle}. {engagement.method}")
     say(f"It has succeeded if {engagement.goal}.")
@@ -60,10 +68,10 @@ def stop(vehicle: _Vehicle, program: _Program = None, data: Data = None) -> None
 
     Example: pqota attack stop --vehicle car-1
     """
-    from pqota.operator.attacks import AttackDesk
+    from pqota.operator.attacks import VehicleAttacks
 
-    with desk(data) as stack:
-        status = AttackDesk.on(stack, program, vehicle).stop()
+    with operator(data) as stack:
+        status = VehicleAttacks.on(stack, program, vehicle).stop()
     if status is None:
         say(f"{vehicle} was not under attack")
         return
@@ -87,13 +95,13 @@ def save(
 
     Example: pqota attack save --vehicle car-1 --out car-1.zip
     """
-    from pqota.operator.attacks import AttackDesk
+    from pqota.operator.attacks import VehicleAttacks
 
     check_output_file(out)
     if out.exists():
         raise InvalidInput(f"{out} exists; choose another name")
-    with desk(data) as stack, draft_of(out) as draft, working("Saving"):
-        write_chunks(draft, AttackDesk.on(stack, program, vehicle).capture())
+    with operator(data) as stack, draft_of(out) as draft, working("Saving"):
+        write_chunks(draft, VehicleAttacks.on(stack, program, vehicle).capture())
     say(f"Wrote {out}")
 
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ota_core.clock import wall_clock
 from ota_core.errors import InvalidInput
-from ota_core.progress import working
-from pqota.cli.common import Data, check_output_file, command_group, desk, note, say
+from ota_core.io.clock import wall_clock
+from ota_core.io.progress import working
+from pqota.cli.common import Data, check_output_file, command_group, note, operator, say
 
 if TYPE_CHECKING:
     from cloud_repo.recovery import Recovered
-    from pqota.operator.recovery import Leads, Outcome
+    from pqota.operator.recovery import ProgramRecovery, RecoverySources
 
 commands = command_group("backup", "Back a stack up, and bring it back.")
 
@@ -107,7 +107,7 @@ def recover(
 
     leads = _leads(edge_cache, root, supplier)
     is_whole = True
-    with desk(data) as stack:
+    with operator(data) as stack:
         for outcome in recovery.recover(stack, leads, program):
             _report(outcome)
             is_whole &= outcome.recovered is not None
@@ -118,11 +118,13 @@ def recover(
 
 def _leads(
     edge_caches: list[Path] | None, roots: list[str] | None, suppliers: list[str] | None
-) -> "Leads":
-    from pqota.operator.recovery import Leads
+) -> "RecoverySources":
+    from pqota.operator.recovery import RecoverySources
 
     files = [(program, Path(name)) for program, name in _pairs(roots, "--root PROGRAM=FILE")]
-    return Leads(edge_caches or (), files, list(_pairs(suppliers, "--supplier PROGRAM=ROLE")))
+    return RecoverySources(
+        edge_caches or (), files, list(_pairs(suppliers, "--supplier PROGRAM=ROLE"))
+    )
 
 
 def _pairs(given: Sequence[str] | None, form: str) -> Iterator[tuple[str, str]]:
@@ -133,7 +135,7 @@ def _pairs(given: Sequence[str] | None, form: str) -> Iterator[tuple[str, str]]:
         yield program, value
 
 
-def _report(outcome: "Outcome") -> None:
+def _report(outcome: "ProgramRecovery") -> None:
     if outcome.recovered is None:
         note(f"Warning: the signer has no keys for {outcome.program}, so it is not recovered.")
         return

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pqota.cli.common import AsJson, Data, Program, command_group, desk, print_table, say
-from pqota.scenario.units import describe_duration, parse_duration, parse_share
+from pqota.cli.common import AsJson, Data, Program, command_group, operator, print_table, say
+from pqota.scenario.model.units import describe_duration, parse_duration, parse_share
 
 if TYPE_CHECKING:
     from cloud_repo.campaigns.api import CampaignStatus
-    from pqota.operator.campaigns import Campaigns
+    from pqota.operator.campaigns import ProgramCampaigns
 
 commands = command_group("campaign", "Release in waves, which stop if vehicles fail or go silent.")
 _Name = Annotated[str, typer.Argument(metavar="NAME")]
@@ -158,11 +158,11 @@ def vehicles(
 
 
 @contextmanager
-def _campaigns(data: Path | None, program: str) -> Iterator["Campaigns"]:
-    from pqota.operator.campaigns import Campaigns
+def _campaigns(data: Path | None, program: str) -> Iterator["ProgramCampaigns"]:
+    from pqota.operator.campaigns import ProgramCampaigns
 
-    with desk(data) as stack:
-        yield Campaigns(stack, program)
+    with operator(data) as stack:
+        yield ProgramCampaigns(stack, program)
 
 
 def _limits(max_failed: str | None, max_silent: str | None) -> dict[str, float | None]:

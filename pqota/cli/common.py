@@ -10,11 +10,11 @@ import typer
 from rich.cells import cell_len
 
 from ota_core.errors import InvalidInput
-from ota_core.fields import printable
-from ota_core.inputs import check_firmware
+from ota_core.io.inputs import check_firmware
+from ota_core.io.text import printable
 
 if TYPE_CHECKING:
-    from pqota.operator.desk import Desk
+    from pqota.operator.tasks import Operator
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Data = Annotated[
@@ -30,14 +30,14 @@ def command_group(name: str, summary: str) -> typer.Typer:
     return typer.Typer(name=name, help=summary, no_args_is_help=True, rich_markup_mode=None)
 
 
-def desk(data: Path | None) -> AbstractContextManager["Desk"]:
+def operator(data: Path | None) -> AbstractContextManager["Operator"]:
     # Imported only when called, since every other command would wait for it too.
     from pqota.operator.connection import connect
 
     return connect(data, os.environ)
 
 
-def warn_of_expiry(stack: "Desk", program: str) -> bool:
+def warn_of_expiry(stack: "Operator", program: str) -> bool:
     """Return whether there was anything to warn of."""
     due = [each for each in stack.expiries(program).documents if each.urgency != "fine"]
     for each in due:

@@ -12,10 +12,10 @@ from typing import Annotated
 import typer
 
 from ota_core.errors import InvalidInput, Rejected, concerning
-from ota_core.inputs import check_input_file
-from ota_core.keygen import load_private_key
-from ota_core.keys import PublicKey
-from ota_core.progress import working
+from ota_core.io.inputs import check_input_file
+from ota_core.io.progress import working
+from ota_core.keys.generation import load_private_key
+from ota_core.keys.pairs import PublicKey
 from pqota.cli.common import AsJson, check_output_file, command_group, note, say
 from pqota.cli.packages import read_keys
 

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ota_core.progress import working
-from pqota.cli.common import Data, Program, command_group, desk, note, print_table, say
+from ota_core.io.progress import working
+from pqota.cli.common import Data, Program, command_group, note, operator, print_table, say
 
 if TYPE_CHECKING:
-    from ota_service.programs import RotationReport
+    from ota_service.messages.programs import RotationReport
 
 commands = command_group("keys", "Replace and revoke a program's keys.")
 NewSuite = Annotated[
@@ -38,7 +38,7 @@ def rotate(
 
     Example: pqota keys rotate all identity --program sedan --to ml-dsa-65 --dry-run
     """
-    with desk(data) as stack, working("Drafting the Roots"):
+    with operator(data) as stack, working("Drafting the Roots"):
         report = stack.rotate(
             program, keys, suite=to, reset_floors=reset_floors, dry_run=dry_run, strand=strand
         )
@@ -53,7 +53,7 @@ def revoke_classical_identities(
 
     Example: pqota keys revoke-classical-identities --program sedan --dry-run
     """
-    with desk(data) as stack:
+    with operator(data) as stack:
         report = stack.revoke_classical_identities(program, dry_run=dry_run, strand=strand)
     conclude(report, "Revoked classical identities", dry_run=dry_run)
 

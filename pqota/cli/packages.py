@@ -10,22 +10,22 @@ from typing import Annotated, TypeVar
 
 import typer
 
-from ota_core.algorithms import ALGORITHMS, algorithm_named
+from ota_core.config.fields import MAX_COUNTER, check_hardware_id, check_label
+from ota_core.config.forms import spelling
+from ota_core.crypto.algorithms import ALGORITHMS, algorithm_named
 from ota_core.errors import InvalidInput, Rejected, concerning, suggest
-from ota_core.fields import MAX_COUNTER, check_hardware_id, check_label
-from ota_core.files import PRIVATE, draft_of
-from ota_core.forms import spelling
-from ota_core.inputs import check_input_file
-from ota_core.key_files import read_key_file
-from ota_core.keygen import generate_key, is_slow_to_generate, load_private_key
-from ota_core.keys import PublicKey
-from ota_core.package.layout import FORMAT_VERSION, Contents, DigestMode, read_unverified
+from ota_core.io.files import PRIVATE, draft_of
+from ota_core.io.inputs import check_input_file
+from ota_core.io.progress import working
+from ota_core.io.streams import file_chunks
+from ota_core.keys.files import read_key_file
+from ota_core.keys.generation import generate_key, is_slow_to_generate, load_private_key
+from ota_core.keys.pairs import PublicKey
+from ota_core.keys.quorum import all_of
+from ota_core.package.layout import FORMAT_VERSION, DigestMode, PackageContents, read_unverified
 from ota_core.package.signing import write_package
 from ota_core.package.verification import check_hardware, check_release, verify_package
-from ota_core.progress import working
-from ota_core.quorum import all_of
-from ota_core.streams import file_chunks
-from ota_service.settings import Settings
+from ota_service.server.settings import Settings
 from pqota.cli.common import AsJson, check_output_file, say, warn_if_empty
 from pqota.cli.signals import stopping_at_once
 
@@ -155,7 +155,7 @@ def inspect(
     typer.echo("Not verified: use `pqota verify` for that.", err=True)
 
 
-def _fields(contents: Contents) -> dict[str, object]:
+def _fields(contents: PackageContents) -> dict[str, object]:
     header = contents.header
     return {
         "format": FORMAT_VERSION,
@@ -169,7 +169,7 @@ def _fields(contents: Contents) -> dict[str, object]:
     }
 
 
-def _one_line(contents: Contents) -> str:
+def _one_line(contents: PackageContents) -> str:
     header = contents.header
     label = f" ({header.label})" if header.label else ""
     return f"release {header.release}{label} for {header.hardware_id}, {header.image_size:,} bytes"

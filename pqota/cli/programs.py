@@ -5,16 +5,16 @@ from typing import Annotated
 
 import typer
 
-from ota_core.algorithms import DEFAULT_SUITE, Suite
-from ota_core.fields import MAX_COUNTER
-from ota_core.keygen import is_slow_to_generate
-from ota_core.progress import working
+from ota_core.config.fields import MAX_COUNTER
+from ota_core.crypto.algorithms import DEFAULT_SUITE, Suite
+from ota_core.io.progress import working
+from ota_core.keys.generation import is_slow_to_generate
 from pqota.cli.common import (
     AsJson,
     Data,
     command_group,
-    desk,
     note,
+    operator,
     print_table,
     say,
     warn_of_expiry,
@@ -37,7 +37,7 @@ def create(
     """
     if suite and any(map(is_slow_to_generate, Suite.parse(suite).algorithms)):
         note(f"Making {suite} keys. This can take many minutes.")
-    with desk(data) as stack, working("Making the keys"):
+    with operator(data) as stack, working("Making the keys"):
         signs_with, is_new = stack.create_program(name, suite)
     say(f"{'Created' if is_new else 'There is already a'} program {name}, signed with {signs_with}")
 
@@ -48,7 +48,7 @@ def list_programs(as_json: AsJson = False, data: Data = None) -> None:
 
     Example: pqota program list
     """
-    with desk(data) as stack:
+    with operator(data) as stack:
         programs = stack.programs()
         for each in programs:
             warn_of_expiry(stack, each.id)
@@ -65,7 +65,7 @@ def page(name: str, data: Data = None) -> None:
 
     Example: pqota program page sedan
     """
-    with desk(data) as stack:
+    with operator(data) as stack:
         warn_of_expiry(stack, name)
         say(f"{stack.repository.url.rstrip('/')}/fleet/{name}")
     note("Give any user name. The password is the repository's token: for `pqota up`, the")
@@ -78,7 +78,7 @@ def expiry(name: str, as_json: AsJson = False, data: Data = None) -> None:
 
     Example: pqota program expiry sedan
     """
-    with desk(data) as stack:
+    with operator(data) as stack:
         found = stack.expiries(name)
     if as_json:
         typer.echo(found.model_dump_json())
@@ -107,7 +107,7 @@ def renew(name: str, data: Data = None) -> None:
 
     Example: pqota program renew sedan
     """
-    with desk(data) as stack:
+    with operator(data) as stack:
         stack.renew(name)
         if warn_of_expiry(stack, name):
             raise typer.Exit(1)
@@ -127,7 +127,7 @@ def audit(
 
     Example: pqota program audit sedan --after 120
     """
-    with desk(data) as stack:
+    with operator(data) as stack:
         entries = list(stack.audit_log(name, after))
     if as_json:
         typer.echo(json.dumps({"entries": [each.model_dump(mode="json") for each in entries]}))

@@ -8,16 +8,16 @@ from typing import Annotated
 
 import typer
 
+from ota_core.config.fields import MAX_COUNTER, NAME_PATTERN, check_hardware_id
 from ota_core.errors import InvalidInput
-from ota_core.fields import MAX_COUNTER, NAME_PATTERN, check_hardware_id
-from ota_core.progress import working
+from ota_core.io.progress import working
 from pqota.cli.common import (
     AsJson,
     Data,
     Program,
     command_group,
-    desk,
     note,
+    operator,
     print_table,
     say,
     warn_if_empty,
@@ -67,7 +67,7 @@ def publish(
     name = _default_name(hardware_id, release) if name is None else name
     lowest = _requirements(requires or [])
     warn_if_empty(file)
-    with desk(data) as stack:
+    with operator(data) as stack:
         for each in vehicle or []:
             stack.vehicle(program, each)  # a name cannot be taken back, so find mistakes first
         with working("Signing and publishing"):
@@ -102,7 +102,7 @@ def assign(
 
     Example: pqota release assign gateway-5 brake-ecu-2 --program sedan
     """
-    with desk(data) as stack:
+    with operator(data) as stack:
         _say_assigned(stack.assign(program, names, vehicle or []).ecus, vehicle)
 
 
@@ -112,7 +112,7 @@ def list_releases(program: Program, as_json: AsJson = False, data: Data = None) 
 
     Example: pqota release list --program sedan
     """
-    with desk(data) as stack:
+    with operator(data) as stack:
         targets = sorted(stack.images(program), key=lambda t: (t.hardware_ids, t.image.release))
         recipients = stack.recipients(program)
     if as_json:

@@ -9,13 +9,13 @@ from typing import Annotated, TypeVar
 import typer
 from pydantic import BaseModel, ValidationError
 
-from ota_core.algorithms import DEFAULT_SUITE, Suite
+from ota_core.config.fields import check_name, first_problem
+from ota_core.crypto.algorithms import DEFAULT_SUITE, Suite
 from ota_core.errors import InvalidInput
-from ota_core.fields import check_name, first_problem
-from ota_core.files import PRIVATE, draft_of
-from ota_core.inputs import read_small_file
-from ota_core.progress import working
-from pqota.cli.common import Data, Program, check_output_file, command_group, desk, note, say
+from ota_core.io.files import PRIVATE, draft_of
+from ota_core.io.inputs import read_small_file
+from ota_core.io.progress import working
+from pqota.cli.common import Data, Program, check_output_file, command_group, note, operator, say
 from pqota.cli.keys import DryRun, NewSuite, ResetFloors, Strand, conclude
 from pqota.cli.signals import stopping_at_once
 
@@ -86,7 +86,7 @@ def propose(
     _check_new(out)
     holders = [_read(Holder, path, "a holder's public keys") for path in holder or []]
     custody = {"holders": holders, "threshold": threshold} if holders else None
-    with desk(data) as stack, draft_of(out) as draft, working("Drafting the Roots"):
+    with operator(data) as stack, draft_of(out) as draft, working("Drafting the Roots"):
         proposal = stack.propose_roots(
             program, keys or [], custody=custody, suite=to, reset_floors=reset_floors
         )
@@ -135,7 +135,7 @@ def publish(
     from oem_signer.holders import Endorsement
 
     endorsements = [_read(Endorsement, path, "a holder's signatures") for path in signatures]
-    with desk(data) as stack:
+    with operator(data) as stack:
         report = stack.publish_roots(
             program, endorsements=endorsements, dry_run=dry_run, strand=strand
         )

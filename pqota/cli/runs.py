@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from ota_core.fields import MAX_COUNTER
+from ota_core.config.fields import MAX_COUNTER
 
 DEMO = ("suites", "rollback", "version-edit", "malicious-image", "migration-short")
 _DEFAULT_OUT = Path("pqota-out")
@@ -21,7 +21,7 @@ def demo(out: _Out = _DEFAULT_OUT) -> None:
 
     Example: pqota demo --out /tmp/tour
     """
-    from pqota.invocation import run_and_report
+    from pqota.cli.invocation import run_and_report
     from pqota.scenario.loading import load_bundled
     from pqota.stack.regions import Spread
 
@@ -67,8 +67,8 @@ def run(
     Example: pqota run rollback my.yaml --vehicles 10
     """
     from attacker.registry import load_own_attacks
-    from ota_service.settings import Settings
-    from pqota.invocation import run_and_report
+    from ota_service.server.settings import Settings
+    from pqota.cli.invocation import run_and_report
     from pqota.scenario.loading import load_all
     from pqota.stack.regions import Spread, joined_cluster
 
@@ -90,7 +90,7 @@ def scenarios(
     Example: pqota scenarios rollback > my.yaml
     """
     from attacker.registry import load_own_attacks
-    from ota_service.settings import Settings
+    from ota_service.server.settings import Settings
     from pqota.scenario.json_schema import scenario_schema
     from pqota.scenario.loading import bundled_scenarios, bundled_sets, bundled_text, load_bundled
 

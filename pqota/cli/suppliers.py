@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ota_core.clock import wall_clock
+from ota_core.config.fields import MAX_COUNTER
 from ota_core.errors import InvalidInput
-from ota_core.fields import MAX_COUNTER
-from ota_core.keygen import load_private_key
-from ota_core.keys import PublicKey
-from ota_core.progress import working
-from pqota.cli.common import AsJson, Data, Program, command_group, desk, note, print_table, say
+from ota_core.io.clock import wall_clock
+from ota_core.io.progress import working
+from ota_core.keys.generation import load_private_key
+from ota_core.keys.pairs import PublicKey
+from pqota.cli.common import AsJson, Data, Program, command_group, note, operator, print_table, say
 from pqota.cli.packages import read_keys
 
 if TYPE_CHECKING:
@@ -135,5 +135,5 @@ def publish(
 def _suppliers(data: Path | None, program: str) -> Iterator["Suppliers"]:
     from pqota.operator.suppliers import Suppliers
 
-    with desk(data) as stack:
+    with operator(data) as stack:
         yield Suppliers(stack, program)

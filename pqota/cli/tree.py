@@ -71,7 +71,7 @@ for group in (
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from pqota.versions import tool_versions
+        from pqota.results.versions import tool_versions
 
         typer.echo(f"pqota {version('pqota')}")
         for name, found in {"native back end": _native.backend(), **tool_versions()}.items():

@@ -31,7 +31,7 @@ def up(
 
     Example: pqota up --listen 0.0.0.0:8443 --public-name 192.0.2.7
     """
-    from ota_service.vehicle_port import Address
+    from ota_service.messages.vehicle_port import Address
     from pqota.stack.folder import DataFolder
     from pqota.stack.standing import standing_stack
 

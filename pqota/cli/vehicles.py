@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ota_core.errors import InvalidInput
-from ota_core.files import PRIVATE, draft_of
-from ota_core.image import Image
-from ota_core.progress import working
+from ota_core.io.files import PRIVATE, draft_of
+from ota_core.io.progress import working
+from ota_core.package.image import Image
 from pqota.cli.common import (
     AsJson,
     Data,
     Program,
     check_output_file,
     command_group,
-    desk,
     note,
+    operator,
     print_table,
     say,
     warn_of_expiry,
@@ -29,7 +29,7 @@ from pqota.cli.common import (
 if TYPE_CHECKING:
     from cloud_repo.api import EcuStatus, VehicleStatus
     from ota_core.uptane.enrolment import ProvisioningFile
-    from pqota.operator.desk import Desk
+    from pqota.operator.tasks import Operator
 
 commands = command_group("vehicle", "Enrol vehicles, and see what their ECUs run.")
 _Vehicle = Annotated[str, typer.Argument(metavar="ID")]
@@ -78,13 +78,13 @@ def import_fleet(
 
     Example: pqota vehicle import fleet.csv --program sedan --out provisioning
     """
-    from pqota.fleet_file import read_fleet
     from pqota.operator.importing import FleetImport
+    from pqota.scenario.spreadsheet.fleet_file import read_fleet
 
     fleet = read_fleet(file)
     if out.exists() and not out.is_dir():
         raise InvalidInput(f"cannot write to {out}: it is not a folder")
-    with desk(data) as stack:
+    with operator(data) as stack:
         job = FleetImport(stack, program, out)
         with working("Checking the rows"):
             plan = job.plan(fleet, new_tokens=new_tokens)
@@ -133,7 +133,7 @@ def retire(
 
     Example: pqota vehicle retire car-1 --program sedan --reason scrapped
     """
-    with desk(data) as stack:
+    with operator(data) as stack:
         stack.retire(program, vehicle, reason)
     say(f"Retired {vehicle}")
 
@@ -146,7 +146,7 @@ def history(
 
     Example: pqota vehicle history car-1 --program sedan
     """
-    with desk(data) as stack:
+    with operator(data) as stack:
         found = stack.history(program, vehicle)
     if as_json:
         typer.echo(found.model_dump_json())
@@ -160,14 +160,14 @@ def _provision(
     program: str,
     vehicle: str,
     data: Path | None,
-    issue: Callable[["Desk"], "ProvisioningFile"],
+    issue: Callable[["Operator"], "ProvisioningFile"],
 ) -> None:
     from pqota.operator.provisioning_files import contents, earlier_file
 
     check_output_file(out)
     earlier_file(out, program, vehicle)
     # The file is open before the token exists.
-    with desk(data) as stack, draft_of(out, mode=PRIVATE) as draft:
+    with operator(data) as stack, draft_of(out, mode=PRIVATE) as draft:
         provisioning = issue(stack)
         draft.write_bytes(contents(provisioning))
     say(f"Wrote {out} for {', '.join(ecu.id for ecu in provisioning.ecus)}")
@@ -180,7 +180,7 @@ def list_vehicles(program: Program, as_json: AsJson = False, data: Data = None) 
 
     Example: pqota vehicle list --program sedan
     """
-    with desk(data) as stack:
+    with operator(data) as stack:
         vehicles = list(stack.vehicles(program))
         warn_of_expiry(stack, program)
     if as_json:
@@ -196,7 +196,7 @@ def show(vehicle: _Vehicle, program: Program, as_json: AsJson = False, data: Dat
 
     Example: pqota vehicle show car-1 --program sedan
     """
-    with desk(data) as stack:
+    with operator(data) as stack:
         status = stack.vehicle(program, vehicle)
     if as_json:
         typer.echo(json.dumps(status.model_dump(mode="json")))

@@ -9,16 +9,16 @@ from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict
 
+from ota_core.config.fields import Sha256
 from ota_core.errors import InvalidInput, Rejected, RejectionCode, concerning
-from ota_core.fields import Sha256
-from ota_core.files import draft_of
-from ota_core.keys import PrivateKey, PublicKey
-from ota_core.streams import sha256_of
+from ota_core.io.files import draft_of
+from ota_core.io.streams import sha256_of
+from ota_core.keys.pairs import PrivateKey, PublicKey
 from ota_core.uptane.envelope import Envelope, parsing, seal
 from ota_core.uptane.tuf_keys import signers, sole_authority
-from pqota.evidence.archive import ArchiveReader, ArchiveWriter, writing
-from pqota.evidence.folder import files_of
-from pqota.results import summarise
+from pqota.results.archive import ArchiveReader, ArchiveWriter, writing
+from pqota.results.folder import files_of
+from pqota.results.models import summarise
 
 MANIFEST = "manifest.json"
 _FORMAT = 1

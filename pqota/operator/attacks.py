@@ -8,44 +8,44 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from attacker.api import AttackOrder, AttackStatus, Ceased, Ceasefire, Engagement
+from attacker.api import AttackOrder, AttackStatus, AttemptAccount, StopOrder, StoppedAttacks
 from attacker.goals import Runs
 from attacker.registry import known_attacks, load_own_attacks
 from cloud_repo.api import VehicleStatus
+from ota_core.config.fields import check_hardware_id, check_name
 from ota_core.errors import InvalidInput, Unavailable
-from ota_core.fields import check_hardware_id, check_name
-from ota_core.inputs import check_input_file
-from ota_core.streams import file_chunks, sha256_of
-from ota_service.client import ServiceClient
-from ota_service.errors import NotFound
-from ota_service.limits import MAX_IMAGE_BYTES
-from ota_service.settings import Settings
-from pqota.operator.desk import Desk
+from ota_core.io.inputs import check_input_file
+from ota_core.io.streams import file_chunks, sha256_of
+from ota_service.client.service import ServiceClient
+from ota_service.messages.errors import NotFound
+from ota_service.messages.limits import MAX_IMAGE_BYTES
+from ota_service.server.settings import Settings
+from pqota.operator.tasks import Operator
 
 
 @dataclass(frozen=True)
-class AttackDesk:
+class VehicleAttacks:
     attacker: ServiceClient
     path: str
     vehicle: str
     reported: VehicleStatus
 
     @classmethod
-    def on(cls, desk: Desk, program: str | None, vehicle: str) -> Self:
-        if desk.attacker is None:
+    def on(cls, operator: Operator, program: str | None, vehicle: str) -> Self:
+        if operator.attacker is None:
             raise InvalidInput("set PQOTA_ATTACKER_URL and PQOTA_ATTACKER_TOKEN")
         having = {}
-        for name in [program] if program else [each.id for each in desk.programs()]:
+        for name in [program] if program else [each.id for each in operator.programs()]:
             with suppress(NotFound):
-                having[name] = desk.vehicle(name, vehicle)
+                having[name] = operator.vehicle(name, vehicle)
         if not having:
             raise NotFound(f"{program or 'the stack'} has no vehicle {vehicle!r}")
         if len(having) > 1:
             raise InvalidInput(f"{' and '.join(having)} each have a {vehicle}; give --program")
         name, reported = having.popitem()
-        return cls(desk.attacker, f"/v1/programs/{name}", vehicle, reported)
+        return cls(operator.attacker, f"/v1/programs/{name}", vehicle, reported)
 
-    def is_met_already(self, engagement: Engagement) -> bool:
+    def is_met_already(self, engagement: AttemptAccount) -> bool:
         ecus = (each for each in self.reported.ecus if each.hardware == engagement.hardware)
         return any(
             each.installed and Runs.image(each.installed) == engagement.goal for each in ecus
@@ -58,7 +58,7 @@ class AttackDesk:
         image: str | None,
         payload: Path | None,
         capture: Path | None,
-    ) -> Engagement:
+    ) -> AttemptAccount:
         for file in filter(None, (payload, capture)):
             check_input_file(file, MAX_IMAGE_BYTES)
         order = AttackOrder(
@@ -80,8 +80,8 @@ class AttackDesk:
         return status.engagements[self.vehicle]
 
     def stop(self) -> AttackStatus | None:
-        ceasefire = Ceasefire(vehicles=[self.vehicle])
-        ceased = self.attacker.ask(Ceased, "POST", f"{self.path}/ceasefire", ceasefire)
+        ceasefire = StopOrder(vehicles=[self.vehicle])
+        ceased = self.attacker.ask(StoppedAttacks, "POST", f"{self.path}/ceasefire", ceasefire)
         return ceased.attacks.get(self.vehicle)
 
     def capture(self) -> Iterator[bytes]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from oem_signer.drafting import listed_targets
 from oem_signer.vault import ProgramRecord
 from ota_core.errors import InvalidInput, Unavailable
-from ota_core.files import PRIVATE, draft_of
+from ota_core.io.files import PRIVATE, draft_of
 from pqota.operator import backup_file
 from pqota.operator.backup_file import BLOBS, DATABASE, PORT_FILES, RECORDS
 
@@ -19,13 +19,13 @@ _ATTEMPTS = 20
 
 
 @dataclass(frozen=True)
-class Contents:
+class BackupContents:
     programs: list[str]
     packages: int
     faults: list[str]  # what was already wrong in the folder
 
 
-def back_up(folder: Path, out: Path, now: datetime) -> Contents:
+def back_up(folder: Path, out: Path, now: datetime) -> BackupContents:
     if not (folder / DATABASE).is_file():
         raise InvalidInput(
             f"{folder} has no repository database; for PostgreSQL and S3, see docs/recovery.md"
@@ -52,7 +52,7 @@ def back_up(folder: Path, out: Path, now: datetime) -> Contents:
             for name in keyless
         ]
         faults += _faults_in(records, {Path(name).name for name in packages})
-    return Contents([Path(name).stem for name in records], len(packages), faults)
+    return BackupContents([Path(name).stem for name in records], len(packages), faults)
 
 
 def members(folder: Path, pattern: str) -> Iterator[str]:

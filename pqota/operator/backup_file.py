@@ -11,10 +11,10 @@ from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
+from ota_core.config.fields import NAME_PATTERN, Sha256, first_problem
 from ota_core.errors import InvalidInput
-from ota_core.fields import NAME_PATTERN, Sha256, first_problem
-from ota_core.files import PRIVATE, make_folder, write_atomically
-from ota_core.streams import CHUNK_SIZE, file_chunks
+from ota_core.io.files import PRIVATE, make_folder, write_atomically
+from ota_core.io.streams import CHUNK_SIZE, file_chunks
 
 DATABASE = "repository/repository.sqlite"
 RECORDS = "signer/programs"

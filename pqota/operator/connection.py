@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from ota_service.client import ServiceClient
-from ota_service.settings import Settings
-from pqota.operator.desk import Desk
+from ota_service.client.service import ServiceClient
+from ota_service.server.settings import Settings
+from pqota.operator.tasks import Operator
 from pqota.stack.clients import external_client, names_a_stack
 from pqota.stack.folder import DataFolder
 
@@ -14,7 +14,7 @@ _SERVICES = ("signer", "repository", "attacker")
 
 
 @contextmanager
-def connect(data: Path | None, environment: Mapping[str, str]) -> Iterator[Desk]:
+def connect(data: Path | None, environment: Mapping[str, str]) -> Iterator[Operator]:
     settings = Settings(environment)
     if data is None and names_a_stack(settings):
         # Only `pqota attack` needs the attacker.
@@ -30,4 +30,6 @@ def connect(data: Path | None, environment: Mapping[str, str]) -> Iterator[Desk]
     with ExitStack() as cleanup:
         for client in clients.values():
             cleanup.callback(client.close)
-        yield Desk(clients["signer"], clients["repository"], clients.get("attacker"), announcement)
+        yield Operator(
+            clients["signer"], clients["repository"], clients.get("attacker"), announcement
+        )

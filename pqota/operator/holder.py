@@ -11,16 +11,16 @@ from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 from pydantic import Field, TypeAdapter
 
 from oem_signer.holders import Endorsement, Holder, Proposal
-from ota_core.algorithms import ALGORITHMS, Suite
+from ota_core.config.fields import check_name
+from ota_core.crypto.algorithms import ALGORITHMS, Suite
 from ota_core.errors import InvalidInput
-from ota_core.fields import check_name
-from ota_core.keygen import generate_keys, load_private_key
-from ota_core.keys import PrivateKey, PublicKey
+from ota_core.keys.generation import generate_keys, load_private_key
+from ota_core.keys.pairs import PrivateKey, PublicKey
 from ota_core.uptane.envelope import Envelope, seal
 from ota_core.uptane.layout import Repository, Role
 from ota_core.uptane.trust import Trust
 from ota_core.uptane.tuf_keys import signers
-from ota_service.programs import Message, root_changes
+from ota_service.messages.programs import Message, root_changes
 
 MIN_PASSPHRASE = 12
 _PEMS = TypeAdapter(dict[Repository, list[str]])

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cloud_repo.api import EcuStatus, VehicleStatus
-from ota_core.files import PRIVATE, make_folder, write_atomically
+from ota_core.io.files import PRIVATE, make_folder, write_atomically
 from ota_core.uptane.enrolment import ProvisionedEcu
-from pqota.fleet_file import ListedVehicle
-from pqota.operator.desk import Desk, provisioned_ecus
 from pqota.operator.provisioning_files import contents, earlier_file
+from pqota.operator.tasks import Operator, provisioned_ecus
+from pqota.scenario.spreadsheet.fleet_file import ListedVehicle
 
 
 @dataclass
@@ -21,7 +21,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class FleetImport:
-    stack: Desk
+    stack: Operator
     program: str
     folder: Path
 

@@ -9,20 +9,20 @@ from tuf.api.metadata import Snapshot
 
 from cloud_repo.recovery import Recovered, RecoveryOrder
 from edge_node.salvage import salvage
-from oem_signer.api import Relisting, Survivors
+from oem_signer.api import Relisting, SurvivingMetadata
+from ota_core.config.fields import check_name
 from ota_core.errors import InvalidInput, Rejected, concerning, suggest
-from ota_core.fields import check_name
-from ota_core.inputs import read_small_file
+from ota_core.io.inputs import read_small_file
 from ota_core.uptane.layout import Repository, Role
 from ota_core.uptane.metadata import SIZE_CAPS, parse
-from ota_service.errors import Conflict, NotFound
-from ota_service.programs import Publication
-from pqota.operator.desk import Desk, program_path, users_values
+from ota_service.messages.errors import Conflict, NotFound
+from ota_service.messages.programs import Publication
 from pqota.operator.suppliers import Suppliers
+from pqota.operator.tasks import Operator, program_path, users_values
 
 
 @dataclass(frozen=True)
-class Leads:
+class RecoverySources:
     """Where to learn what was published after the backup. The pairs start with a program."""
 
     edge_caches: Sequence[Path] = ()
@@ -31,7 +31,7 @@ class Leads:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ProgramRecovery:
     program: str
     root_versions: dict[Repository, int]
     recovered: Recovered | None  # None if the signer has no keys for it
@@ -51,44 +51,46 @@ class _Findings:
             self.snapshots[roles] = max(self.snapshots.get(roles, found), found)
 
 
-def recover(desk: Desk, leads: Leads, only: str | None = None) -> Iterator[Outcome]:
+def recover(
+    operator: Operator, leads: RecoverySources, only: str | None = None
+) -> Iterator[ProgramRecovery]:
     """Safe to repeat, after a failure or with better leads."""
-    programs = [each.id for each in desk.programs()]
+    programs = [each.id for each in operator.programs()]
     if only is not None:
         programs = [_known(only, programs)]
     for program, findings in _gather(leads, programs).items():
         try:
             with concerning(program):
-                outcome = _recover(desk, program, findings)
+                outcome = _recover(operator, program, findings)
         except Conflict as conflict:
             raise Conflict(f"{program}: {conflict}") from None
         yield outcome
 
 
-def _recover(desk: Desk, program: str, findings: _Findings) -> Outcome:
+def _recover(operator: Operator, program: str, findings: _Findings) -> ProgramRecovery:
     path = program_path(program)
     try:
-        delegations = Suppliers(desk, program).delegations()
+        delegations = Suppliers(operator, program).delegations()
     except NotFound:
-        return Outcome(program, {}, None)
-    published = desk.repository.ask(Publication, "GET", f"{path}/publication")
+        return ProgramRecovery(program, {}, None)
+    published = operator.repository.ask(Publication, "GET", f"{path}/publication")
     with users_values():
-        survivors = Survivors(published=published, roots=sorted(findings.roots))
-    publication = desk.signer.ask(Publication, "POST", f"{path}/recovery/roots", survivors)
+        survivors = SurvivingMetadata(published=published, roots=sorted(findings.roots))
+    publication = operator.signer.ask(Publication, "POST", f"{path}/recovery/roots", survivors)
     suppliers = findings.suppliers.union(*(each.roles for each in delegations))
     snapshots = [text for _, text in findings.snapshots.values()]
     with users_values():
         order = RecoveryOrder(
             publication=publication, suppliers=sorted(suppliers), snapshots=snapshots
         )
-    recovered = desk.repository.ask(Recovered, "POST", f"{path}/recovery", order)
+    recovered = operator.repository.ask(Recovered, "POST", f"{path}/recovery", order)
     relisting = Relisting(version_floor=recovered.version_floor, without=recovered.lost_images)
-    desk.signer.send("POST", f"{path}/recovery/targets", relisting)
+    operator.signer.send("POST", f"{path}/recovery/targets", relisting)
     versions = {name: len(chain) for name, chain in publication.roots.items()}
-    return Outcome(program, versions, recovered)
+    return ProgramRecovery(program, versions, recovered)
 
 
-def _gather(leads: Leads, programs: Collection[str]) -> dict[str, _Findings]:
+def _gather(leads: RecoverySources, programs: Collection[str]) -> dict[str, _Findings]:
     found = {program: _Findings() for program in programs}
     for program, path in leads.roots:
         data = read_small_file(path, SIZE_CAPS[Role.ROOT])

@@ -12,18 +12,18 @@ from pathlib import Path
 
 from oem_signer.drafting import current_targets
 from oem_signer.vault import ProgramRecord, Vault
+from ota_core.config.fields import check_name
 from ota_core.errors import InvalidInput, Rejected, Unavailable
-from ota_core.fields import check_name
-from ota_core.files import PRIVATE, make_folder, sync_folder, write_atomically
-from ota_core.inputs import check_input_file
-from ota_core.streams import file_chunks, sha256_of
-from ota_service.client import ServiceClient
-from ota_service.errors import Conflict, NotFound
-from ota_service.serve import listen
+from ota_core.io.files import PRIVATE, make_folder, sync_folder, write_atomically
+from ota_core.io.inputs import check_input_file
+from ota_core.io.streams import file_chunks, sha256_of
+from ota_service.client.service import ServiceClient
+from ota_service.messages.errors import Conflict, NotFound
+from ota_service.server.serve import listen
 from pqota.operator.backup import members, programs_in
 from pqota.operator.backup_file import BLOBS, DATABASE, RECORDS, unpack
-from pqota.operator.desk import Desk
-from pqota.operator.recovery import Leads, Outcome, recover
+from pqota.operator.recovery import ProgramRecovery, RecoverySources, recover
+from pqota.operator.tasks import Operator
 from pqota.stack.folder import DataFolder
 from pqota.stack.processes import START_SECONDS, Launcher, blaming_the_dead, loopback_url
 
@@ -33,7 +33,7 @@ _SERVICES = ("signer", "repository")
 @dataclass(frozen=True)
 class Restored:
     made: datetime
-    outcomes: list[Outcome]
+    outcomes: list[ProgramRecovery]
     warnings: list[str]
 
 
@@ -41,7 +41,7 @@ def restore(
     backup: Path,
     folder: Path,
     survivor: Path | None,
-    leads: Leads,
+    leads: RecoverySources,
     environment: Mapping[str, str],
     now: datetime,
 ) -> Restored:
@@ -63,8 +63,8 @@ def restore(
             warnings = [*_take_records(survivor, draft), *_take_packages(survivor, draft)]
             if (cache := survivor / "edge" / "cache").is_dir():
                 leads = replace(leads, edge_caches=[*leads.edge_caches, cache])
-        with _unreachable_stack(draft, environment) as desk:
-            outcomes = list(recover(desk, leads))
+        with _unreachable_stack(draft, environment) as operator:
+            outcomes = list(recover(operator, leads))
         draft.rename(folder)  # which fails if anything has been put there meanwhile
     sync_folder(folder.parent)
     return Restored(made, outcomes, warnings)
@@ -162,7 +162,7 @@ def _is_whole(package: Path) -> bool:
 
 
 @contextmanager
-def _unreachable_stack(folder: Path, environment: Mapping[str, str]) -> Iterator[Desk]:
+def _unreachable_stack(folder: Path, environment: Mapping[str, str]) -> Iterator[Operator]:
     """The signer and the repository alone, so that no vehicle sees the old versions."""
     # Whatever database and bucket the user's variables name are not the backup's.
     own = {key: value for key, value in environment.items() if not key.startswith("PQOTA_")}
@@ -177,4 +177,4 @@ def _unreachable_stack(folder: Path, environment: Mapping[str, str]) -> Iterator
         with blaming_the_dead(children, [signer, repository]):
             for client in (signer, repository):
                 client.check_health(START_SECONDS)
-            yield Desk(signer, repository, None, None)
+            yield Operator(signer, repository, None, None)

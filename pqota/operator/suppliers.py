@@ -8,37 +8,37 @@ from pathlib import Path
 from tuf.api.metadata import Targets
 
 from oem_signer.api import ImageDetails, SupplierDelegation, SupplierDelegations
+from ota_core.config.fields import check_name
 from ota_core.errors import InvalidInput, Rejected
-from ota_core.fields import check_name
-from ota_core.inputs import check_firmware
-from ota_core.keys import PrivateKey
-from ota_core.streams import file_chunks
+from ota_core.io.inputs import check_firmware
+from ota_core.io.streams import file_chunks
+from ota_core.keys.pairs import PrivateKey
 from ota_core.uptane.envelope import seal
 from ota_core.uptane.issuing import LIFETIMES
 from ota_core.uptane.layout import Role
 from ota_core.uptane.metadata import parse
 from ota_core.uptane.targets import Target
 from ota_core.uptane.tuf_keys import signers, sole_authority
-from ota_service.errors import Conflict, NotFound
-from ota_service.limits import MAX_IMAGE_BYTES
-from pqota.operator.desk import Desk, program_path, users_values
+from ota_service.messages.errors import Conflict, NotFound
+from ota_service.messages.limits import MAX_IMAGE_BYTES
+from pqota.operator.tasks import Operator, program_path, users_values
 
 
 @dataclass(frozen=True)
 class Suppliers:
-    desk: Desk
+    operator: Operator
     program: str
 
     def delegations(self) -> list[SupplierDelegation]:
-        return self.desk.signer.ask(SupplierDelegations, "GET", self._delegations).delegations
+        return self.operator.signer.ask(SupplierDelegations, "GET", self._delegations).delegations
 
     def delegate(self, **fields: object) -> None:
         with users_values():
             delegation = SupplierDelegation.model_validate(fields)
-        self.desk.signer.send("POST", self._delegations, delegation)
+        self.operator.signer.send("POST", self._delegations, delegation)
 
     def revoke(self, role: str) -> None:
-        self.desk.signer.send("DELETE", f"{self._delegations}/{check_name(role)}")
+        self.operator.signer.send("DELETE", f"{self._delegations}/{check_name(role)}")
 
     def package(self, name: str, file: Path, **details: object) -> Target:
         """The OEM signs the package; a supplier only lists it."""
@@ -46,7 +46,9 @@ class Suppliers:
         with users_values():
             query = ImageDetails.model_validate(details)
         path = f"{program_path(self.program)}/packages/{check_name(name)}"
-        return Target.model_validate_json(self.desk.signer.upload(path, file_chunks(file), query))
+        return Target.model_validate_json(
+            self.operator.signer.upload(path, file_chunks(file), query)
+        )
 
     def publish(
         self, role: str, keys: Sequence[PrivateKey], added: Sequence[Target], now: datetime
@@ -61,14 +63,14 @@ class Suppliers:
             targets.targets[name] = target.to_tuf()
         targets.expires = now + LIFETIMES[Role.TARGETS]
         try:
-            self.desk.repository.upload(path, [seal(targets.to_dict(), signers(keys))])
+            self.operator.repository.upload(path, [seal(targets.to_dict(), signers(keys))])
         except Rejected as rejected:
             raise InvalidInput(f"the repository does not take it: {rejected}") from None
         return targets
 
     def _next_targets(self, path: str, keys: Sequence[PrivateKey]) -> Targets:
         try:
-            earlier = parse(Targets, self.desk.repository.send("GET", path))
+            earlier = parse(Targets, self.operator.repository.send("GET", path))
         except NotFound:
             return Targets(1)
         try:

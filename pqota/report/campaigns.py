@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from pqota.report.words import counted, moment
-from pqota.results import CampaignResult, Pause, RunResult
-from pqota.scenario.units import describe_duration
+from pqota.results.models import CampaignResult, Pause, RunResult
+from pqota.scenario.model.units import describe_duration
 
 
 def standings(run: RunResult) -> list[str]:

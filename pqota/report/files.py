@@ -7,11 +7,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from ota_core.errors import InvalidInput
-from ota_core.files import draft_of, write_chunks
-from pqota.evidence.folder import ATTACHMENTS, OUTPUTS, write_attachments
+from ota_core.io.files import draft_of, write_chunks
 from pqota.report.junit import render_junit
 from pqota.report.page import render_page
-from pqota.results import Results
+from pqota.results.folder import ATTACHMENTS, OUTPUTS, write_attachments
+from pqota.results.models import Results
 
 
 def check_output_folder(folder: Path) -> None:

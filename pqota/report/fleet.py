@@ -5,12 +5,12 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
-from pqota.results import (
+from pqota.results.models import (
     RotationResult,
     RunResult,
     StageResult,
-    Standing,
-    Stranding,
+    StrandedEcu,
+    VehicleAtStage,
     VehicleResult,
 )
 
@@ -33,7 +33,7 @@ class Segment:
     width: float
 
 
-def state_of(vehicle: Standing) -> str:
+def state_of(vehicle: VehicleAtStage) -> str:
     if vehicle.forgeable:
         return "both" if vehicle.stranded else "forgeable"
     return "stranded" if vehicle.stranded else "sound"
@@ -50,15 +50,15 @@ def segments(stage: StageResult) -> Iterator[Segment]:
         start += width
 
 
-def alike_standings(stage: StageResult) -> list[list[Standing]]:
-    def key(each: Standing) -> Hashable:
+def alike_standings(stage: StageResult) -> list[list[VehicleAtStage]]:
+    def key(each: VehicleAtStage) -> Hashable:
         reasons = (each.forgeable_reason, each.stranded_reason or "")
         return each.group, state_of(each), *(reason.replace(each.id, "") for reason in reasons)
 
     return _gathered(stage.vehicles, key)
 
 
-def alike_strandings(rotation: RotationResult) -> list[list[Stranding]]:
+def alike_strandings(rotation: RotationResult) -> list[list[StrandedEcu]]:
     return _gathered(rotation.would_strand, lambda each: each.reason.replace(each.vehicle, ""))
 
 

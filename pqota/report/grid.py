@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from pqota.results import AttackResult, Results, RunResult
+from pqota.results.models import AttackResult, Results, RunResult
 
 UPTANE = "uptane"
 _WEAKEST_FIRST = ("unprotected", "signed-package", UPTANE)
 
 
 @dataclass
-class Finding:
+class AttackCell:
     """One attack step, on those vehicles of one column that it had the same result on."""
 
     run: RunResult
@@ -37,11 +37,11 @@ class GridRow:
     signing: str
     stolen_keys: list[str]
     line: int
-    cells: dict[str, list[Finding]] = field(default_factory=dict)  # by column
+    cells: dict[str, list[AttackCell]] = field(default_factory=dict)  # by column
     names_line: bool = False  # nothing else tells it from another row
 
     @property
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[AttackCell]:
         return [finding for cell in self.cells.values() for finding in cell]
 
 
@@ -50,7 +50,7 @@ class Grid:
     columns: list[str]  # the weakest first
     rows: list[GridRow]
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> Iterator[AttackCell]:
         for row in self.rows:
             for column in self.columns:
                 yield from row.cells.get(column, ())
@@ -58,7 +58,7 @@ class Grid:
 
 def attack_grid(results: Results) -> Grid:
     rows: dict[object, GridRow] = {}
-    findings: dict[object, Finding] = {}
+    findings: dict[object, AttackCell] = {}
     for index, run in enumerate(results.runs):
         group_of = {vehicle.id: vehicle.group for vehicle in run.vehicles}
         for attack in run.attacks:
@@ -69,7 +69,7 @@ def attack_grid(results: Results) -> Grid:
             result = attack.delivered, attack.outcome, attack.rejection, attack.recovered
             alike = index, attack.id, column_of(attack), result, attack.problem
             if (finding := findings.get(alike)) is None:
-                finding = findings[alike] = Finding(run, attack)
+                finding = findings[alike] = AttackCell(run, attack)
                 row.cells.setdefault(finding.column, []).append(finding)
             finding.vehicles += attack.vehicles
             finding.groups = list(

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
-from ota_core.fields import printable
-from pqota.report.grid import Finding, attack_grid
+from ota_core.io.text import printable
+from pqota.report.grid import AttackCell, attack_grid
 from pqota.report.words import listed, stolen
-from pqota.results import Results, RunResult, summarise
+from pqota.results.models import Results, RunResult, summarise
 
 
 def render_junit(results: Results) -> bytes:
@@ -30,7 +30,7 @@ def render_junit(results: Results) -> bytes:
     return document + b"\n"
 
 
-def _cases(run: RunResult, findings: Sequence[Finding]) -> Iterator[tuple[str, str | None, str]]:
+def _cases(run: RunResult, findings: Sequence[AttackCell]) -> Iterator[tuple[str, str | None, str]]:
     """Names leave the outcome out, so that a CI server can follow a case from run to run."""
     for each in run.expectations:
         yield f"line {each.line}: expect {each.text}", summarise(each.failures), ""

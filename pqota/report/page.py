@@ -4,12 +4,13 @@ from collections import Counter
 
 import jinja2
 
-from ota_core.fields import printable
-from pqota.links import LINKS
-from pqota.report import campaigns, costs, fleet, timeline, words
+from ota_core.io.text import printable
+from pqota.judge import costs
+from pqota.report import campaigns, fleet, timeline, words
 from pqota.report.grid import UPTANE, attack_grid
 from pqota.report.verdict import headline, verdict_on
-from pqota.results import KeyResult, Results, RunResult, summarise
+from pqota.results.models import KeyResult, Results, RunResult, summarise
+from pqota.scenario.model.links import LINKS
 
 _MAX_ROWS = 60  # in any one list; the JSON files hold everything
 

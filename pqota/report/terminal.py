@@ -8,12 +8,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ota_core.fields import printable
+from ota_core.io.text import printable
 from pqota.report import campaigns
-from pqota.report.grid import UPTANE, Finding, Grid, GridRow, attack_grid
+from pqota.report.grid import UPTANE, AttackCell, Grid, GridRow, attack_grid
 from pqota.report.verdict import headline, verdict_on
 from pqota.report.words import listed
-from pqota.results import Outcome, Results, RunResult, Standing
+from pqota.results.models import Outcome, Results, RunResult, VehicleAtStage
 
 _COLOURS = {Outcome.BLOCKED: "green", Outcome.SUCCEEDED: "red"}
 _LABEL_WIDTH = 31  # what 80 columns leave for an attack
@@ -92,7 +92,7 @@ def _label(row: GridRow, usual_suite: str) -> Text:
     return Text("\n").join([_text(row.kind), *lines])
 
 
-def _finding(finding: Finding, prefix: str) -> Text:
+def _finding(finding: AttackCell, prefix: str) -> Text:
     attack = finding.attack
     colour = _COLOURS.get(attack.outcome, "yellow") if attack.outcome else "yellow"
     notes = [
@@ -105,7 +105,7 @@ def _finding(finding: Finding, prefix: str) -> Text:
 
 
 def _stages(run: RunResult) -> Table:
-    def share(vehicles: list[Standing], total: int) -> Text:
+    def share(vehicles: list[VehicleAtStage], total: int) -> Text:
         count = Text(f"{len(vehicles):,} of {total:,}", "red" if vehicles else "green")
         groups = _text(listed(each.group for each in vehicles), "dim")
         return Text("\n").join([count, groups]) if vehicles else count

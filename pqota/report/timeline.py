@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pqota.report.grid import Finding
+from pqota.report.grid import AttackCell
 from pqota.report.words import counted, listed, moment
-from pqota.results import Event, RunResult
+from pqota.results.models import Event, RunResult
 
 
 @dataclass
@@ -31,7 +31,7 @@ def run_timeline(run: RunResult) -> list[Line]:
     return _lines(run.events)
 
 
-def attack_timeline(finding: Finding) -> list[Line]:
+def attack_timeline(finding: AttackCell) -> list[Line]:
     """What befell the first of its victims, up to the next attack on it."""
     vehicle, group = finding.vehicles[0], finding.groups[0]
     events, has_begun = [], False

@@ -5,18 +5,18 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from pqota.judge.costs import comparisons
 from pqota.report.campaigns import ending, reach
-from pqota.report.costs import comparisons
-from pqota.report.grid import UPTANE, Finding, Grid
+from pqota.report.grid import UPTANE, AttackCell, Grid
 from pqota.report.words import counted, listed, size, stolen
-from pqota.results import EncryptedRelease, Outcome, Results, RunResult, Standing
+from pqota.results.models import EncryptedRelease, Outcome, Results, RunResult, VehicleAtStage
 
 
 @dataclass(frozen=True)
 class Statement:
     topic: str
     text: str
-    losses: Sequence[tuple[Finding, str]] = field(default=())
+    losses: Sequence[tuple[AttackCell, str]] = field(default=())
 
 
 def verdict_on(results: Results, grid: Grid) -> list[Statement]:
@@ -39,7 +39,7 @@ def headline(results: Results) -> str:
     return f"{passed} of {total} runs passed."
 
 
-def _attacks(real: Sequence[Finding], controls: Sequence[Finding]) -> Iterator[Statement]:
+def _attacks(real: Sequence[AttackCell], controls: Sequence[AttackCell]) -> Iterator[Statement]:
     counts = Counter(each.verdict for each in real)
     words = {Outcome.BLOCKED: "blocked", Outcome.DETECTED: "only detected"}
     words[Outcome.SUCCEEDED] = "lost to"
@@ -58,7 +58,7 @@ def _attacks(real: Sequence[Finding], controls: Sequence[Finding]) -> Iterator[S
     yield Statement("Attacks", " ".join(sentences))
 
 
-def _detected(real: Sequence[Finding]) -> Iterator[Statement]:
+def _detected(real: Sequence[AttackCell]) -> Iterator[Statement]:
     attacks = [each.attack for each in real if each.attack.outcome is Outcome.DETECTED]
     names = [a.kind + (f" with {stolen(a.stolen_keys)}" if a.stolen_keys else "") for a in attacks]
     if names:
@@ -66,7 +66,7 @@ def _detected(real: Sequence[Finding]) -> Iterator[Statement]:
         yield Statement("Only detected", text)
 
 
-def _lost(real: Sequence[Finding]) -> Iterator[Statement]:
+def _lost(real: Sequence[AttackCell]) -> Iterator[Statement]:
     lost = [each for each in real if each.attack.outcome is Outcome.SUCCEEDED]
     if not lost:
         return
@@ -79,7 +79,7 @@ def _lost(real: Sequence[Finding]) -> Iterator[Statement]:
     yield Statement("Lost", text, [(each, _loss(each, usual)) for each in lost])
 
 
-def _loss(finding: Finding, usual_suite: str) -> str:
+def _loss(finding: AttackCell, usual_suite: str) -> str:
     attack = finding.attack
     text = f"with {stolen(attack.stolen_keys)}"
     if not attack.stolen_keys or finding.names_groups:
@@ -92,7 +92,7 @@ def _loss(finding: Finding, usual_suite: str) -> str:
     return text + (" Not expected." if attack.problem else "")
 
 
-def _harm(finding: Finding) -> str:
+def _harm(finding: AttackCell) -> str:
     """The goal, with a name in place of an image's hash."""
     goal = finding.attack.goal or "it reached its goal"
     if (named := re.search(r"(?:release (\d+)|the firmware) with the hash (\w+)…", goal)) is None:
@@ -136,7 +136,7 @@ def _name(run: RunResult, results: Results) -> str:
     return run.title if has_siblings else run.scenario
 
 
-def _share(vehicles: Sequence[Standing]) -> tuple[str, str]:
+def _share(vehicles: Sequence[VehicleAtStage]) -> tuple[str, str]:
     if not vehicles:
         return "none", ""
     return f"{len(vehicles):,}", f" ({listed(each.group for each in vehicles)})"

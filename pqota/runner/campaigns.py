@@ -6,23 +6,23 @@ from itertools import zip_longest
 from cloud_repo.campaigns.api import (
     CampaignState,
     CampaignStatus,
+    MemberState,
     NewCampaign,
     Resumption,
     Rules,
-    Standing,
 )
-from pqota.results import CampaignResult, ExpectationResult, Pause, Wave
+from pqota.results.models import CampaignResult, ExpectationResult, Pause, Wave
 from pqota.runner.fleet import Vehicle
-from pqota.runner.program import Program, ids
+from pqota.runner.program import SimulatedProgram, ids
 from pqota.runner.record import Record
-from pqota.scenario.campaigns import CampaignExpectation, CampaignSpec, SteeringSpec
+from pqota.scenario.model.campaigns import CampaignExpectation, CampaignSpec, SteeringSpec
 
 _ROUTES = {"pause": "pause", "resume": "resumption", "cancel": "cancellation"}
 _NEWS = ("state", "wave", "counts")
 
 
 class Rollouts:
-    def __init__(self, program: Program, record: Record) -> None:
+    def __init__(self, program: SimulatedProgram, record: Record) -> None:
         self._repository = program.stack.repository
         self._path = f"{program.path}/campaigns"
         self._record = record
@@ -110,5 +110,5 @@ class Rollouts:
         )
 
 
-def _by_name(counts: Mapping[Standing, int]) -> dict[str, int]:
+def _by_name(counts: Mapping[MemberState, int]) -> dict[str, int]:
     return {name.value: count for name, count in counts.items()}

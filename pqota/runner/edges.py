@@ -4,8 +4,8 @@ from collections import Counter
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from ota_service.client import ServiceClient
-from pqota.results import EdgeResult
+from ota_service.client.service import ServiceClient
+from pqota.results.models import EdgeResult
 from pqota.runner.field import Field
 
 

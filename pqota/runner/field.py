@@ -3,24 +3,26 @@
 import functools
 from collections.abc import Callable, Sequence
 
-from attacker.api import AttackOrder, AttackStatus, Ceasefire
+from attacker.api import AttackOrder, AttackStatus, StopOrder
 from ota_core.errors import Unavailable
-from ota_core.streams import sha256_of
+from ota_core.io.streams import sha256_of
 from ota_core.uptane.messages import Rejection
-from ota_service.client import ServiceClient
-from ota_service.errors import Conflict
+from ota_service.client.service import ServiceClient
+from ota_service.messages.errors import Conflict
+from pqota.judge.attacks import Assault, Trial
 from pqota.runner.fleet import Vehicle
-from pqota.runner.program import Program, ids
-from pqota.runner.verdicts import Assault, Trial
+from pqota.runner.program import SimulatedProgram, ids
 from pqota.stack.regions import Host
-from vehicle_client.simulation.api import Intrusion, Intrusions, Link, Poll, PollOrder, Polls
+from vehicle_client.simulation.api import Intrusion, Intrusions, LinkQuality, Poll, PollOrder, Polls
 
 Progress = Callable[[str], None]
 _VICTIMS_AT_ONCE = 200
 
 
 class Field:
-    def __init__(self, program: Program, fleet: dict[str, Vehicle], progress: Progress) -> None:
+    def __init__(
+        self, program: SimulatedProgram, fleet: dict[str, Vehicle], progress: Progress
+    ) -> None:
         self.program = program
         self.fleet = fleet
         self.trials: list[Trial] = []
@@ -45,11 +47,11 @@ class Field:
             self._progress(f"{when}: {len(polls):,} of {len(vehicles):,} vehicles have polled")
         return [polls[vehicle.id] for vehicle in vehicles]
 
-    def _link(self, vehicle: Vehicle, seed: str | None) -> Link:
+    def _link(self, vehicle: Vehicle, seed: str | None) -> LinkQuality:
         # Under attack, a drop would pass for the attacker's doing.
         trial, link = self.latest_trial.get(vehicle.id), vehicle.link
         is_spared = seed is None or (trial is not None and not trial.is_over)
-        return Link(
+        return LinkQuality(
             bytes_per_second=link.goodput(link.down_bits_per_second) / 8,
             drops=0 if is_spared else link.drops,
             seed=f"{seed} {vehicle.id}",
@@ -109,7 +111,7 @@ class Field:
             own = [each for each in vehicles if self._placement.attacker_of(each.group) is attacker]
             if own:
                 attacker.send(
-                    "POST", f"{self.program.path}/ceasefire", Ceasefire(vehicles=ids(own))
+                    "POST", f"{self.program.path}/ceasefire", StopOrder(vehicles=ids(own))
                 )
         trials = [self.latest_trial[each.id] for each in vehicles if each.id in self.latest_trial]
         for trial in trials:

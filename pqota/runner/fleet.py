@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 
 from ota_core.errors import RejectionCode
-from ota_core.image import Image
-from pqota.ecu_ids import ecu_ids
-from pqota.links import LinkModel
-from pqota.results import MeasuredTraffic
-from pqota.scenario.fleet import EcuSpec, Group
-from pqota.scenario.schema import Scenario
+from ota_core.package.image import Image
+from pqota.results.models import MeasuredTraffic
+from pqota.scenario.ecu_ids import ecu_ids
+from pqota.scenario.model.fleet import EcuSpec, Group
+from pqota.scenario.model.links import LinkModel
+from pqota.scenario.model.schema import Scenario
 from vehicle_client.simulation.api import Poll, RunningImage
 
 

@@ -3,8 +3,8 @@
 import hashlib
 from collections.abc import Iterator
 
-from ota_core.image import Image
-from ota_core.streams import CHUNK_SIZE, file_chunks, sha256_of
+from ota_core.io.streams import CHUNK_SIZE, file_chunks, sha256_of
+from ota_core.package.image import Image
 from pqota.scenario.loading import LoadedScenario
 from vehicle_client.simulation.api import RunningImage
 

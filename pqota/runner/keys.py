@@ -4,12 +4,12 @@ from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from ota_core.algorithms import Algorithm, Family, Suite
+from ota_core.crypto.algorithms import Algorithm, Family, Suite
 from ota_core.errors import InvalidInput
-from ota_core.keygen import is_slow_to_generate, simulation_key
-from ota_core.keys import PrivateKey
+from ota_core.keys.generation import is_slow_to_generate, simulation_key
+from ota_core.keys.pairs import PrivateKey
 from ota_core.uptane.layout import KeyRole
-from pqota.results import KeyResult
+from pqota.results.models import KeyResult
 
 Keys = Mapping[KeyRole, Sequence[PrivateKey]]
 

@@ -6,9 +6,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import cycle
 from typing import TypeVar
 
-from ota_service.client import ServiceClient
+from ota_service.client.service import ServiceClient
 from pqota.runner.fleet import Vehicle
-from pqota.scenario.fleet import Group
+from pqota.scenario.model.fleet import Group
 from pqota.stack.regions import Host, Region
 
 _Answer = TypeVar("_Answer")

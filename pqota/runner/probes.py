@@ -8,12 +8,12 @@ from attacker.api import AttackOrder
 from cloud_repo.api import VehicleStatus
 from oem_signer.api import ImageDetails
 from ota_core.errors import Unavailable
-from ota_core.image import Image
-from pqota.results import Outcome, Standing
+from ota_core.package.image import Image
+from pqota.judge.attacks import Assault, Trial
+from pqota.results.models import Outcome, VehicleAtStage
 from pqota.runner.field import Field, Progress
 from pqota.runner.images import generated
 from pqota.runner.program import ids
-from pqota.runner.verdicts import Assault, Trial
 from vehicle_client.simulation.api import Poll
 
 _IMAGE_BYTES = 4096
@@ -21,14 +21,14 @@ _IMAGE_BYTES = 4096
 _POLLS = 2
 
 
-def standings(field: Field, release: int, progress: Progress) -> list[Standing]:
+def standings(field: Field, release: int, progress: Progress) -> list[VehicleAtStage]:
     """`release` is a counter above every image's."""
     with _copy_of(field, progress) as twin:
         forgeries = _attack(twin)
     with _copy_of(field, progress) as twin:
         strandings = _update(twin, release)
     return [
-        Standing(
+        VehicleAtStage(
             id=name,
             group=vehicle.group.name,
             forgeable=forgeries[name][0],

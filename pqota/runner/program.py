@@ -9,13 +9,13 @@ from typing import Self, TypeVar
 
 from cloud_repo.api import Assignment, Recipients, Retirement, Revocation, VehicleStatus
 from oem_signer.api import ImageDetails, Rotation, SimulatedRotation
-from ota_core.algorithms import Suite
+from ota_core.crypto.algorithms import Suite
 from ota_core.errors import InvalidInput, Unavailable
 from ota_core.uptane.envelope import Envelope
 from ota_core.uptane.layout import OFFLINE_ROLES, ONLINE_ROLES, KeyRole, Repository, Routes
 from ota_core.uptane.messages import TimeAttestation, TimeRequest
 from ota_core.uptane.targets import Target
-from ota_service.programs import (
+from ota_service.messages.programs import (
     ClockOffset,
     ImportedKeys,
     NewSimulatedProgram,
@@ -24,7 +24,7 @@ from ota_service.programs import (
     RotationReport,
     private_pems,
 )
-from pqota.results import EncryptedRelease
+from pqota.results.models import EncryptedRelease
 from pqota.runner.fleet import Vehicle
 from pqota.runner.keys import Keyring, Keys
 from pqota.runner.placement import Placement
@@ -40,7 +40,7 @@ def _fresh_id() -> str:
 
 
 @dataclass
-class Program:
+class SimulatedProgram:
     stack: Stack
     placement: Placement
     id: str = field(default_factory=_fresh_id)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ota_core.uptane.targets import Target
-from pqota.results import (
+from pqota.results.models import (
     CampaignResult,
     EncryptedRelease,
     Event,

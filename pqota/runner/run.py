@@ -7,24 +7,31 @@ from attacker.api import AttackOrder
 from attacker.registry import attack_named
 from oem_signer.api import ImageDetails, Rotation
 from ota_core.errors import InvalidInput, Unavailable
-from ota_core.keys import PrivateKey
+from ota_core.keys.pairs import PrivateKey
 from ota_core.uptane.layout import KeyRole
-from ota_service.errors import Conflict
-from pqota.key_sets import CLASSICAL, IDENTITY, roles_named
-from pqota.results import ExpectationResult, RotationResult, RunResult, StageResult, Stranding
-from pqota.runner import expectations, probes
+from ota_service.messages.errors import Conflict
+from pqota.judge import expectations
+from pqota.judge.attacks import Assault
+from pqota.results.models import (
+    ExpectationResult,
+    RotationResult,
+    RunResult,
+    StageResult,
+    StrandedEcu,
+)
+from pqota.runner import probes
 from pqota.runner.campaigns import Rollouts
 from pqota.runner.field import Field, Progress
 from pqota.runner.fleet import Vehicle, lay_out_fleet
 from pqota.runner.images import Firmware
 from pqota.runner.placement import Placement
-from pqota.runner.program import Program, ids
+from pqota.runner.program import SimulatedProgram, ids
 from pqota.runner.record import Record, groups
 from pqota.runner.summary import summarise_run
-from pqota.runner.verdicts import Assault
 from pqota.runner.workshop import Workshop
 from pqota.scenario.loading import LoadedScenario
-from pqota.scenario.steps import (
+from pqota.scenario.model.key_sets import CLASSICAL, IDENTITY, roles_named
+from pqota.scenario.model.steps import (
     STOP,
     AttackSpec,
     Expectation,
@@ -33,7 +40,7 @@ from pqota.scenario.steps import (
     RotationSpec,
     Step,
 )
-from pqota.scenario.units import describe_duration
+from pqota.scenario.model.units import describe_duration
 from pqota.stack.clients import Stack
 from pqota.stack.regions import Spread, regions
 from vehicle_client.simulation.api import FaultKind
@@ -45,7 +52,7 @@ def run_scenario(
     fleet = lay_out_fleet(loaded.scenario)
     sizes = Counter(vehicle.group.edge for vehicle in fleet.values())
     with regions(stack, sizes, spread or Spread()) as started:
-        program = Program(stack, Placement(started, fleet.values()))
+        program = SimulatedProgram(stack, Placement(started, fleet.values()))
         return _Run(loaded, Field(program, fleet, progress), progress).execute()
 
 
@@ -302,7 +309,7 @@ class _Run:
             keys=list(keys),
             to=rotation.suite,
             published=report.published,
-            would_strand=[Stranding(**dict(each)) for each in report.would_strand],
+            would_strand=[StrandedEcu(**dict(each)) for each in report.would_strand],
         )
         self._record.rotations.append(result)
         self._log("rotate", **result.model_dump(exclude={"line", "seconds"}))

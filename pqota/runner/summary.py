@@ -3,27 +3,21 @@
 from collections.abc import Iterator
 
 from cloud_repo.api import VehiclePage, VehicleStatus
-from ota_core.algorithms import Suite
-from ota_core.fields import printable
-from ota_core.keygen import is_slow_to_generate
+from ota_core.crypto.algorithms import Suite
+from ota_core.io.text import printable
+from ota_core.keys.generation import is_slow_to_generate
 from ota_core.package.layout import digest_mode_for
-from pqota.evidence.metadata import signed_metadata
-from pqota.report.costs import suite_costs
-from pqota.results import (
-    EcuResult,
-    ImageResult,
-    ModelledLink,
-    RunResult,
-    VehicleResult,
-)
+from pqota.judge.attacks import attack_results
+from pqota.judge.costs import suite_costs
+from pqota.results.models import EcuResult, ImageResult, ModelledLink, RunResult, VehicleResult
 from pqota.runner.campaigns import Rollouts
 from pqota.runner.edges import edge_results
 from pqota.runner.field import Field
 from pqota.runner.fleet import Vehicle
 from pqota.runner.images import Firmware
-from pqota.runner.program import Program
+from pqota.runner.program import SimulatedProgram
 from pqota.runner.record import Record
-from pqota.runner.verdicts import attack_results
+from pqota.runner.signed_metadata import signed_metadata
 from pqota.scenario.loading import LoadedScenario
 
 
@@ -79,7 +73,7 @@ def summarise_run(
     )
 
 
-def _inventory(program: Program) -> Iterator[VehicleStatus]:
+def _inventory(program: SimulatedProgram) -> Iterator[VehicleStatus]:
     first = path = f"{program.path}/vehicles"
     while page := program.stack.repository.ask(VehiclePage, "GET", path).vehicles:
         yield from page

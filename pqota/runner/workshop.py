@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from cloud_repo.api import Enrolment, NewEcu, NewVehicle, Provisions, Readmission, VehicleIds
 from pqota.runner.fleet import Vehicle
 from pqota.runner.images import Firmware
-from pqota.runner.program import Program, ids
-from pqota.scenario.fleet import DirectorKind, EcuSpec
-from pqota.scenario.schema import Scenario
-from pqota.scenario.steps import FaultSpec
+from pqota.runner.program import SimulatedProgram, ids
+from pqota.scenario.model.fleet import DirectorKind, EcuSpec
+from pqota.scenario.model.schema import Scenario
+from pqota.scenario.model.steps import FaultSpec
 from pqota.stack.regions import Host
 from vehicle_client.simulation import api as host
 
 
 class Workshop:
-    def __init__(self, program: Program, scenario: Scenario, firmware: Firmware) -> None:
+    def __init__(self, program: SimulatedProgram, scenario: Scenario, firmware: Firmware) -> None:
         self._program = program
         self._scenario = scenario
         self._firmware = firmware
@@ -52,14 +52,16 @@ class Workshop:
             roots = {name: files["root.json"] for name, files in provisions.metadata.items()}
             order = self._order([(vehicle, fitted)]).model_copy(update={"roots": roots})
             home = self._placement.host_of(vehicle)
-            vehicle.running = home.ask(host.Running, "POST", f"{self._path}/swaps", order).ecus
+            vehicle.running = home.ask(
+                host.RunningImages, "POST", f"{self._path}/swaps", order
+            ).ecus
             self._enrol(vehicle, provisions)
 
     def enrol_again(self, vehicle: Vehicle) -> None:
         self._enrol(vehicle, self._readmit(vehicle, vehicle.ecus))
 
     def inflict(self, fault: FaultSpec, vehicles: Sequence[Vehicle]) -> None:
-        def ask(home: Host, batch: Sequence[Vehicle]) -> host.Running:
+        def ask(home: Host, batch: Sequence[Vehicle]) -> host.RunningImages:
             order = host.Fault(
                 kind=fault.kind,
                 vehicles=ids(batch),
@@ -67,7 +69,7 @@ class Workshop:
                 write=fault.write,
                 percent=fault.at,
             )
-            return home.ask(host.Running, "POST", f"{self._path}/faults", order)
+            return home.ask(host.RunningImages, "POST", f"{self._path}/faults", order)
 
         for batch, running in self._placement.ask_hosts(vehicles, ask):
             for vehicle in batch:
@@ -88,7 +90,7 @@ class Workshop:
             roots=self._program.first_roots,
             time=self._program.time(),
             vehicles=[
-                host.VehicleSpec(
+                host.VehicleOrder(
                     id=vehicle.id,
                     client=vehicle.group.client,
                     ecus=[self._part(name, ecu) for name, ecu in ecus.items()],
@@ -103,9 +105,9 @@ class Workshop:
             },
         )
 
-    def _part(self, name: str, ecu: EcuSpec) -> host.EcuSpec:
+    def _part(self, name: str, ecu: EcuSpec) -> host.EcuOrder:
         flashed = self._firmware.images[ecu.runs] if ecu.runs else None
-        return host.EcuSpec(id=name, flashed=flashed, **ecu.model_dump(exclude={"runs"}))
+        return host.EcuOrder(id=name, flashed=flashed, **ecu.model_dump(exclude={"runs"}))
 
 
 def _inventory_entry(vehicle: Vehicle, keys: dict[str, list[str]]) -> NewVehicle:

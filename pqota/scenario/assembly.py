@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 
 from ota_core.errors import InvalidInput, suggest
-from ota_core.inputs import check_input_file
-from pqota.links import LINKS
-from pqota.scenario.fleet import EcuSpec, Group, ListedGroup
-from pqota.scenario.listed import listed_groups
-from pqota.scenario.network import MAX_EDGES
-from pqota.scenario.schema import Scenario
+from ota_core.io.inputs import check_input_file
+from pqota.scenario.model.fleet import EcuSpec, Group, ListedGroup
+from pqota.scenario.model.links import LINKS
+from pqota.scenario.model.network import MAX_EDGES
+from pqota.scenario.model.schema import Scenario
 from pqota.scenario.source import Source
+from pqota.scenario.spreadsheet.groups import listed_groups
 
 _MAX_GROUPS = 1000
 _Blame = Callable[[str], InvalidInput]  # says where the mistake was written

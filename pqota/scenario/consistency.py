@@ -3,16 +3,16 @@
 from collections.abc import Collection, Sequence
 
 from attacker.registry import known_attacks
-from ota_core.algorithms import Suite
+from ota_core.config.forms import Place
+from ota_core.crypto.algorithms import Suite
 from ota_core.errors import InvalidInput, suggest
-from ota_core.forms import Place
 from ota_core.package.layout import digest_mode_for
-from ota_service.programs import MAX_CLOCK_OFFSET_SECONDS
+from ota_service.messages.programs import MAX_CLOCK_OFFSET_SECONDS
 from pqota.scenario.assembly import misflashed
-from pqota.scenario.fleet import Group
-from pqota.scenario.schema import Scenario
+from pqota.scenario.model.fleet import Group
+from pqota.scenario.model.schema import Scenario
+from pqota.scenario.model.steps import STOP, AttackSpec, Expectation, FaultSpec
 from pqota.scenario.source import Source
-from pqota.scenario.steps import STOP, AttackSpec, Expectation, FaultSpec
 from vehicle_client.simulation.api import ClientKind, FaultKind
 
 _NEEDED_BEFORE = {

@@ -6,9 +6,9 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from pqota.scenario.fields import FALSE_AS_WRITTEN, TRUE_AS_WRITTEN
-from pqota.scenario.schema import Scenario
-from pqota.scenario.steps import SELECTORS, TAKE_SELECTORS
+from pqota.scenario.model.fields import FALSE_AS_WRITTEN, TRUE_AS_WRITTEN
+from pqota.scenario.model.schema import Scenario
+from pqota.scenario.model.steps import SELECTORS, TAKE_SELECTORS
 
 
 class _AsWritten(GenerateJsonSchema):

@@ -9,15 +9,15 @@ from typing import Self
 
 from pydantic import ValidationError
 
+from ota_core.config.forms import explained, spelling
 from ota_core.errors import InvalidInput, suggest
-from ota_core.fields import printable
-from ota_core.forms import explained, spelling
-from ota_core.inputs import check_firmware, read_as_saved
-from ota_service.limits import MAX_IMAGE_BYTES
+from ota_core.io.inputs import check_firmware, read_as_saved
+from ota_core.io.text import printable
+from ota_service.messages.limits import MAX_IMAGE_BYTES
 from pqota.scenario.assembly import Assembly, shared_id
 from pqota.scenario.consistency import Consistency
-from pqota.scenario.fleet import MAX_GROUP_SIZE
-from pqota.scenario.schema import Scenario
+from pqota.scenario.model.fleet import MAX_GROUP_SIZE
+from pqota.scenario.model.schema import Scenario
 from pqota.scenario.source import MAX_BYTES, Source
 
 _BUNDLED = resources.files("pqota") / "bundled"

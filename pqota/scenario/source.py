@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 
 import yaml
 
+from ota_core.config.forms import MAX_DEPTH, TOO_DEEP, Lines, Place, as_typed, mistake_at
 from ota_core.errors import InvalidInput
-from ota_core.forms import MAX_DEPTH, TOO_DEEP, Lines, Place, as_typed, mistake_at
-from ota_core.inputs import text_of
+from ota_core.io.inputs import text_of
 
 MAX_BYTES = 1024 * 1024
 _MAX_VALUES = 100_000

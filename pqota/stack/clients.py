@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
-from ota_service.client import ServiceClient
-from ota_service.settings import Settings
+from ota_service.client.service import ServiceClient
+from ota_service.server.settings import Settings
 
 
 @dataclass(frozen=True)

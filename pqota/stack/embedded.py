@@ -7,8 +7,8 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from ota_core.errors import Unavailable
-from ota_service.client import ServiceClient
-from ota_service.serve import listen
+from ota_service.client.service import ServiceClient
+from ota_service.server.serve import listen
 from pqota.stack.clients import SERVICE_NAMES, Stack
 from pqota.stack.processes import (
     START_SECONDS,

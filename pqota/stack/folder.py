@@ -11,8 +11,8 @@ from typing import IO, Self
 from pydantic import TypeAdapter
 
 from ota_core.errors import InvalidInput, Unavailable
-from ota_core.files import write_atomically
-from ota_service.settings import Settings, stored_token
+from ota_core.io.files import write_atomically
+from ota_service.server.settings import Settings, stored_token
 
 _URLS = TypeAdapter(dict[str, str])
 

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ota_core.errors import InvalidInput, Unavailable
-from ota_service.client import ServiceClient
-from ota_service.serve import listen
-from ota_service.vehicle_port import Address
+from ota_service.client.service import ServiceClient
+from ota_service.messages.vehicle_port import Address
+from ota_service.server.serve import listen
 
 START_SECONDS = 120
 _MODULES = {

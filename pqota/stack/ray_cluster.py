@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from ray.exceptions import GetTimeoutError, RayError, RayTaskError
 
 from ota_core.errors import InvalidInput, Unavailable
-from ota_service.client import ServiceClient
+from ota_service.client.service import ServiceClient
 from pqota.stack.processes import START_SECONDS, lone_service
 from pqota.stack.regions import Cluster, Host
 

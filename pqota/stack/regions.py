@@ -11,8 +11,8 @@ from typing import Protocol, TypeVar
 from pydantic import BaseModel
 
 from ota_core.errors import InvalidInput, Unavailable
-from ota_service.client import ServiceClient
-from ota_service.vehicle_port import Address
+from ota_service.client.service import ServiceClient
+from ota_service.messages.vehicle_port import Address
 from pqota.stack.clients import Stack
 from pqota.stack.processes import START_SECONDS, lone_service
 

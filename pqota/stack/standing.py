@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from ota_core.errors import InvalidInput, Unavailable
-from ota_service.client import ServiceClient
-from ota_service.serve import listen
-from ota_service.vehicle_port import Address, Announcement
+from ota_service.client.service import ServiceClient
+from ota_service.messages.vehicle_port import Address, Announcement
+from ota_service.server.serve import listen
 from pqota.stack.folder import DataFolder
 from pqota.stack.processes import (
     START_SECONDS,

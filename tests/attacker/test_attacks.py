@@ -8,19 +8,19 @@ from unittest.mock import patch
 import pytest
 
 from attacker.api import AttackOrder
-from attacker.capture import CaptureStore
 from attacker.forge import Forge
+from attacker.recording.capture import CaptureStore
 from attacker.registry import known_attacks
 from attacker.service import Attacker
 from ota_core import InvalidInput
 from ota_core.package.layout import read_unverified
 from ota_core.uptane.layout import Role
-from ota_service.errors import Conflict
-from ota_service.relay import TAMPERED_HEADER, Reply, VehicleRequest
+from ota_service.messages.errors import Conflict
+from ota_service.proxy.relay import TAMPERED_HEADER, Reply, VehicleRequest
 from support.backend import DIRECTOR, IMAGE, Backend
 from support.car import Car
 from support.relaying import through
-from vehicle_client.cycle import CycleResult
+from vehicle_client.primary.cycle import CycleResult
 
 
 @pytest.fixture

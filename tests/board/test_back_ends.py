@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from ota_core.algorithms import ALGORITHMS, Family
+from ota_core.crypto.algorithms import ALGORITHMS, Family
 from support.requirements import lacking
 
 CHECKOUT = Path(__file__).parents[2]

@@ -48,7 +48,7 @@ def test_archive_holds_no_liboqs_test_keys_or_controls(unpacked):
 def test_archive_holds_the_checkouts_agent(unpacked):
     agent = unpacked / "lib/agent"
     sources = [path.relative_to(agent) for path in agent.rglob("*.py")]
-    assert Path("vehicle_client/primary.py") in sources
+    assert Path("vehicle_client/primary/update.py") in sources
     stale = [s for s in sources if (agent / s).read_bytes() != (CHECKOUT / s).read_bytes()]
     assert stale == [], "run `make board` again"
 

@@ -11,7 +11,7 @@ from importlib.metadata import version
 
 import pytest
 
-from ota_core.algorithms import ALGORITHMS, DEFAULT_SUITE
+from ota_core.crypto.algorithms import ALGORITHMS, DEFAULT_SUITE
 from ota_core.package.signing import write_package
 from support.keys import suite_keys
 
@@ -111,7 +111,7 @@ def test_python_verifies_with_the_extension(board, image_sha256):
 
 
 def test_every_shipped_module_imports(board):
-    assert "vehicle_client.primary" in board.python(IMPORT_EVERYTHING).stdout.split()
+    assert "vehicle_client.primary.update" in board.python(IMPORT_EVERYTHING).stdout.split()
 
 
 def test_agent_names_its_version_and_back_end(board):

@@ -2,10 +2,9 @@
 
 import json
 
-from agent.tap import tapping
-
-from ota_core.algorithms import DEFAULT_SUITE
+from ota_core.crypto.algorithms import DEFAULT_SUITE
 from ota_core.package.signing import write_package
+from support.interceptor import intercepting
 from support.keys import suite_keys
 from support.operator import running_stack
 
@@ -31,15 +30,15 @@ def test_agent_installs_real_firmware_and_rejects_malicious_updates(board, real_
 
     folder, firmware = board.folder, real_firmware.read_bytes()
     config, current = folder / "vehicle.toml", folder / "state/current"
-    with running_stack(folder) as operator:
-        operator.run("program", "create", "sedan")
-        agent("provision", operator.enrol("sedan", "car", "gateway"))
-        operator.publish("sedan", real_firmware, "gateway", 1)
+    with running_stack(folder) as pqota_up:
+        pqota_up.run("program", "create", "sedan")
+        agent("provision", pqota_up.enrol("sedan", "car", "gateway"))
+        pqota_up.publish("sedan", real_firmware, "gateway", 1)
         assert agent("update") == "installed gateway-1 (release 1) on car/gateway\n"
         assert current.read_bytes() == firmware
-        assert operator.show("sedan", "car")["ecus"][0]["state"] == "up-to-date"
+        assert pqota_up.show("sedan", "car")["ecus"][0]["state"] == "up-to-date"
 
-        operator.publish("sedan", firmware + b"2", "gateway", 2)
+        pqota_up.publish("sedan", firmware + b"2", "gateway", 2)
         (folder / "evil.bin").write_bytes(firmware + b"!")
         forged, keys = folder / "evil.pkg", suite_keys(DEFAULT_SUITE)
         write_package(folder / "evil.bin", forged, keys, hardware_id="gateway", release=2)
@@ -49,16 +48,16 @@ def test_agent_installs_real_firmware_and_rejects_malicious_updates(board, real_
             ),
             "bad-signature": with_bad_pq_signature,
         }
-        with tapping(operator) as tap:
-            config.write_text(SETTINGS.format(url=tap.url))
-            for code, tap.alter in attacks.items():
+        with intercepting(pqota_up) as interceptor:
+            config.write_text(SETTINGS.format(url=interceptor.url))
+            for code, interceptor.alter in attacks.items():
                 assert f"rejected: {code}: " in agent("update", status=1)
                 assert current.read_bytes() == firmware
-            (seen,) = operator.show("sedan", "car")["ecus"]
+            (seen,) = pqota_up.show("sedan", "car")["ecus"]
             assert {each["code"] for each in seen["rejections"]} == attacks.keys()
             assert not (folder / "state/slots/a").exists()
 
-            tap.alter = lambda path, body: body
+            interceptor.alter = lambda path, body: body
             assert "installed gateway-2" in agent("update")
         assert current.read_bytes() == (folder / "seen-by-hook").read_bytes() == firmware + b"2"
 

@@ -6,7 +6,7 @@ import pytest
 from tuf.api.metadata import Delegations, SuccinctRoles, Targets
 
 from cloud_repo.api import Enrolment, NewEcu, NewVehicle, Readmission, Registration, Revocation
-from cloud_repo.suppliers import check_delegations
+from cloud_repo.images.suppliers import check_delegations
 from oem_signer.api import Rotation
 from ota_core import InvalidInput, Unavailable
 from ota_core.uptane.delegations import to_tuf
@@ -15,8 +15,8 @@ from ota_core.uptane.issuing import issue_targets
 from ota_core.uptane.layout import KeyRole
 from ota_core.uptane.metadata import parse
 from ota_core.uptane.tuf_keys import signers
-from ota_service.errors import Conflict, NotFound
-from ota_service.programs import NewProgram, load_keys
+from ota_service.messages.errors import Conflict, NotFound
+from ota_service.messages.programs import NewProgram, load_keys
 from support.checks import rejected
 from support.cloud import IDENTITY, PROGRAM, Supplier, delegation, running_cloud
 from support.keys import suite_keys

@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 import urllib3
 
-from ota_service.serve import listen
+from ota_service.server.serve import listen
 from support.requirements import lacking
 
 FIRMWARE = Path("/usr/lib/u-boot/qemu_arm64/u-boot.bin")

@@ -58,11 +58,11 @@ def type_in(script, folder, variables):
 @pytest.fixture(scope="module")
 def reader(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reader")
-    with running_stack(folder) as operator:
-        edge = json.loads((operator.data / "services.json").read_text())["edge"]
+    with running_stack(folder) as pqota_up:
+        edge = json.loads((pqota_up.data / "services.json").read_text())["edge"]
         variables = environment(
             PATH=f"{Path(sys.executable).parent}:{os.environ['PATH']}",
-            PQOTA_DATA_DIR=str(operator.data),
+            PQOTA_DATA_DIR=str(pqota_up.data),
             PQOTA_VEHICLE_CONFIG="car-1/vehicle.toml",
             METADATA=f"{edge}/v1/ota/sedan/image/metadata",
             TARGETS=f"{edge}/v1/ota/sedan/image/targets",

@@ -8,13 +8,13 @@ import pytest
 import yaml
 
 from ota_core import Rejected
-from ota_core.algorithms import algorithm_named
-from ota_core.keygen import generate_key
+from ota_core.crypto.algorithms import algorithm_named
+from ota_core.keys.generation import generate_key
 from pqota.scenario.loading import load
 from support.manual import CHECKOUT, PAGES, anchors, blocks, code_spans, links
 from support.manual_ledger import BLOCKS, LEDGER, Covered
 from support.usage import PQOTA_TREE, commands_in, parse
-from vehicle_client.board.settings import Settings
+from vehicle_client.board.settings import AgentSettings
 
 # What a fragment of a scenario may take for granted.
 SCENARIO = """
@@ -90,7 +90,7 @@ def test_settings_and_json_load(tmp_path):
     shipped = (CHECKOUT / "board/share/vehicle.toml").read_text()
     for text in (shipped, *(block.text for block in written_in("toml"))):
         (path := tmp_path / "vehicle.toml").write_text(text)
-        Settings.load(path)
+        AgentSettings.load(path)
     for block in written_in("json"):
         assert json.loads(block.text)["format"] == 1
 

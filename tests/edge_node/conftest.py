@@ -14,10 +14,10 @@ from edge_node.app import create_app
 from edge_node.cache import EdgeCache
 from edge_node.store import Store
 from ota_core.errors import Unavailable
-from ota_service.ranges import Portion
-from ota_service.relay import AsyncUpstream, Reply, add_relay_route
-from ota_service.serve import listen
-from ota_service.web import new_app
+from ota_service.messages.ranges import RangeReply
+from ota_service.proxy.relay import AsyncUpstream, Reply, add_relay_route
+from ota_service.server.app import new_app
+from ota_service.server.serve import listen
 from support.command import environment
 from support.serving import http, serving
 
@@ -48,7 +48,7 @@ class Origin:
             if self.pause_at is not None:
                 self.go_on.wait(30)
             return Reply(404, [], {"Content-Length": "0"})
-        portion = Portion.of(len(content), request.range_start if self.honours_ranges else None)
+        portion = RangeReply.of(len(content), request.range_start if self.honours_ranges else None)
         return Reply(portion.status, self._chunks(content[portion.start :]), portion.headers)
 
     def _chunks(self, content):

@@ -5,8 +5,8 @@ from http.client import IncompleteRead
 
 import pytest
 
-from ota_service.relay import Upstream, add_relay_route
-from ota_service.web import new_app
+from ota_service.proxy.relay import Upstream, add_relay_route
+from ota_service.server.app import new_app
 from support.serving import http, serving
 
 

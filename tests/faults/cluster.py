@@ -12,16 +12,16 @@ from tuf.api.metadata import Targets
 
 from cloud_repo.api import Assignment
 from oem_signer.api import ImageDetails
-from ota_core.clock import wall_clock
+from ota_core.io.clock import wall_clock
 from ota_core.uptane.layout import MetadataName, Repository, Role, Routes, TargetName
 from ota_core.uptane.targets import entries
 from ota_core.uptane.trust import Trust
-from ota_service.client import ServiceClient
-from pqota.operator.desk import Desk
+from ota_service.client.service import ServiceClient
+from pqota.operator.tasks import Operator
 from support.command import environment
 from support.fleet import Vehicle
 from support.servers import Server, answering, reserved_port
-from vehicle_client.http_transport import HttpTransport, new_connections
+from vehicle_client.uplink.http_transport import HttpTransport, new_connections
 
 
 def eventually(condition):
@@ -70,7 +70,7 @@ class Cluster:
         self.edge = self.service("edge", "edge_node", {"PQOTA_UPSTREAM_URL": self.balancer.url})
         self.services = [*self.replicas, self.signer, self.edge]
         start_together(self.services)
-        self.desk = Desk(
+        self.operator = Operator(
             self.signer.client, self.client("repository", self.balancer.url), None, None
         )
 
@@ -95,25 +95,25 @@ class Line:
     """A program of its own. It remembers each release that was acknowledged."""
 
     def __init__(self, cluster, vehicles=1):
-        self.cluster, self.desk = cluster, cluster.desk
+        self.cluster, self.operator = cluster, cluster.operator
         self.name, self.acknowledged = f"line-{secrets.token_hex(4)}", {}
         self.path = f"/v1/programs/{self.name}"
-        self.desk.create_program(self.name, None)
+        self.operator.create_program(self.name, None)
         self.fleet = [self.enrol(f"car-{number}") for number in range(vehicles)]
 
     def enrol(self, name):
         transport = HttpTransport(self.cluster.connections, self.cluster.edge.client.url)
-        return Vehicle(self.desk.repository, self.name, name, transport)
+        return Vehicle(self.operator.repository, self.name, name, transport)
 
     def publish(self, release, size=20_000):
         name, image = f"brake-{release}", firmware(release, size)
         details = ImageDetails(hardware_id="brake", release=release)
-        self.desk.signer.upload(f"{self.path}/images/{name}", [image], details)
+        self.operator.signer.upload(f"{self.path}/images/{name}", [image], details)
         self.acknowledged[name] = image
         return name
 
     def roll_out(self, name):
-        self.desk.repository.send(
+        self.operator.repository.send(
             "POST", f"{self.path}/assignments", Assignment(images=[name], vehicles=None)
         )
         for car in self.fleet:
@@ -155,7 +155,7 @@ class Line:
         wanted = {n: hashlib.sha256(image).hexdigest() for n, image in self.acknowledged.items()}
         for source in (*self.cluster.replicas, self.cluster.edge):
             assert self.resolve(source.client) == wanted
-        log = list(self.desk.audit_log(self.name, 0))
+        log = list(self.operator.audit_log(self.name, 0))
         assert [entry.number for entry in log] == list(range(1, len(log) + 1))
         for name in wanted:
             assert sum(f"lists {name} (" in entry.detail for entry in log) == 1

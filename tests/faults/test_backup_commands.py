@@ -15,26 +15,26 @@ import pytest
 
 from oem_signer.api import Rotation
 from ota_core import InvalidInput, Unavailable
-from ota_core.clock import wall_clock
+from ota_core.io.clock import wall_clock
 from pqota.operator import backup, backup_file
 from pqota.operator.connection import connect
-from pqota.operator.recovery import Leads
+from pqota.operator.recovery import RecoverySources
 from pqota.operator.restore import restore
 from support.cloud import PROGRAM, running_cloud
 from support.command import environment, pqota
 from support.fleet import Vehicle
 from support.operator import running_stack
-from vehicle_client.http_transport import HttpTransport, dateless_tls, new_connections
+from vehicle_client.uplink.http_transport import HttpTransport, dateless_tls, new_connections
 
 MANIFEST = "pqota-backup.json"
 
 
-def release(desk, folder, number):
+def release(operator, folder, number):
     (folder / "firmware").write_bytes(b"firmware %d" % number)
-    desk.publish(
+    operator.publish(
         "sedan", f"brake-{number}", folder / "firmware", hardware_id="brake", release=number
     )
-    desk.assign("sedan", [f"brake-{number}"], [])
+    operator.assign("sedan", [f"brake-{number}"], [])
 
 
 def files_in(folder):
@@ -45,20 +45,20 @@ def test_a_vehicle_updates_from_a_restored_folder(tmp_path):
     def run(*arguments, status=0):
         return pqota("backup", *arguments, "--data", "stack", cwd=tmp_path, status=status)
 
-    with running_stack(tmp_path) as operator, connect(operator.data, {}) as desk:
-        desk.create_program("sedan", None)
-        port = json.loads((operator.data / "vehicle-port.json").read_text())
+    with running_stack(tmp_path) as pqota_up, connect(pqota_up.data, {}) as operator:
+        operator.create_program("sedan", None)
+        port = json.loads((pqota_up.data / "vehicle-port.json").read_text())
         connections = new_connections(dateless_tls(port["ca_certificate"]))
-        car = Vehicle(desk.repository, "sedan", "car", HttpTransport(connections, port["url"]))
-        release(desk, tmp_path, 1)
+        car = Vehicle(operator.repository, "sedan", "car", HttpTransport(connections, port["url"]))
+        release(operator, tmp_path, 1)
         assert car.updates() == ["brake-1"]
         assert "1 program(s), 1 package(s)" in run("create", "--out", "monday").stdout
         assert stat.S_IMODE((tmp_path / "monday").stat().st_mode) == 0o600
-        desk.rotate("sedan", ["offline", "director/time"])
-        desk.create_program("van", "ed25519")
-        release(desk, tmp_path, 2)
+        operator.rotate("sedan", ["offline", "director/time"])
+        operator.create_program("van", "ed25519")
+        release(operator, tmp_path, 2)
         assert car.updates() == ["brake-2"]
-    operator.data.rename(old := tmp_path / "old")
+    pqota_up.data.rename(old := tmp_path / "old")
     (old / "repository" / "repository.sqlite").write_bytes(b"ruined")
     before = files_in(old)
 
@@ -67,27 +67,36 @@ def test_a_vehicle_updates_from_a_restored_folder(tmp_path):
     assert "until `pqota keys rotate`: director/time\n" in done.stdout
     assert "van was created after the backup" in done.stderr
     assert files_in(old) == before
-    assert stat.S_IMODE(operator.data.stat().st_mode) == 0o700
+    assert stat.S_IMODE(pqota_up.data.stat().st_mode) == 0o700
     assert not list(tmp_path.glob(".pqota-*"))
-    with connections, running_stack(tmp_path) as operator, connect(operator.data, {}) as desk:
-        assert operator.url == port["url"]
-        assert [each.image.name for each in desk.images("sedan")] == ["brake-1", "brake-2"]
-        desk.rotate("sedan", ["director/time"])
-        release(desk, tmp_path, 3)
+    with connections, running_stack(tmp_path) as pqota_up, connect(pqota_up.data, {}) as operator:
+        assert pqota_up.url == port["url"]
+        assert [each.image.name for each in operator.images("sedan")] == ["brake-1", "brake-2"]
+        operator.rotate("sedan", ["director/time"])
+        release(operator, tmp_path, 3)
         assert car.updates() == ["brake-3"]
         with pytest.raises(Unavailable, match="is still using"):
-            restore(tmp_path / "monday", tmp_path / "x", operator.data, Leads(), {}, wall_clock())
+            restore(
+                tmp_path / "monday",
+                tmp_path / "x",
+                pqota_up.data,
+                RecoverySources(),
+                {},
+                wall_clock(),
+            )
 
 
 def test_a_stack_that_is_left_standing_renews_its_online_metadata(tmp_path):
-    with running_stack(tmp_path) as operator, connect(operator.data, {}) as desk:
-        desk.create_program("sedan", None)
-        port = json.loads((operator.data / "vehicle-port.json").read_text())
+    with running_stack(tmp_path) as pqota_up, connect(pqota_up.data, {}) as operator:
+        operator.create_program("sedan", None)
+        port = json.loads((pqota_up.data / "vehicle-port.json").read_text())
         with new_connections(dateless_tls(port["ca_certificate"])) as connections:
-            car = Vehicle(desk.repository, "sedan", "car", HttpTransport(connections, port["url"]))
-            release(desk, tmp_path, 1)
+            car = Vehicle(
+                operator.repository, "sedan", "car", HttpTransport(connections, port["url"])
+            )
+            release(operator, tmp_path, 1)
             started = wall_clock()
-            with closing(sqlite3.connect(operator.data / backup_file.DATABASE)) as database:
+            with closing(sqlite3.connect(pqota_up.data / backup_file.DATABASE)) as database:
                 # Past the life of every Timestamp and Snapshot, with no operator's command.
                 database.executescript("UPDATE programs SET clock_offset_seconds = 40 * 86400")
             assert car.updates() == ["brake-1"]
@@ -172,7 +181,7 @@ def test_a_spoilt_backup_is_refused_and_leaves_nothing(saved, tmp_path, complain
     SPOILS[complaint](saved)
     before = set(tmp_path.rglob("*"))
     with pytest.raises(InvalidInput) as refused:
-        restore(saved.file, tmp_path / "new", None, Leads(), environment(), wall_clock())
+        restore(saved.file, tmp_path / "new", None, RecoverySources(), environment(), wall_clock())
     assert complaint in str(refused.value)
     assert set(tmp_path.rglob("*")) == before
 
@@ -219,7 +228,9 @@ def test_a_damaged_package_is_named_by_the_backup_and_dropped_by_the_restore(sav
 
 def test_a_survivor_from_another_stack_is_refused_and_a_ruined_one_passed_over(saved, tmp_path):
     def with_survivor():
-        return restore(saved.file, tmp_path / "new", other, Leads(), environment(), wall_clock())
+        return restore(
+            saved.file, tmp_path / "new", other, RecoverySources(), environment(), wall_clock()
+        )
 
     (other := tmp_path / "other").mkdir()
     with running_cloud(other, vault=other / backup_file.RECORDS) as cloud:
@@ -247,7 +258,9 @@ def test_a_restore_that_could_not_recover_a_program_fails(saved, tmp_path):
 def test_a_survivor_stands_in_for_a_record_that_the_backup_cannot_give(saved, tmp_path, record):
     saved.repack({f"{backup_file.RECORDS}/{PROGRAM}.json": record})
     new = tmp_path / "new"
-    restored = restore(saved.file, new, saved.folder, Leads(), environment(), wall_clock())
+    restored = restore(
+        saved.file, new, saved.folder, RecoverySources(), environment(), wall_clock()
+    )
     assert (restored.warnings, restored.outcomes[0].recovered.lost_images) == ([], [])
 
 
@@ -266,7 +279,7 @@ def test_a_rotation_in_the_middle_of_a_backup_is_in_it_whole(saved, tmp_path, mo
         monkeypatch.setattr(backup, "_copy_database", copy_and_rotate)
         backup.back_up(saved.folder, tmp_path / "live", wall_clock())
     restored = restore(
-        tmp_path / "live", tmp_path / "new", None, Leads(), environment(), wall_clock()
+        tmp_path / "live", tmp_path / "new", None, RecoverySources(), environment(), wall_clock()
     )
     (outcome,) = restored.outcomes
     assert (outcome.root_versions, outcome.recovered.lost_keys) == ({"director": 2, "image": 2}, [])

@@ -11,9 +11,9 @@ import psycopg
 from faults.cluster import Line, cluster_in, start_together
 
 from cloud_repo.api import Registration
-from ota_core.clock import wall_clock
+from ota_core.io.clock import wall_clock
 from ota_core.uptane.enrolment import ProvisionedEcu
-from pqota.operator.campaigns import Campaigns
+from pqota.operator.campaigns import ProgramCampaigns
 from pqota.operator.suppliers import Suppliers
 from support import servers
 from support.keys import suite_keys
@@ -73,14 +73,16 @@ def test_the_manual_brings_back_a_stack_that_lost_all_but_its_edge(tmp_path):
         line.roll_out(line.publish(1))
         line.publish(2)
         parked = [line.enrol("parked").name]
-        Campaigns(line.desk, line.name).start({}, id="spring", images=["brake-2"], vehicles=parked)
-        line.desk.repository.send("POST", f"{line.path}/vehicles/van/registration", VAN)
+        ProgramCampaigns(line.operator, line.name).start(
+            {}, id="spring", images=["brake-2"], vehicles=parked
+        )
+        line.operator.repository.send("POST", f"{line.path}/vehicles/van/registration", VAN)
         run(back_up)
 
-        keys, suppliers = suite_keys("ed25519", 0), Suppliers(line.desk, line.name)
+        keys, suppliers = suite_keys("ed25519", 0), Suppliers(line.operator, line.name)
         suppliers.delegate(roles={"acme": [keys[0].public.to_pem()]}, paths=["acme-*"])
         suppliers.publish("acme", keys, [], wall_clock())
-        line.desk.rotate(line.name, ["image/timestamp"])
+        line.operator.rotate(line.name, ["image/timestamp"])
         for release in (3, 4):
             line.roll_out(line.publish(release))
             del line.acknowledged[f"brake-{release}"]
@@ -99,10 +101,10 @@ def test_the_manual_brings_back_a_stack_that_lost_all_but_its_edge(tmp_path):
         said = run(recover)
         for chore in ("rotate`: image/timestamp", "publish`: acme", "resume`: spring", "`: van"):
             assert f"{chore}\n" in said
-        line.desk.rotate(line.name, ["image/timestamp"])
+        line.operator.rotate(line.name, ["image/timestamp"])
         line.roll_out(line.publish(5))
-        assert [each.image.name for each in line.desk.images(line.name)] == [*line.acknowledged]
-        for target in line.desk.images(line.name):
+        assert [each.image.name for each in line.operator.images(line.name)] == [*line.acknowledged]
+        for target in line.operator.images(line.name):
             path = f"/v1/ota/{line.name}/image/targets/{target.file_name}"
             package = cluster.replicas[0].client.send("GET", path)
             assert package.endswith(line.acknowledged[target.image.name])

@@ -10,7 +10,7 @@ from faults.cluster import Line, cluster_in
 from faults.disks import small_disk
 
 from ota_core import Unavailable
-from ota_core.clock import wall_clock
+from ota_core.io.clock import wall_clock
 from support import servers
 from support.cloud import running_cloud
 from support.command import PQOTA, environment
@@ -108,7 +108,7 @@ def test_under_sqlite(on_small_disks):
     with on_small_disks.repository_disk.full():
         with pytest.raises(Unavailable, match="the database's disk is full"):
             # The log's file may have room left inside it.
-            [line.desk.create_program(f"filler-{number}", None) for number in range(500)]
+            [line.operator.create_program(f"filler-{number}", None) for number in range(500)]
         result = line.fleet[0].update()
         assert ("disk is full" in result.failure, result.rejection) == (True, None)
         line.check_serves_what_was_acknowledged()
@@ -124,14 +124,14 @@ def test_under_the_signer(on_small_disks):
     record = disk.from_outside / "signer" / "programs" / f"{line.name}.json"
     before = record.read_bytes()
     with disk.full(but=len(before) // 2):
-        for change in (lambda: line.publish(3), lambda: line.desk.rotate(line.name, ["all"])):
+        for change in (lambda: line.publish(3), lambda: line.operator.rotate(line.name, ["all"])):
             with pytest.raises(Unavailable, match=r"the signer failed: .*No space left"):
                 change()
         assert (record.read_bytes(), leftovers(disk)) == (before, [])
         line.check_serves_what_was_acknowledged()  # under the first Root: none was pushed unsaved
         assert line.fleet[0].updates() == []
     check_recovers(line)
-    assert line.desk.rotate(line.name, ["all"]).published
+    assert line.operator.rotate(line.name, ["all"]).published
     line.roll_out(line.publish(4))
 
 

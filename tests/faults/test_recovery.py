@@ -15,18 +15,18 @@ from oem_signer.app import create_app as signer_app
 from ota_core import InvalidInput, Rejected, Unavailable
 from ota_core.uptane.enrolment import ProvisionedEcu
 from ota_core.uptane.layout import MetadataName, Role
-from ota_service.client import ServiceClient
-from ota_service.errors import Conflict
-from ota_service.relay import AsyncUpstream
+from ota_service.client.service import ServiceClient
+from ota_service.messages.errors import Conflict
+from ota_service.proxy.relay import AsyncUpstream
 from pqota.operator.backup import back_up
 from pqota.operator.backup_file import unpack
-from pqota.operator.desk import Desk
-from pqota.operator.recovery import Leads, recover
+from pqota.operator.recovery import RecoverySources, recover
 from pqota.operator.suppliers import Suppliers
+from pqota.operator.tasks import Operator
 from support.cloud import PROGRAM, TOKEN, Cloud, Supplier, delegation, running_cloud
 from support.fleet import Vehicle
 from support.serving import serving
-from vehicle_client.http_transport import HttpTransport, new_connections
+from vehicle_client.uplink.http_transport import HttpTransport, new_connections
 
 
 class Site:
@@ -53,7 +53,7 @@ class Site:
         """As `pqota supplier publish` does it."""
         supplier.cloud = self.cloud
         added = [supplier.package(name, "cockpit", name.encode())]
-        Suppliers(self.desk, PROGRAM).publish(supplier.name, supplier.keys, added, self.now)
+        Suppliers(self.operator, PROGRAM).publish(supplier.name, supplier.keys, added, self.now)
         self.cloud.assign(name)
 
     def wait(self, **how_long):
@@ -76,7 +76,7 @@ class Site:
         self.car.transport = self.transport
 
     def recover(self, **leads):
-        (outcome,) = recover(self.desk, Leads(**leads))
+        (outcome,) = recover(self.operator, RecoverySources(**leads))
         return outcome.recovered
 
     def root(self, version, repository="image"):
@@ -92,7 +92,7 @@ class Site:
         self.cloud.now = self.now
         signer = keep(serving(signer_app(self.cloud.signer, TOKEN, simulation=False)))
         client = keep(closing(ServiceClient("signer", signer, TOKEN)))
-        self.desk = Desk(client, self.cloud.client, None, None)
+        self.operator = Operator(client, self.cloud.client, None, None)
         cache = EdgeCache(Store(self.cache, 2**30, 0), AsyncUpstream("origin", self.cloud.url))
         self.transport = HttpTransport(self._connections, keep(serving(edge_app(cache))))
 
@@ -129,7 +129,7 @@ def test_one_backup_restored_twice_uses_no_version_twice(site):
         site.recover()
         move_on(site, *releases)  # through an edge that would answer a used number with its file
     assert len(list(site.cache.iterdir())) == cached + 4 * 3  # Snapshot, Targets and package
-    assert "restored" in [entry.action for entry in site.desk.audit_log(PROGRAM, 0)]
+    assert "restored" in [entry.action for entry in site.operator.audit_log(PROGRAM, 0)]
 
 
 def test_until_the_lost_release_is_published_again_the_vehicle_keeps_it(site):
@@ -141,7 +141,7 @@ def test_until_the_lost_release_is_published_again_the_vehicle_keeps_it(site):
     assert site.car.runs("brake") == b"firmwarebrake-2"
     site.release("brake", 2)
     assert site.car.updates() == []
-    assert {ecu.state for ecu in site.desk.vehicle(PROGRAM, "car").ecus if ecu.assigned} == {
+    assert {ecu.state for ecu in site.operator.vehicle(PROGRAM, "car").ecus if ecu.assigned} == {
         "up-to-date"
     }
 
@@ -170,7 +170,7 @@ def test_a_supplier_that_is_yet_to_sign_again_holds_up_only_its_own_images(site)
     site.put_back()
     assert site.recover().suppliers == ["acme"]
     move_on(site, 2)
-    assert site.desk.vehicle(PROGRAM, "car").ecus[1].state == "held-back"
+    assert site.operator.vehicle(PROGRAM, "car").ecus[1].state == "held-back"
     acme.cloud, acme.version = site.cloud, 5
     with pytest.raises(Conflict, match="go beyond it"):
         acme.publish()
@@ -196,7 +196,7 @@ def test_a_supplier_that_the_backup_never_heard_of(site, remedy):
     elif remedy == "name":
         site.recover(suppliers=[(PROGRAM, "acme")])
     elif remedy == "new snapshot key":
-        site.desk.rotate(PROGRAM, ["image/snapshot"])
+        site.operator.rotate(PROGRAM, ["image/snapshot"])
     move_on(site, 3)
     site.cloud.signer.delegate(PROGRAM, [delegation("acme-*", acme)])
     site.supply(acme, "acme-3")
@@ -206,7 +206,7 @@ def test_a_supplier_that_the_backup_never_heard_of(site, remedy):
 @pytest.mark.parametrize("source", ["edge", "vehicle", "signer"])
 def test_later_roots_are_taken_on_and_the_online_keys_they_list_are_replaced(site, source):
     site.back_up()
-    site.desk.rotate(PROGRAM, ["online"], reset_floors=True)
+    site.operator.rotate(PROGRAM, ["online"], reset_floors=True)
     move_on(site, 2)
     site.put_back(but="signer" if source == "signer" else None)
     leads = {
@@ -218,7 +218,7 @@ def test_later_roots_are_taken_on_and_the_online_keys_they_list_are_replaced(sit
     assert len(recovered.lost_keys) == 6
     assert recovered.lost_images == (["brake-2"] if source == "signer" else [])
     assert site.car.update().rejection is not None
-    assert site.desk.rotate(PROGRAM, recovered.lost_keys).published
+    assert site.operator.rotate(PROGRAM, recovered.lost_keys).published
     move_on(site, 3)
     assert site.car.ecu("brake").state.root_versions == {"image": 3, "director": 3}
     assert site.cloud.vault.load(PROGRAM).epoch == 1
@@ -226,7 +226,7 @@ def test_later_roots_are_taken_on_and_the_online_keys_they_list_are_replaced(sit
 
 def test_a_surviving_signer_brings_its_new_offline_keys(site):
     site.back_up()
-    site.desk.rotate(PROGRAM, ["offline"])
+    site.operator.rotate(PROGRAM, ["offline"])
     move_on(site, 2)
     site.put_back(but="signer")
     recovered = site.recover()
@@ -236,14 +236,14 @@ def test_a_surviving_signer_brings_its_new_offline_keys(site):
 
 def test_a_surviving_repository_brings_its_roots_and_releases(site):
     site.back_up()
-    site.desk.rotate(PROGRAM, ["online"])
+    site.operator.rotate(PROGRAM, ["online"])
     move_on(site, 2)
     site.put_back(but="repository")
     with pytest.raises(Rejected):
-        site.desk.renew(PROGRAM)
+        site.operator.renew(PROGRAM)
     assert site.recover().lost_keys == []
-    assert [each.image.name for each in site.desk.images(PROGRAM)] == ["brake-1", "brake-2"]
-    site.desk.rotate(PROGRAM, ["offline"])
+    assert [each.image.name for each in site.operator.images(PROGRAM)] == ["brake-1", "brake-2"]
+    site.operator.rotate(PROGRAM, ["offline"])
     move_on(site, 3)
 
 
@@ -263,7 +263,7 @@ def test_a_surviving_repository_brings_its_delegations_and_revocations(site):
 def test_a_lost_ciphertext_is_made_again(site):
     package = site.cloud.add_image("brake-2", b"secret", release=2, encrypted=True).sha256
     site.cloud.assign("brake-2")
-    plain = {package, *(each.sha256 for each in site.desk.images(PROGRAM))}
+    plain = {package, *(each.sha256 for each in site.operator.images(PROGRAM))}
     (lost,) = (p for p in site.folder.glob("stack/repository/blobs/*/*") if p.name not in plain)
     lost.unlink()
     assert "503" in site.car.update().failure
@@ -275,7 +275,7 @@ def test_a_lost_ciphertext_is_made_again(site):
 def test_roots_that_cannot_be_built_on_are_refused_and_nothing_changes(site):
     site.back_up()
     for keys in ("image/timestamp", "image/timestamp", "image/targets"):
-        site.desk.rotate(PROGRAM, [keys])
+        site.operator.rotate(PROGRAM, [keys])
     move_on(site, 2)
     site.put_back()
     record = site.cloud.vault.load(PROGRAM)
@@ -293,28 +293,28 @@ def test_roots_that_cannot_be_built_on_are_refused_and_nothing_changes(site):
     with pytest.raises(InvalidInput, match="top-level role"):
         site.recover(suppliers=[(PROGRAM, "snapshot")])
     assert site.cloud.vault.load(PROGRAM) == record
-    assert "restored" not in [entry.action for entry in site.desk.audit_log(PROGRAM, 0)]
+    assert "restored" not in [entry.action for entry in site.operator.audit_log(PROGRAM, 0)]
 
 
 def test_a_root_that_only_the_fleet_has_is_not_signed_a_second_time(site):
     site.back_up()
     site.wait(days=400)
-    site.desk.renew(PROGRAM)
+    site.operator.renew(PROGRAM)
     move_on(site, 2)
     site.put_back()
     site.recover()
     move_on(site, 3)  # it was a renewal, so the keys are the same
-    site.desk.renew(PROGRAM)
+    site.operator.renew(PROGRAM)
     assert site.cloud.service.images.metadata(PROGRAM, MetadataName(Role.ROOT)) == (
         site.root(1)[1].read_bytes()
     )
-    report = site.desk.rotate(PROGRAM, ["image/timestamp"])
+    report = site.operator.rotate(PROGRAM, ["image/timestamp"])
     assert not report.published
     assert {each.reason for each in report.would_strand} == {
         "it reports Image Root 2, which the backup lacked"
     }
     site.recover(roots=[site.root(2), site.root(2, "director")])
-    assert site.desk.rotate(PROGRAM, ["image/timestamp"]).published
+    assert site.operator.rotate(PROGRAM, ["image/timestamp"]).published
     move_on(site, 4)
 
 
@@ -322,7 +322,7 @@ def test_a_root_that_only_the_fleet_has_is_not_signed_a_second_time(site):
 def test_ecus_prove_their_last_four_changes_of_keys_again(site, changes):
     site.back_up()
     for _ in range(changes):
-        site.desk.rotate(PROGRAM, ["identity"])
+        site.operator.rotate(PROGRAM, ["identity"])
         site.car.updates()
     move_on(site, 2, 3)
     site.put_back(but="signer")

@@ -14,13 +14,13 @@ from faults.wires import DOWN, UP
 from cloud_repo.campaigns.api import CampaignStatus
 from oem_signer.api import ImageDetails, SupplierDelegation, SupplierDelegations
 from ota_core import Unavailable
-from ota_core.clock import wall_clock
+from ota_core.io.clock import wall_clock
 from ota_core.uptane.issuing import issue_targets
 from ota_core.uptane.layout import Role
 from ota_core.uptane.targets import Target
 from ota_core.uptane.tuf_keys import signers
-from ota_service.errors import NotFound
-from pqota.operator.campaigns import Campaigns
+from ota_service.messages.errors import NotFound
+from pqota.operator.campaigns import ProgramCampaigns
 from support import servers
 from support.keys import suite_keys
 
@@ -108,7 +108,7 @@ def test_ten_releases_at_once_all_land_while_vehicles_poll(cluster, meanwhile):
         together.wait()
         name = line.publish(release)
         if release == 10:
-            line.desk.assign(line.name, [name], [])
+            line.operator.assign(line.name, [name], [])
 
     with polling(line, meanwhile) as served:
         for job in [meanwhile(publish, release) for release in range(1, 11)]:
@@ -191,20 +191,24 @@ def test_replicas_that_both_review_a_campaign_start_its_next_wave_once(cluster, 
 def start_campaign(line, name):
     for car in line.fleet:
         car.updates()
-    Campaigns(line.desk, line.name).start({}, id="spring", images=[name], waves=[33, 66, 100])
+    ProgramCampaigns(line.operator, line.name).start(
+        {}, id="spring", images=[name], waves=[33, 66, 100]
+    )
 
 
 def finish_campaign(line, name):
-    campaigns = Campaigns(line.desk, line.name)
+    campaigns = ProgramCampaigns(line.operator, line.name)
     for _ in range(3):
         for car in line.fleet:
             car.updates()
         status = campaigns.status("spring")
     assert (status.state, +Counter(status.counts)) == ("complete", {"updated": 3})
     assert [car.runs("brake") for car in line.fleet] == [line.acknowledged[name]] * 3
-    actions = Counter(entry.action for entry in line.desk.audit_log(line.name, 0))
+    actions = Counter(entry.action for entry in line.operator.audit_log(line.name, 0))
     assert (actions["wave-started"], actions["campaign-completed"]) == (2, 1)
-    assert not [r for car in line.desk.vehicles(line.name) for e in car.ecus for r in e.rejections]
+    assert not [
+        r for car in line.operator.vehicles(line.name) for e in car.ecus for r in e.rejections
+    ]
     line.check_serves_what_was_acknowledged()
 
 
@@ -247,7 +251,7 @@ def test_a_release_whose_reply_was_lost_to_a_kill_can_be_published_again(cluster
         cluster.signer.kill()
     with pytest.raises(Unavailable):
         job.result()
-    eventually(lambda: line.desk.images(line.name))
+    eventually(lambda: line.operator.images(line.name))
     revive(cluster)
     line.roll_out(line.publish(1))
     line.check_serves_what_was_acknowledged()
@@ -273,7 +277,7 @@ def test_a_kill_of_the_edge_in_mid_publish(cluster, meanwhile):
 def test_a_kill_in_mid_campaign(cluster, meanwhile, victim):
     line = Line(cluster, vehicles=3)
     start_campaign(line, name := line.publish(1, LARGE))
-    campaigns = Campaigns(line.desk, line.name)
+    campaigns = ProgramCampaigns(line.operator, line.name)
     waves = {member.vehicle: member.wave for member in campaigns.members("spring", None)}
     first, second, _ = sorted(line.fleet, key=lambda car: waves[car.name])
     if victim in ("store", "edge"):

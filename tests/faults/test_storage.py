@@ -10,12 +10,12 @@ from contextlib import ExitStack, closing
 import pytest
 from minio import Minio
 
-from cloud_repo.blobs import FolderStore, S3Store
-from cloud_repo.database import Database, database_url
+from cloud_repo.storage.blobs import FolderStore, S3Store
+from cloud_repo.storage.database import Database, database_url
 from oem_signer.api import Rotation
 from oem_signer.vault import Vault
 from ota_core import Unavailable
-from ota_core.files import draft_of
+from ota_core.io.files import draft_of
 from support import servers
 from support.cloud import PROGRAM, running_cloud
 from support.enrolled import enrolled_car

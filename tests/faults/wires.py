@@ -6,7 +6,7 @@ import threading
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from ota_service.serve import listen
+from ota_service.server.serve import listen
 
 UP, DOWN = "to the server", "from the server"
 

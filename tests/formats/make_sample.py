@@ -63,8 +63,8 @@ def main():
     with tempfile.TemporaryDirectory() as name, tarfile.open(out, "x:gz") as archive:
         folder = Path(name)
         (folder / "scenario.yaml").write_text(SCENARIO)
-        with running_stack(folder) as operator:
-            variables = environment(PQOTA_DATA_DIR=str(operator.data))
+        with running_stack(folder) as pqota_up:
+            variables = environment(PQOTA_DATA_DIR=str(pqota_up.data))
             variables["PATH"] = f"{Path(sys.executable).parent}:{variables['PATH']}"
             subprocess.run(["sh", "-exc", COMMANDS], cwd=folder, env=variables, check=True)
         archive.add(folder, ".", filter=anonymous)

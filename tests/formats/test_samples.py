@@ -62,31 +62,31 @@ def test_the_stack_goes_on_updating_its_vehicles(folder, source):
     if source == "backup":
         (folder / "stack").rename(folder / "lost")
         pqota("backup", "restore", "stack.pqbackup", "--data", "stack", cwd=folder)
-    with running_stack(folder) as operator:
+    with running_stack(folder) as pqota_up:
         settings = folder / "car-1" / "vehicle.toml"
-        settings.write_text(f'{settings.read_text()}\n[server]\nurl = "{operator.url}"\n')
-        assert operator.show("sedan", "car-1")["ecus"][0]["installed"]["name"] == "gateway-1"
-        assert "root-published" in operator.run("program", "audit", "sedan").stdout
+        settings.write_text(f'{settings.read_text()}\n[server]\nurl = "{pqota_up.url}"\n')
+        assert pqota_up.show("sedan", "car-1")["ecus"][0]["installed"]["name"] == "gateway-1"
+        assert "root-published" in pqota_up.run("program", "audit", "sedan").stdout
 
-        operator.publish("sedan", b"second\n", "gateway", 2, "--vehicle", "car-1")
+        pqota_up.publish("sedan", b"second\n", "gateway", 2, "--vehicle", "car-1")
         assert "installed gateway-2" in agent(folder, "car-1", "update")
         assert (folder / "car-1/state/current").read_text() == "second\n"
         if source == "backup":
             return
 
         # An unused provisioning file, and the old package from the store.
-        provisions = json.loads((folder / "car-2.json").read_text()) | {"url": operator.url}
+        provisions = json.loads((folder / "car-2.json").read_text()) | {"url": pqota_up.url}
         (folder / "car-2.json").write_text(json.dumps(provisions))
         agent(folder, "car-2", "provision", "car-2.json")
         agent(folder, "car-2", "update")
         assert (folder / "car-2/state/current").read_text() == "first\n"
 
         # The vehicle still holds its versions, so the old capture is a rollback.
-        operator.run("attack", "start", "rollback", "--vehicle=car-1", "--capture=capture.zip")
+        pqota_up.run("attack", "start", "rollback", "--vehicle=car-1", "--capture=capture.zip")
         assert "metadata-rollback" in agent(folder, "car-1", "update", status=1)
 
         custody = ["--holder", "holder.pub", "--threshold", 1, "--out", "proposal.json"]
-        operator.run("root", "propose", "--program", "sedan", *custody)
+        pqota_up.run("root", "propose", "--program", "sedan", *custody)
         signing = ["--key", "holder.key", "--passphrase-file", "passphrase", "--out", "holder.sig"]
-        operator.run("root", "sign", "proposal.json", *signing)
-        operator.run("root", "publish", "holder.sig", "--program", "sedan")
+        pqota_up.run("root", "sign", "proposal.json", *signing)
+        pqota_up.run("root", "publish", "holder.sig", "--program", "sedan")

@@ -13,7 +13,7 @@ from cloud_repo.api import Registration
 from cloud_repo.campaigns.api import NewCampaign
 from oem_signer.api import ImageDetails
 from ota_core.uptane.enrolment import ProvisionedEcu
-from ota_service.programs import NewProgram
+from ota_service.messages.programs import NewProgram
 from pqota.stack.clients import SERVICE_NAMES
 from pqota.stack.embedded import embedded_stack
 from support.command import environment

@@ -17,7 +17,8 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric import mldsa
 from typer.testing import CliRunner
 
-from ota_core import InvalidInput, _native, liboqs
+from ota_core import InvalidInput, _native
+from ota_core.crypto import liboqs
 from pqota.cli.tree import app
 from support import newhope
 from support.requirements import lacking

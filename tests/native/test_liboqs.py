@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from ota_core import liboqs
+from ota_core.crypto import liboqs
 from support.requirements import lacking
 from support.vectors import ALGORITHMS, ML_DSA
 

@@ -16,9 +16,9 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed448, rsa
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat, load_pem_public_key
 
 from ota_core import InvalidInput
-from ota_core.algorithms import ALGORITHMS, DEFAULT_SUITE, Family
-from ota_core.fields import check_hardware_id
-from ota_core.keygen import load_private_key
+from ota_core.config.fields import check_hardware_id
+from ota_core.crypto.algorithms import ALGORITHMS, DEFAULT_SUITE, Family
+from ota_core.keys.generation import load_private_key
 from ota_core.package.layout import DigestMode
 from ota_core.package.signing import write_package
 from pqota.cli.packages import read_keys
@@ -26,7 +26,7 @@ from support.command import pqota
 from support.keys import key, suite_keys
 from support.requirements import lacking
 
-OPENSSL_KEYS = Path(__file__).parents[1] / "ota_core/openssl_keys"
+OPENSSL_KEYS = Path(__file__).parents[1] / "ota_core/keys/openssl_keys"
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from ota_core.algorithms import ALGORITHMS, DEFAULT_SUITE, Suite
+from ota_core.crypto.algorithms import ALGORITHMS, DEFAULT_SUITE, Suite
 from ota_core.package.layout import DigestMode
 from ota_core.package.signing import write_package
 from support.keys import key, suite_keys

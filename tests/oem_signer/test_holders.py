@@ -9,13 +9,13 @@ from cloud_repo.api import Expiries
 from oem_signer.api import Endorsements, RootChange, Rotation
 from oem_signer.drafting import add_root
 from oem_signer.holders import Custody
-from ota_core.algorithms import Suite
+from ota_core.crypto.algorithms import Suite
 from ota_core.errors import InvalidInput, Rejected
 from ota_core.uptane.layout import KeyRole, MetadataName, Repository, Role
 from ota_core.uptane.messages import Capabilities
 from ota_core.uptane.trust import Trust
-from ota_service.errors import Conflict
-from ota_service.programs import NextKeys
+from ota_service.messages.errors import Conflict
+from ota_service.messages.programs import NextKeys
 from pqota.operator import holder
 from support.cloud import PROGRAM, running_cloud
 

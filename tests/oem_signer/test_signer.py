@@ -13,9 +13,9 @@ from ota_core.uptane.metadata import epoch_of, parse
 from ota_core.uptane.targets import Target, entries
 from ota_core.uptane.trust import Trust
 from ota_core.uptane.tuf_keys import key_id
-from ota_service.client import ServiceClient
-from ota_service.errors import Conflict, NotFound
-from ota_service.programs import NewProgram
+from ota_service.client.service import ServiceClient
+from ota_service.messages.errors import Conflict, NotFound
+from ota_service.messages.programs import NewProgram
 from support.cloud import PROGRAM, TOKEN, Supplier, delegation, running_cloud
 from support.keys import key
 from support.serving import http, serving

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from ota_core.algorithms import Suite
-from ota_core.keygen import generate_keys
+from ota_core.crypto.algorithms import Suite
+from ota_core.keys.generation import generate_keys
 from ota_core.package.signing import write_package
 from ota_core.uptane import issuing
 from ota_core.uptane.envelope import Envelope, seal

@@ -3,18 +3,22 @@
 from contextlib import contextmanager, suppress
 
 from ota_core import Rejected, Unavailable
-from ota_core.algorithms import ALGORITHMS, Suite
-from vehicle_client.ecu import Ecu
+from ota_core.crypto.algorithms import ALGORITHMS, Suite
+from vehicle_client.ecu.checks import Ecu
+from vehicle_client.ecu.provisioning import provision
+from vehicle_client.ecu.state import EcuConfig, VerificationMode
+from vehicle_client.link.secondary import Secondary
 from vehicle_client.ports import Hardware
-from vehicle_client.primary import Primary
-from vehicle_client.provisioning import provision
-from vehicle_client.secondary import Secondary
+from vehicle_client.primary.ucm.journal import Journal
+from vehicle_client.primary.update import Primary
 from vehicle_client.simulation.hardware import Conditions, MemoryStorage
-from vehicle_client.state import EcuConfig, Verification
-from vehicle_client.ucm.journal import Journal
-from vehicle_client.uplink import Server, Uplink
+from vehicle_client.uplink.requests import Server, Uplink
 
-LEVELS = {"gateway": Verification.FULL, "brake": Verification.PARTIAL, "cockpit": Verification.FULL}
+LEVELS = {
+    "gateway": VerificationMode.FULL,
+    "brake": VerificationMode.PARTIAL,
+    "cockpit": VerificationMode.FULL,
+}
 
 
 class MemoryFiles:

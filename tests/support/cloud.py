@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 
 from cloud_repo.api import Assignment, Enrolment, NewEcu, NewVehicle
 from cloud_repo.app import create_app
-from cloud_repo.blobs import FolderStore
-from cloud_repo.database import Database, database_url
 from cloud_repo.service import CloudRepository
+from cloud_repo.storage.blobs import FolderStore
+from cloud_repo.storage.database import Database, database_url
 from oem_signer.api import ImageDetails, SupplierDelegation
 from oem_signer.repository import RepositoryLink
 from oem_signer.signer import Signer
@@ -17,8 +17,8 @@ from oem_signer.vault import Vault
 from ota_core.uptane.issuing import issue_targets
 from ota_core.uptane.messages import EcuReport, VehicleManifest
 from ota_core.uptane.tuf_keys import signers
-from ota_service.client import ServiceClient
-from ota_service.programs import NewProgram
+from ota_service.client.service import ServiceClient
+from ota_service.messages.programs import NewProgram
 from support.keys import suite_keys
 from support.serving import serving
 

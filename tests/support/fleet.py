@@ -6,11 +6,11 @@ from cloud_repo.api import Provisions, Readmission, Registration
 from ota_core.uptane.enrolment import EnrolmentRequest, ProvisionedEcu
 from ota_core.uptane.layout import Routes
 from support.car import LEVELS, Car, Wire
-from vehicle_client.ecu import Ecu
-from vehicle_client.primary import Primary
-from vehicle_client.secondary import Secondary
-from vehicle_client.state import EcuConfig
-from vehicle_client.uplink import Server, Uplink
+from vehicle_client.ecu.checks import Ecu
+from vehicle_client.ecu.state import EcuConfig
+from vehicle_client.link.secondary import Secondary
+from vehicle_client.primary.update import Primary
+from vehicle_client.uplink.requests import Server, Uplink
 
 
 class Vehicle(Car):

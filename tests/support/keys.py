@@ -2,8 +2,8 @@
 
 import functools
 
-from ota_core.algorithms import Suite, algorithm_named
-from ota_core.keygen import simulation_key
+from ota_core.crypto.algorithms import Suite, algorithm_named
+from ota_core.keys.generation import simulation_key
 
 _made_once = functools.cache(simulation_key)
 

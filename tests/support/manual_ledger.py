@@ -65,7 +65,7 @@ LEDGER = [
     Covered("README.md", "docker compose up", COMPOSE),
     Covered("README.md", "my.yaml", COMPOSE),
     NotRun("docs/architecture.md", "signer", TEXT),
-    Covered("docs/benchmarks.md", "--import", "tests/bench/test_command.py"),
+    Covered("docs/benchmarks.md", "--import", "tests/pqota/bench/test_command.py"),
     NotRun("docs/benchmarks.md", "pqota-verify bench", BOARD),
     NotRun("docs/benchmarks.md", "sed -i", "rewrites the page"),
     Covered("docs/boards/building.md", "make board", "tests/board/test_build.py"),
@@ -98,7 +98,7 @@ LEDGER = [
     NotRun("docs/scale.md", "--ray", "needs a Ray cluster"),
     NotRun("docs/tutorial.md", "pip install", SLOW),
     *(
-        Covered("docs/tutorial.md", words, "tests/agent/test_tutorial.py")
+        Covered("docs/tutorial.md", words, "tests/vehicle_client/board/test_tutorial.py")
         for words in ("up\nVehicles", "create", "provision", "'good", "show", "'broken")
     ),
     NotRun("docs/vehicle.md", "systemctl", BOARD),

@@ -11,7 +11,7 @@ from support.command import PQOTA, environment, pqota
 
 
 @dataclass
-class Operator:
+class RunningStack:
     folder: Path  # where commands run
     url: str
     process: subprocess.Popen
@@ -64,7 +64,7 @@ def running_stack(folder, *options):
             line = process.stdout.readline()
             watchdog.cancel()
             assert line.startswith("Vehicles connect to "), log.read_text()
-            yield Operator(folder, line.split()[3], process)
+            yield RunningStack(folder, line.split()[3], process)
         finally:
             watchdog.cancel()
             process.terminate()

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import urllib3
 
-from ota_service.serve import listen, new_server
+from ota_service.server.serve import listen, new_server
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from itertools import takewhile
 from typer.main import get_command
 
 from pqota.cli.tree import app
-from vehicle_client.usage import parser_for
+from vehicle_client.cli.usage import parser_for
 
 PQOTA_TREE = get_command(app)
 OPERATORS = set("|&;<>")

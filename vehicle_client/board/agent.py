@@ -10,25 +10,25 @@ from typing import Literal
 from pydantic import BaseModel
 
 from ota_core.errors import InvalidInput, Unavailable, suggest
-from ota_core.files import PRIVATE, make_folder
+from ota_core.io.files import PRIVATE, make_folder
 from ota_core.uptane.enrolment import ProvisionedEcu
 from ota_core.uptane.layout import VEHICLE_HEADER, Routes
 from vehicle_client.board.files import FileSlots, FolderDownloads, FolderStorage
 from vehicle_client.board.hooks import CommandHooks
 from vehicle_client.board.link import HttpLink
-from vehicle_client.board.settings import Settings
-from vehicle_client.ecu import Ecu
-from vehicle_client.http_transport import HttpTransport, dateless_tls, new_connections
+from vehicle_client.board.settings import AgentSettings
+from vehicle_client.ecu.checks import Ecu
+from vehicle_client.ecu.state import EcuConfig, VerificationMode
 from vehicle_client.ports import Hardware
-from vehicle_client.primary import Primary
+from vehicle_client.primary.update import Primary
 from vehicle_client.records import read_record
-from vehicle_client.state import EcuConfig, Verification
-from vehicle_client.uplink import Server, Uplink
+from vehicle_client.uplink.http_transport import HttpTransport, dateless_tls, new_connections
+from vehicle_client.uplink.requests import Server, Uplink
 
 _RECORD = "vehicle.json"
 
 
-class Membership(BaseModel):
+class EnrolmentRecord(BaseModel):
     """What an ECU keeps of its provisioning file. The token is not among it."""
 
     format: Literal[1] = 1
@@ -42,7 +42,7 @@ class Membership(BaseModel):
 
 
 class Agent:
-    def __init__(self, settings: Settings, environment: Mapping[str, str]) -> None:
+    def __init__(self, settings: AgentSettings, environment: Mapping[str, str]) -> None:
         self.settings = settings
         self.storage = FolderStorage(settings.state_dir)
         self.hardware = Hardware(
@@ -68,22 +68,22 @@ class Agent:
                 draft.unlink()
             yield
 
-    def keep(self, membership: Membership) -> None:
-        self.storage.write(_RECORD, membership.model_dump_json().encode())
+    def keep(self, enrolment: EnrolmentRecord) -> None:
+        self.storage.write(_RECORD, enrolment.model_dump_json().encode())
 
-    def membership(self) -> Membership:
+    def enrolment(self) -> EnrolmentRecord:
         if self.storage.read(_RECORD) is None:
             folder = self.settings.state_dir
             raise InvalidInput(f"{folder} holds no ECU: run `pqota-vehicle provision` first")
-        return read_record(Membership, self.storage, _RECORD)
+        return read_record(EnrolmentRecord, self.storage, _RECORD)
 
     def ecu(self) -> Ecu:
-        membership, verification = self.membership(), self.settings.verification
-        own = membership.own
-        if own.primary and verification is not Verification.FULL:
+        enrolment, verification = self.enrolment(), self.settings.verification
+        own = enrolment.own
+        if own.primary and verification is not VerificationMode.FULL:
             raise InvalidInput("a Primary always does full verification")
         config = EcuConfig(
-            membership.vehicle,
+            enrolment.vehicle,
             own.id,
             own.hardware,
             verification,
@@ -94,28 +94,28 @@ class Agent:
         return Ecu(config, self.hardware)
 
     @contextmanager
-    def primary(self, membership: Membership | None = None) -> Iterator[Primary]:
+    def primary(self, enrolment: EnrolmentRecord | None = None) -> Iterator[Primary]:
         """With connections of its own, since idle ones do not last from one poll to the next."""
-        membership, settings = membership or self.membership(), self.settings.server
-        with new_connections(dateless_tls(membership.ca_certificate)) as connections:
-            headers = {VEHICLE_HEADER: membership.vehicle}
+        enrolment, settings = enrolment or self.enrolment(), self.settings.server
+        with new_connections(dateless_tls(enrolment.ca_certificate)) as connections:
+            headers = {VEHICLE_HEADER: enrolment.vehicle}
             server, *mirrors = (
                 Server(
                     HttpTransport(connections, url, headers, stall_seconds=settings.stall_seconds),
                     time.monotonic,
                 )
-                for url in (settings.url or membership.url, *settings.mirrors)
+                for url in (settings.url or enrolment.url, *settings.mirrors)
             )
             yield Primary(
                 self.ecu(),
                 self.storage,
                 FolderDownloads(self.settings.downloads_dir),
-                Uplink(Routes(membership.program, membership.vehicle), server, mirrors),
-                self._links(membership),
+                Uplink(Routes(enrolment.program, enrolment.vehicle), server, mirrors),
+                self._links(enrolment),
             )
 
-    def _links(self, membership: Membership) -> dict[str, HttpLink]:
-        secondaries = [ecu for ecu in membership.ecus if not ecu.primary]
+    def _links(self, enrolment: EnrolmentRecord) -> dict[str, HttpLink]:
+        secondaries = [ecu for ecu in enrolment.ecus if not ecu.primary]
         urls: dict[str, str] = {}
         for name, url in self.settings.secondaries.items():
             if urls.setdefault(known := named_ecu(name, secondaries).id, url) != url:
@@ -123,7 +123,7 @@ class Agent:
         if missing := [ecu for ecu in secondaries if ecu.id not in urls]:
             line = f'"{missing[0].id}" = "http://HOST:PORT"'
             raise InvalidInput(f"the settings need an address under [secondaries]: {line}")
-        return {name: HttpLink(url, membership.link_key) for name, url in urls.items()}
+        return {name: HttpLink(url, enrolment.link_key) for name, url in urls.items()}
 
 
 def named_ecu(name: str | None, ecus: list[ProvisionedEcu]) -> ProvisionedEcu:

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ota_core.errors import Unavailable
-from ota_core.files import PRIVATE, make_folder, sync_folder, write_atomically
-from ota_core.streams import ChunkReader, file_chunks
+from ota_core.io.files import PRIVATE, make_folder, sync_folder, write_atomically
+from ota_core.io.streams import ChunkReader, file_chunks
 from vehicle_client.ports import Sink, Slot
 
 _RESERVE_BYTES = 1024 * 1024  # left free for the agent's own records

@@ -14,9 +14,9 @@ from typing import Literal
 from pydantic import BaseModel
 
 from ota_core.errors import Unavailable
-from ota_core.fields import printable
-from ota_core.files import make_folder, sync_folder
-from vehicle_client.board.settings import Settings
+from ota_core.io.files import make_folder, sync_folder
+from ota_core.io.text import printable
+from vehicle_client.board.settings import AgentSettings
 from vehicle_client.ports import Slot, Storage
 from vehicle_client.records import read_record
 
@@ -44,7 +44,7 @@ class _Outcome:
 
 class CommandHooks:
     def __init__(
-        self, settings: Settings, storage: Storage, environment: Mapping[str, str]
+        self, settings: AgentSettings, storage: Storage, environment: Mapping[str, str]
     ) -> None:
         self._settings = settings
         self._commands = settings.hooks

@@ -6,21 +6,21 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from ota_core.algorithms import Suite
+from ota_core.config.fields import first_problem
+from ota_core.crypto.algorithms import Suite
 from ota_core.errors import InvalidInput, Rejected, Unavailable, concerning
-from ota_core.fields import first_problem
-from ota_core.inputs import read_small_file
+from ota_core.io.inputs import read_small_file
 from ota_core.uptane.enrolment import EnrolmentRequest, ProvisionedEcu, ProvisioningFile
 from ota_core.uptane.identity import identity_suite
 from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.trust import Trust
-from vehicle_client.anchor import shelf_of
-from vehicle_client.board.agent import Agent, Membership
-from vehicle_client.http_transport import check_url, dateless_tls
-from vehicle_client.members import LinkedSecondary
-from vehicle_client.primary import Primary
-from vehicle_client.provisioning import provision
-from vehicle_client.state import StateRecord
+from vehicle_client.board.agent import Agent, EnrolmentRecord
+from vehicle_client.ecu.provisioning import provision
+from vehicle_client.ecu.root_chain import metadata_folder
+from vehicle_client.ecu.state import StateRecord
+from vehicle_client.primary.ecu_handles import SecondaryHandle
+from vehicle_client.primary.update import Primary
+from vehicle_client.uplink.http_transport import check_url, dateless_tls
 
 _MAX_FILE_BYTES = 32 * 1024 * 1024
 _REFUSALS = (400, 403, 404, 409, 422)
@@ -49,7 +49,7 @@ def read_provisioning_file(path: Path) -> ProvisioningFile:
 
 def join(agent: Agent, file: ProvisioningFile, own: ProvisionedEcu) -> None:
     """An ECU that has its identity keeps it, and its fuses."""
-    membership = Membership(
+    enrolment = EnrolmentRecord(
         **file.model_dump(include={"program", "vehicle", "url", "ca_certificate", "ecus"}),
         link_key=hashlib.sha256(f"pqota link\0{file.token}".encode()).hexdigest(),
         own=own,
@@ -57,16 +57,16 @@ def join(agent: Agent, file: ProvisioningFile, own: ProvisionedEcu) -> None:
     if StateRecord.exists(agent.storage):
         _require_same_ecu(agent, file, own)
     else:
-        agent.keep(membership)
+        agent.keep(enrolment)
         identity = identity_suite(Suite.parse(file.suite), agent.settings.known_algorithms)
         provision(agent.hardware, file.metadata, file.time, identity)
     if own.primary:
-        with agent.primary(membership) as primary:
+        with agent.primary(enrolment) as primary:
             try:
                 _enrol(primary, file.token)
             except Unavailable as trouble:
                 raise Unavailable(f"not enrolled yet, so run this again: {trouble}") from None
-    agent.keep(membership)  # last, so that a refused file changes nothing on an enrolled ECU
+    agent.keep(enrolment)  # last, so that a refused file changes nothing on an enrolled ECU
 
 
 def _trust(file: ProvisioningFile, repository: Repository) -> Trust:
@@ -77,9 +77,11 @@ def _trust(file: ProvisioningFile, repository: Repository) -> Trust:
 
 
 def _require_same_ecu(agent: Agent, file: ProvisioningFile, own: ProvisionedEcu) -> None:
-    known = agent.membership()
+    known = agent.enrolment()
     root = _trust(file, Repository.DIRECTOR).root
-    held = shelf_of(agent.storage, Repository.DIRECTOR).read(MetadataName(Role.ROOT, root.version))
+    held = metadata_folder(agent.storage, Repository.DIRECTOR).read(
+        MetadataName(Role.ROOT, root.version)
+    )
     if (known.program, known.own) != (file.program, own):
         clash = f"as {known.own.id} in program {known.program}"
     elif held not in (None, root.data):
@@ -97,7 +99,7 @@ def _enrol(primary: Primary, token: str) -> None:
     """Spend the token on the public keys of every ECU in the vehicle."""
     keys = {primary.ecu.config.id: [key.public.to_pem() for key in primary.ecu.identity]}
     for name, link in primary.secondaries.items():
-        keys[name] = LinkedSecondary(name, link, primary.ecu).public_keys()
+        keys[name] = SecondaryHandle(name, link, primary.ecu).public_keys()
     request = EnrolmentRequest(token=token, public_keys=keys).model_dump_json().encode()
     with primary.uplink.server.transport.request(primary.uplink.routes.enrolment, request) as reply:
         if 200 <= reply.status < 300:

@@ -15,11 +15,11 @@ from typing import Any
 import urllib3
 
 from ota_core.errors import Unavailable
-from ota_core.fields import printable
-from ota_core.streams import CHUNK_SIZE
-from vehicle_client.http_transport import explain, new_connections
-from vehicle_client.link_protocol import Answer, Operation
+from ota_core.io.streams import CHUNK_SIZE
+from ota_core.io.text import printable
+from vehicle_client.link.protocol import Answer, Operation
 from vehicle_client.ports import Link
+from vehicle_client.uplink.http_transport import explain, new_connections
 
 _log = logging.getLogger(__name__)
 _PREFIX = "/v1/link/"

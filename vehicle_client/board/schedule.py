@@ -24,7 +24,7 @@ class Schedule:
         return base * self._chance.uniform(0.75, 1.25)
 
 
-class Alarm:
+class WakeableSleep:
     """A sleep that SIGUSR1 ends, even if the signal came during the cycle before it."""
 
     def __init__(self) -> None:

@@ -12,17 +12,17 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from ota_core.algorithms import ALGORITHMS, Algorithm, algorithm_named
-from ota_core.encryption import Kem
+from ota_core.config.fields import MAX_COUNTER
+from ota_core.config.forms import Form, choice
+from ota_core.config.units import parse_seconds, parse_size, parse_whole_number
+from ota_core.crypto.algorithms import ALGORITHMS, Algorithm, AlgorithmName, algorithm_named
 from ota_core.errors import InvalidInput
-from ota_core.fields import MAX_COUNTER, AlgorithmName
-from ota_core.forms import Form, choice
-from ota_core.units import parse_seconds, parse_size, parse_whole_number
+from ota_core.package.encryption import Kem
 from ota_core.uptane.enrolment import ProvisionedEcu
 from vehicle_client.board.toml_file import TomlFile
-from vehicle_client.http_transport import check_url
+from vehicle_client.ecu.state import VerificationMode
 from vehicle_client.ports import Slot
-from vehicle_client.state import Verification
+from vehicle_client.uplink.http_transport import check_url
 
 _Text = TypeVar("_Text", str, Path)
 
@@ -118,8 +118,8 @@ class ServerSettings(Form):
 class _File(Form):
     format: Annotated[Literal[1], BeforeValidator(parse_whole_number)] = 1
     ecu: str | None = None
-    verification: Annotated[Verification, BeforeValidator(choice(lambda: Verification))] = (
-        Verification.FULL
+    verification: Annotated[VerificationMode, BeforeValidator(choice(lambda: VerificationMode))] = (
+        VerificationMode.FULL
     )
     algorithms: Algorithms | None = None
     metadata_limit: Size | None = None
@@ -133,11 +133,11 @@ class _File(Form):
     secondaries: dict[str, Url] = {}
 
 
-class Settings(_File):
+class AgentSettings(_File):
     folder: Path  # of the file, which its paths are relative to
 
     @classmethod
-    def load(cls, path: Path) -> "Settings":
+    def load(cls, path: Path) -> "AgentSettings":
         source = TomlFile(path)
         file = source.read(_File)
         folder = path.absolute().parent

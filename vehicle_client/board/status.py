@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from ota_core.image import Image
+from ota_core.package.image import Image
 from vehicle_client.board.agent import Agent
-from vehicle_client.cycle import CycleResult
+from vehicle_client.primary.cycle import CycleResult
+from vehicle_client.primary.ucm.journal import Journal
 from vehicle_client.records import read_record
-from vehicle_client.ucm.journal import Journal
 
 _LAST_CYCLE = "last-cycle.json"
 _HISTORY_LINES = 12
@@ -47,15 +47,15 @@ def describe_cycle(result: CycleResult) -> Iterator[str]:
 
 def status(agent: Agent) -> dict[str, Any]:
     """It reads records alone: no lock, no hook and no network."""
-    ecu, membership = agent.ecu(), agent.membership()
+    ecu, enrolment = agent.ecu(), agent.enrolment()
     state, journal = ecu.state, Journal(agent.storage, lambda: ecu.state.time)
     has_run = agent.storage.read(_LAST_CYCLE) is not None
     return {
         "format": 1,
-        "program": membership.program,
-        "vehicle": membership.vehicle,
-        "ecu": membership.own.id,
-        "primary": membership.own.primary,
+        "program": enrolment.program,
+        "vehicle": enrolment.vehicle,
+        "ecu": enrolment.own.id,
+        "primary": enrolment.own.primary,
         "slot": state.active,
         "installed": ecu.slots.confirmed,
         "staged": ecu.slots.staged,

@@ -8,9 +8,18 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from ota_core.config.forms import (
+    MAX_DEPTH,
+    TOO_DEEP,
+    Form,
+    Lines,
+    Place,
+    as_typed,
+    explained,
+    mistake_at,
+)
 from ota_core.errors import InvalidInput
-from ota_core.forms import MAX_DEPTH, TOO_DEEP, Form, Lines, Place, as_typed, explained, mistake_at
-from ota_core.inputs import read_small_file
+from ota_core.io.inputs import read_small_file
 
 _MAX_BYTES = 256 * 1024
 _Model = TypeVar("_Model", bound=Form)

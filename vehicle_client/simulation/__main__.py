@@ -5,11 +5,11 @@ import time
 from fastapi import FastAPI
 
 from ota_core.uptane.layout import VEHICLE_HEADER
-from ota_service.serve import run_service
-from ota_service.settings import Settings
-from vehicle_client.http_transport import HttpTransport, check_url, new_connections
+from ota_service.server.serve import run_service
+from ota_service.server.settings import Settings
 from vehicle_client.simulation.app import create_app
 from vehicle_client.simulation.host import VehicleHost
+from vehicle_client.uplink.http_transport import HttpTransport, check_url, new_connections
 
 
 def build_app(settings: Settings) -> FastAPI:

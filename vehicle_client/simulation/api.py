@@ -4,13 +4,14 @@ from enum import StrEnum
 
 from pydantic import AwareDatetime, Field
 
-from ota_core.encryption import Kem
-from ota_core.fields import AlgorithmName, EcuId, HardwareId, Name, Sha256, SuiteName
-from ota_core.image import Image
+from ota_core.config.fields import EcuId, HardwareId, Name, Sha256
+from ota_core.crypto.algorithms import AlgorithmName, SuiteName
+from ota_core.package.encryption import Kem
+from ota_core.package.image import Image
 from ota_core.uptane.layout import Repository
-from ota_service.programs import Message
-from vehicle_client.cycle import CycleResult
-from vehicle_client.state import Verification
+from ota_service.messages.programs import Message
+from vehicle_client.ecu.state import VerificationMode
+from vehicle_client.primary.cycle import CycleResult
 
 
 class ClientKind(StrEnum):
@@ -19,28 +20,28 @@ class ClientKind(StrEnum):
     UNPROTECTED = "unprotected"
 
 
-class EcuSpec(Message):
+class EcuOrder(Message):
     id: EcuId
     hardware: HardwareId
     primary: bool
-    verification: Verification
+    verification: VerificationMode
     flashed: Image | None
     algorithms: list[AlgorithmName] | None = None  # None for all
     metadata_limit: int | None = None
     encryption: Kem | None = None
 
 
-class VehicleSpec(Message):
+class VehicleOrder(Message):
     id: Name
     client: ClientKind
-    ecus: list[EcuSpec]
+    ecus: list[EcuOrder]
 
 
 class FactoryOrder(Message):
     suite: SuiteName
     roots: dict[Repository, str]
     time: AwareDatetime
-    vehicles: list[VehicleSpec]
+    vehicles: list[VehicleOrder]
     unhealthy_images: list[Sha256]
     algorithms_by_image: dict[Sha256, list[AlgorithmName]] = {}  # noqa: RUF012
 
@@ -90,7 +91,7 @@ class Intrusions(Message):
     vehicles: dict[Name, Intrusion]
 
 
-class Link(Message):
+class LinkQuality(Message):
     """A vehicle's connection, for one poll."""
 
     bytes_per_second: float = Field(gt=0)  # what the client's speed floor sees; nothing waits
@@ -99,7 +100,7 @@ class Link(Message):
 
 
 class PollOrder(Message):
-    vehicles: dict[Name, Link]
+    vehicles: dict[Name, LinkQuality]
 
 
 class RunningImage(Message):
@@ -109,7 +110,7 @@ class RunningImage(Message):
     release: int
 
 
-class Running(Message):
+class RunningImages(Message):
     ecus: dict[EcuId, RunningImage | None]
 
 
@@ -121,7 +122,7 @@ class Traffic(Message):
     bytes_up: int
 
 
-class Beliefs(Message):
+class TrustedState(Message):
     """Read from the Primary's storage."""
 
     time: AwareDatetime
@@ -140,7 +141,7 @@ class Poll(Message):
     drops: int = 0  # requests that its link broke
     faults_struck: list[FaultKind]
     running: dict[EcuId, RunningImage | None]
-    beliefs: Beliefs
+    beliefs: TrustedState
     cpu_seconds: float = 0  # of all its ECUs, on this host
     verification_seconds: float = 0  # the part of that spent checking signatures and packages
 

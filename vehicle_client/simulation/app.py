@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter, FastAPI, Request
 
-from ota_core.fields import Name
-from ota_service.limits import MAX_IMAGE_BYTES
-from ota_service.web import body_chunks, new_app
+from ota_core.config.fields import Name
+from ota_service.messages.limits import MAX_IMAGE_BYTES
+from ota_service.server.app import body_chunks, new_app
 from vehicle_client.simulation.api import (
     FactoryOrder,
     Fault,
@@ -12,7 +12,7 @@ from vehicle_client.simulation.api import (
     Intrusions,
     PollOrder,
     Polls,
-    Running,
+    RunningImages,
     Tokens,
     X25519Keys,
 )
@@ -35,7 +35,7 @@ def create_app(host: VehicleHost, token: str) -> FastAPI:
         return host.poll(program, order)
 
     @routes.post("/faults")
-    def inflict(program: Name, fault: Fault) -> Running:
+    def inflict(program: Name, fault: Fault) -> RunningImages:
         return host.inflict(program, fault)
 
     @routes.post("/intrusions", status_code=204)
@@ -43,7 +43,7 @@ def create_app(host: VehicleHost, token: str) -> FastAPI:
         host.intrude(program, intrusions)
 
     @routes.post("/swaps")
-    def swap(program: Name, order: FactoryOrder) -> Running:
+    def swap(program: Name, order: FactoryOrder) -> RunningImages:
         return host.swap(program, order)
 
     @routes.post("/enrolments", status_code=204)

@@ -8,32 +8,32 @@ import tempfile
 from collections.abc import Callable, Iterable, Sequence
 
 from ota_core.errors import Unavailable, concerning
-from ota_core.package.layout import Contents, read_unverified
+from ota_core.package.layout import PackageContents, read_unverified
 from ota_core.package.verification import check_release, verify_package
 from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.targets import Target
 from ota_core.uptane.trust import Trust
-from vehicle_client.cycle import Cycle, CycleResult
-from vehicle_client.ecu import Ecu
-from vehicle_client.manifest import send_manifest
+from vehicle_client.ecu.checks import Ecu
+from vehicle_client.ecu.slots import Progress
 from vehicle_client.ports import Sink
+from vehicle_client.primary.cycle import Cycle, CycleResult
+from vehicle_client.primary.manifest import send_manifest
 from vehicle_client.simulation.credulous import CredulousUplink, directed
-from vehicle_client.slots import Progress
-from vehicle_client.uplink import Uplink
+from vehicle_client.uplink.requests import Uplink
 
-OpenPackage = Callable[[Ecu, CredulousUplink, Iterable[bytes], Sink], Contents]
+OpenPackage = Callable[[Ecu, CredulousUplink, Iterable[bytes], Sink], PackageContents]
 
 
 def open_unprotected(
     _ecu: Ecu, _network: CredulousUplink, package: Iterable[bytes], sink: Sink
-) -> Contents:
+) -> PackageContents:
     """Checks nothing."""
     return read_unverified(package, sink)[1]
 
 
 def open_signed_package(
     ecu: Ecu, network: CredulousUplink, package: Iterable[bytes], sink: Sink
-) -> Contents:
+) -> PackageContents:
     """The scheme of La Manna et al.: the OEM's signature, and the release counter."""
     quorums = _latest_image_root(ecu, network).authority(Role.PACKAGE).quorums
     verified = verify_package(package, quorums, sink)
@@ -43,14 +43,14 @@ def open_signed_package(
 
 def _latest_image_root(ecu: Ecu, network: CredulousUplink) -> Trust:
     """It follows key rotations, but takes the Root in its storage on trust: it has no fuses."""
-    shelf, stored = ecu.anchors[Repository.IMAGE].shelf, b""
+    folder, stored = ecu.root_chains[Repository.IMAGE].folder, b""
     version = ecu.state.root_versions[Repository.IMAGE] - 1  # it never records a later one
-    while following := shelf.read(MetadataName(Role.ROOT, version + 1)):
+    while following := folder.read(MetadataName(Role.ROOT, version + 1)):
         version, stored = version + 1, following
     trust = Trust.accepted(stored, ecu.config.algorithms)
     for name, data in network.roots_after(Repository.IMAGE, version).items():
         trust = trust.after_root(data)
-        shelf.write(name, data)
+        folder.write(name, data)
     return trust
 
 

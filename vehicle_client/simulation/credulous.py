@@ -9,11 +9,11 @@ from typing import IO
 from tuf.api.metadata import Snapshot, Targets, Timestamp
 
 from ota_core.errors import Unavailable
-from ota_core.streams import CHUNK_SIZE
+from ota_core.io.streams import CHUNK_SIZE
 from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.metadata import listed_targets, parse
 from ota_core.uptane.targets import Target, entries
-from vehicle_client.uplink import Pace, Uplink
+from vehicle_client.uplink.requests import SpeedFloor, Uplink
 
 
 class CredulousUplink:
@@ -43,7 +43,7 @@ class CredulousUplink:
     def download(self, target: Target, file: IO[bytes]) -> Iterator[bytes]:
         """All that the server sends goes to `file`, and is then read back."""
         server, path = self.uplink.server, self.uplink.routes.target(target.file_name)
-        with server.download(path, 0, Pace(server.stopwatch)) as part:
+        with server.download(path, 0, SpeedFloor(server.stopwatch)) as part:
             file.writelines(part.chunks)
         file.seek(0)
         return iter(lambda: file.read(CHUNK_SIZE), b"")

@@ -6,26 +6,26 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from ota_core.algorithms import ALGORITHMS, Suite, algorithm_named
+from ota_core.crypto.algorithms import ALGORITHMS, Suite, algorithm_named
 from ota_core.errors import Rejected, Unavailable
-from ota_core.streams import sha256_of
+from ota_core.io.streams import sha256_of
 from ota_core.uptane.identity import identity_suite
 from ota_core.uptane.layout import MetadataName, Repository, Role
-from vehicle_client.anchor import shelf_of
-from vehicle_client.ecu import Ecu
+from vehicle_client.ecu.checks import Ecu
+from vehicle_client.ecu.provisioning import provision
+from vehicle_client.ecu.root_chain import metadata_folder
+from vehicle_client.ecu.state import EcuConfig
+from vehicle_client.link.secondary import Secondary
 from vehicle_client.ports import Hardware
-from vehicle_client.provisioning import provision
-from vehicle_client.secondary import Secondary
-from vehicle_client.simulation.api import EcuSpec, FactoryOrder, RunningImage
+from vehicle_client.simulation.api import EcuOrder, FactoryOrder, RunningImage
 from vehicle_client.simulation.hardware import BootLoader, Conditions, MemoryStorage, PooledSlots
-from vehicle_client.state import EcuConfig
 
 
 @dataclass
-class Parts:
+class PersistentParts:
     """All of an ECU that outlasts a reboot, and so all that a copy of it needs."""
 
-    spec: EcuSpec
+    spec: EcuOrder
     config: EcuConfig
     storage: MemoryStorage
     fuses: MemoryStorage
@@ -42,7 +42,7 @@ class Parts:
 class SimulatedEcu:
     """It is also the `Link` to itself."""
 
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: PersistentParts) -> None:
         self.parts = parts
         self._agent: Ecu | None = None
 
@@ -57,7 +57,7 @@ class SimulatedEcu:
 
     @classmethod
     def build(
-        cls, vehicle: str, spec: EcuSpec, order: FactoryOrder, pool: Path, conditions: Conditions
+        cls, vehicle: str, spec: EcuOrder, order: FactoryOrder, pool: Path, conditions: Conditions
     ) -> Self:
         algorithms = tuple(map(algorithm_named, spec.algorithms or ())) or ALGORITHMS
         abilities = (spec.verification, algorithms, spec.metadata_limit, spec.encryption)
@@ -67,7 +67,9 @@ class SimulatedEcu:
             slots.flash("a", spec.flashed.sha256)
         storage, fuses = MemoryStorage(conditions), MemoryStorage(conditions)
         boot_loader = BootLoader(slots, conditions, order.unhealthy_images)
-        parts = Parts(spec, config, storage, fuses, slots, boot_loader, order.algorithms_by_image)
+        parts = PersistentParts(
+            spec, config, storage, fuses, slots, boot_loader, order.algorithms_by_image
+        )
         metadata = {name: {"root.json": root} for name, root in order.roots.items()}
         identity = identity_suite(Suite.parse(order.suite), algorithms)
         provision(parts.hardware, metadata, order.time, identity, spec.flashed)
@@ -89,17 +91,17 @@ class SimulatedEcu:
 
     def plant(self, repository: Repository, roots: Mapping[int, str]) -> None:
         """Straight into the flash, as someone with a debug probe would."""
-        shelf = shelf_of(self.parts.storage, repository)
-        for name in [name for name in self.parts.storage.records if name.startswith(shelf.prefix)]:
+        folder = metadata_folder(self.parts.storage, repository)
+        for name in [name for name in self.parts.storage.records if name.startswith(folder.prefix)]:
             del self.parts.storage.records[name]
         for version, text in roots.items():
-            name = f"{shelf.prefix}{MetadataName(Role.ROOT, version)}"
+            name = f"{folder.prefix}{MetadataName(Role.ROOT, version)}"
             self.parts.storage.records[name] = text.encode()
 
     def root_hashes(self) -> list[str]:
         return [
             sha256_of(
-                [self.agent.anchors[name].shelf.read(MetadataName(Role.ROOT, version)) or b""]
+                [self.agent.root_chains[name].folder.read(MetadataName(Role.ROOT, version)) or b""]
             )
             for name, version in self.agent.state.root_versions.items()
         ]

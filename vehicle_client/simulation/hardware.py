@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from ota_core.streams import file_chunks
-from ota_service.errors import NotFound
+from ota_core.io.streams import file_chunks
+from ota_service.messages.errors import NotFound
 from vehicle_client.board.files import FolderDownloads
 from vehicle_client.ports import Sink, Slot
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ota_core.uptane.layout import Routes
-from ota_service.errors import Conflict, NotFound
+from ota_service.messages.errors import Conflict, NotFound
 from vehicle_client.ports import Stopwatch, Transport
 from vehicle_client.simulation.api import (
     FactoryOrder,
@@ -15,7 +15,7 @@ from vehicle_client.simulation.api import (
     Intrusions,
     PollOrder,
     Polls,
-    Running,
+    RunningImages,
     Tokens,
     X25519Keys,
 )
@@ -63,7 +63,7 @@ class VehicleHost:
             polls = workers.map(SimulatedVehicle.poll, vehicles, order.vehicles.values())
             return Polls(polls=list(polls))
 
-    def inflict(self, program: str, fault: Fault) -> Running:
+    def inflict(self, program: str, fault: Fault) -> RunningImages:
         """What the ECUs run afterwards: a fault may reboot one."""
         vehicles = self._vehicles(program, fault.vehicles)
         for vehicle in vehicles:
@@ -74,7 +74,7 @@ class VehicleHost:
         for vehicle in self._vehicles(program, intrusions.vehicles):
             vehicle.suffer_intrusion(intrusions.vehicles[vehicle.id])
 
-    def swap(self, program: str, order: FactoryOrder) -> Running:
+    def swap(self, program: str, order: FactoryOrder) -> RunningImages:
         """Fit the ECUs of an order in place of those with the same ids."""
         vehicles = self._vehicles(program, [spec.id for spec in order.vehicles])
         for vehicle, spec in zip(vehicles, order.vehicles, strict=True):
@@ -120,7 +120,7 @@ class VehicleHost:
         return pool
 
 
-def _running(vehicles: Iterable[SimulatedVehicle]) -> Running:
-    return Running(
+def _running(vehicles: Iterable[SimulatedVehicle]) -> RunningImages:
+    return RunningImages(
         ecus={name: image for each in vehicles for name, image in each.running().items()}
     )

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 
 from ota_core.uptane.layout import MetadataName, Repository
 from ota_core.uptane.targets import Target
-from vehicle_client.cycle import Cycle, CycleResult
-from vehicle_client.ecu import Ecu
-from vehicle_client.link_protocol import Bundle, Operation
-from vehicle_client.manifest import send_manifest
-from vehicle_client.members import LinkedSecondary, Reporter
+from vehicle_client.ecu.checks import Ecu
+from vehicle_client.link.protocol import Bundle, Operation
 from vehicle_client.ports import Link
+from vehicle_client.primary.cycle import Cycle, CycleResult
+from vehicle_client.primary.ecu_handles import Reporter, SecondaryHandle
+from vehicle_client.primary.manifest import send_manifest
 from vehicle_client.simulation.credulous import CredulousUplink, directed
-from vehicle_client.uplink import Uplink
+from vehicle_client.uplink.requests import Uplink
 
 _Files = Mapping[Repository, Mapping[MetadataName, bytes]]
 
@@ -40,7 +40,7 @@ class RoguePrimary:
                         result.installed[name] = target.image
 
 
-class _Victim(LinkedSecondary):
+class _Victim(SecondaryHandle):
     def force(self, network: CredulousUplink, files: _Files, target: Target) -> None:
         attestation = network.uplink.time([self.new_nonce()])
         held = self._greeted().root_versions

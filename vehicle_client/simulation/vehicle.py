@@ -13,33 +13,33 @@ from typing import Self
 from tuf.api.metadata import Timestamp
 
 from ota_core.errors import InvalidInput, Unavailable
-from ota_core.metering import metered
+from ota_core.io.metering import metered
 from ota_core.uptane.enrolment import EnrolmentRequest
 from ota_core.uptane.layout import MetadataName, Repository, Role, Routes
 from ota_core.uptane.metadata import parse_shared
-from ota_service.errors import Conflict, ErrorReply
-from vehicle_client.cycle import CycleResult
+from ota_service.messages.errors import Conflict, ErrorReply
 from vehicle_client.ports import Stopwatch, Transport
-from vehicle_client.primary import Primary
+from vehicle_client.primary.cycle import CycleResult
+from vehicle_client.primary.update import Primary
 from vehicle_client.simulation.api import (
-    Beliefs,
     ClientKind,
-    EcuSpec,
+    EcuOrder,
     FactoryOrder,
     Fault,
     FaultKind,
     Intrusion,
-    Link,
+    LinkQuality,
     Poll,
     RunningImage,
-    VehicleSpec,
+    TrustedState,
+    VehicleOrder,
 )
 from vehicle_client.simulation.controls import ControlClient, open_signed_package, open_unprotected
 from vehicle_client.simulation.ecu import SimulatedEcu
 from vehicle_client.simulation.hardware import Conditions, PowerCut, SimulatedDownloads
+from vehicle_client.simulation.modem import Modem
 from vehicle_client.simulation.rogue import RoguePrimary
-from vehicle_client.simulation.tap import Tap
-from vehicle_client.uplink import Server, Uplink
+from vehicle_client.uplink.requests import Server, Uplink
 
 _CONTROLS = {
     ClientKind.SIGNED_PACKAGE: open_signed_package,
@@ -71,13 +71,13 @@ class SimulatedVehicle:
         self._kind = client
         self._conditions = conditions
         self._downloads = SimulatedDownloads(connection.downloads, conditions)
-        self._tap = Tap(connection.transport, connection.stopwatch)
-        self._uplink = Uplink(connection.routes, Server(self._tap, self._tap.stopwatch))
+        self._modem = Modem(connection.transport, connection.stopwatch)
+        self._uplink = Uplink(connection.routes, Server(self._modem, self._modem.stopwatch))
         self._one_cycle = threading.Lock()
 
     @classmethod
     def build(
-        cls, spec: VehicleSpec, order: FactoryOrder, pool: Path, connection: Connection
+        cls, spec: VehicleOrder, order: FactoryOrder, pool: Path, connection: Connection
     ) -> Self:
         if sum(ecu.primary for ecu in spec.ecus) != 1:
             raise InvalidInput("a vehicle has exactly one Primary")
@@ -106,14 +106,14 @@ class SimulatedVehicle:
         with self._awake():
             return {name: ecu.running() for name, ecu in self.ecus.items()}
 
-    def swap(self, ecus: Iterable[EcuSpec], order: FactoryOrder, pool: Path) -> None:
+    def swap(self, ecus: Iterable[EcuOrder], order: FactoryOrder, pool: Path) -> None:
         for spec in ecus:
             self.ecus[spec.id] = SimulatedEcu.build(self.id, spec, order, pool, self._conditions)
 
     def enrol(self, token: str) -> None:
         request = EnrolmentRequest(token=token, public_keys=self.public_keys())
         path, body = self._uplink.routes.enrolment, request.model_dump_json().encode()
-        self._tap.reset()  # a workshop has a sound link
+        self._modem.reset()  # a workshop has a sound link
         with self._uplink.server.transport.request(path, body) as response:
             status, reply = response.status, b"".join(response.chunks)
         if status == 400:
@@ -121,9 +121,9 @@ class SimulatedVehicle:
         if status != 204:
             raise Unavailable(f"HTTP status {status} for {path}")
 
-    def poll(self, link: Link) -> Poll:
+    def poll(self, link: LinkQuality) -> Poll:
         with self._awake(), metered() as meter:
-            self._tap.reset(link)
+            self._modem.reset(link)
             armed, started = self._armed_faults(), time.thread_time()
             try:
                 cycle = self._client().update()
@@ -141,11 +141,11 @@ class SimulatedVehicle:
                 cpu_seconds=time.thread_time() - started,
                 verification_seconds=meter.seconds,
                 cycle=cycle,
-                traffic=self._tap.traffic,
-                attacks_read=sorted(self._tap.attacks_read),
-                longest_altered_read=self._tap.longest_altered_read,
-                was_refused=self._tap.was_refused,
-                drops=self._tap.drops,
+                traffic=self._modem.traffic,
+                attacks_read=sorted(self._modem.attacks_read),
+                longest_altered_read=self._modem.longest_altered_read,
+                was_refused=self._modem.was_refused,
+                drops=self._modem.drops,
                 faults_struck=sorted(armed - self._armed_faults()),
                 running={name: ecu.running() for name, ecu in self.ecus.items()},
                 beliefs=self._beliefs(),
@@ -158,7 +158,7 @@ class SimulatedVehicle:
             case FaultKind.POWER_CUT:
                 conditions.writes_until_power_cut = fault.write
             case FaultKind.LINK_DROP:
-                self._tap.drop_at_percent = fault.percent
+                self._modem.drop_at_percent = fault.percent
             case FaultKind.DISK_FULL:
                 conditions.disk_is_full = True
             case FaultKind.MOVING:
@@ -197,14 +197,14 @@ class SimulatedVehicle:
     def _armed_faults(self) -> set[FaultKind]:
         triggers = {
             FaultKind.POWER_CUT: self._conditions.writes_until_power_cut,
-            FaultKind.LINK_DROP: self._tap.drop_at_percent,
+            FaultKind.LINK_DROP: self._modem.drop_at_percent,
         }
         return {kind for kind, trigger in triggers.items() if trigger is not None}
 
-    def _beliefs(self) -> Beliefs:
+    def _beliefs(self) -> TrustedState:
         agent = self._primary.agent
-        stored = agent.anchors[Repository.DIRECTOR].shelf.read(MetadataName(Role.TIMESTAMP))
-        return Beliefs(
+        stored = agent.root_chains[Repository.DIRECTOR].folder.read(MetadataName(Role.TIMESTAMP))
+        return TrustedState(
             time=agent.state.time,
             timestamp_version=parse_shared(Timestamp, stored).version if stored else None,
             root_versions=agent.state.root_versions,

@@ -6,21 +6,21 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
-from ota_core.image import Image as InstalledImage
-from ota_core.keygen import generate_key
-from ota_core.keys import PublicKey
+from ota_core.keys.generation import generate_key
+from ota_core.keys.pairs import PublicKey
+from ota_core.keys.quorum import all_of
+from ota_core.package.image import Image
 from ota_core.package.layout import DigestMode
 from ota_core.package.verification import verify_package
-from ota_core.quorum import all_of
 from pqota.bench import cases
 from pqota.bench.cases import Section
 from pqota.bench.measure.samples import Samples, shuffled
-from pqota.bench.measure.signed import Image, Package, sign
-from vehicle_client.fuses import Fuses
+from pqota.bench.measure.signed import ImageInMemory, PackageInMemory, sign
+from vehicle_client.ecu.fuses import Fuses
+from vehicle_client.ecu.slots import Slots
+from vehicle_client.ecu.state import EcuState, StateRecord
 from vehicle_client.ports import Hardware, Sink, Slot
 from vehicle_client.simulation.hardware import Conditions, MemoryStorage
-from vehicle_client.slots import Slots
-from vehicle_client.state import EcuState, StateRecord
 
 
 class Flash:
@@ -79,12 +79,12 @@ def empty_slots(flash: Flash) -> Slots:
     return Slots(StateRecord(storage, fuses), fuses, hardware)
 
 
-def install(slots: Slots, key: PublicKey, package: Package) -> InstalledImage:
+def install(slots: Slots, key: PublicKey, package: PackageInMemory) -> Image:
     quorums = all_of([key])
     return slots.stage(lambda sink: verify_package(package.chunks, quorums, sink).named("image"))
 
 
-def confirm(slots: Slots, image: InstalledImage) -> None:
+def confirm(slots: Slots, image: Image) -> None:
     slots.verify(image)
     if slots.commit() != image:
         raise RuntimeError("the image was not confirmed, so a boot would check nothing")
@@ -93,7 +93,7 @@ def confirm(slots: Slots, image: InstalledImage) -> None:
 def prepare(samples: Samples) -> Callable[[int], None]:
     # SHA-256 for all three, so that only the signatures differ.
     trials = [
-        (key.public, case, sign([key], Image(size), DigestMode.SHA256))
+        (key.public, case, sign([key], ImageInMemory(size), DigestMode.SHA256))
         for key in map(generate_key, cases.BOOT)
         for case, size in cases.BOOT_IMAGE_BYTES.items()
     ]

@@ -18,14 +18,14 @@ _HELD_KEYS = 256
 
 
 @dataclass(frozen=True)
-class Kem:
+class TimedKem:
     keypair: Callable[[], tuple[bytes, Any]]  # the public key, and the private one
     encapsulate: Callable[[bytes], tuple[bytes, bytes]]  # the reply, and the shared secret
     decapsulate: Callable[[Any, bytes], bytes]
 
 
-def _newhope_kem(variant: str) -> Kem:
-    return Kem(
+def _newhope_kem(variant: str) -> TimedKem:
+    return TimedKem(
         lambda: _newhope.keypair(variant, os.urandom(64)),
         lambda public: _newhope.encapsulate(variant, public, os.urandom(32)),
         lambda private, reply: _newhope.decapsulate(variant, private, reply),
@@ -35,7 +35,7 @@ def _newhope_kem(variant: str) -> Kem:
 def _ml_kem(
     private_type: type[mlkem.MLKEM768PrivateKey | mlkem.MLKEM1024PrivateKey],
     public_type: type[mlkem.MLKEM768PublicKey | mlkem.MLKEM1024PublicKey],
-) -> Kem:
+) -> TimedKem:
     def keypair() -> tuple[bytes, Any]:
         private = private_type.generate()
         return private.public_key().public_bytes_raw(), private
@@ -44,17 +44,17 @@ def _ml_kem(
         shared, reply = public_type.from_public_bytes(public).encapsulate()
         return reply, shared
 
-    return Kem(keypair, encapsulate, lambda private, reply: private.decapsulate(reply))
+    return TimedKem(keypair, encapsulate, lambda private, reply: private.decapsulate(reply))
 
 
 def _diffie_hellman(
     keypair: Callable[[], tuple[bytes, Any]], agree: Callable[[Any, bytes], bytes]
-) -> Kem:
+) -> TimedKem:
     def encapsulate(public: bytes) -> tuple[bytes, bytes]:
         reply, private = keypair()
         return reply, agree(private, public)
 
-    return Kem(keypair, encapsulate, agree)
+    return TimedKem(keypair, encapsulate, agree)
 
 
 def _x25519_keypair() -> tuple[bytes, Any]:
@@ -96,7 +96,7 @@ def prepare(samples: Samples) -> Callable[[int], None]:
     return repeat
 
 
-def time_exchanges(samples: Samples, name: str, kem: Kem) -> None:
+def time_exchanges(samples: Samples, name: str, kem: TimedKem) -> None:
     start = samples.now()
     pairs = [kem.keypair() for _ in range(_BATCH)]
     generated = samples.now()
@@ -111,7 +111,7 @@ def time_exchanges(samples: Samples, name: str, kem: Kem) -> None:
         samples.add_time((Section.EXCHANGE, name, "kem", step), nanoseconds / _BATCH)
 
 
-def _sizes(kem: Kem) -> dict[str, float]:
+def _sizes(kem: TimedKem) -> dict[str, float]:
     public, private = kem.keypair()
     reply, _ = kem.encapsulate(public)
     steps = (kem.keypair, lambda: kem.encapsulate(public), lambda: kem.decapsulate(private, reply))
@@ -137,7 +137,7 @@ class _HeapState(ctypes.Structure):
     )
 
 
-def _heap_per_private_key(kem: Kem) -> int | None:
+def _heap_per_private_key(kem: TimedKem) -> int | None:
     """None where the C library does not say, as only glibc does."""
     heap_state = getattr(ctypes.CDLL(None), "mallinfo2", None)
     if heap_state is None:

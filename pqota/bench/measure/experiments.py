@@ -4,22 +4,22 @@ import functools
 from collections.abc import Callable
 from itertools import product
 
-from ota_core.algorithms import Algorithm
 from ota_core.crypto import prepare as prepare_key
-from ota_core.keygen import is_slow_to_generate, simulation_key
-from ota_core.keys import PublicKey
+from ota_core.crypto.algorithms import Algorithm
+from ota_core.keys.generation import is_slow_to_generate, simulation_key
+from ota_core.keys.pairs import PublicKey
 from pqota.bench import cases
 from pqota.bench.cases import Section
 from pqota.bench.measure.samples import Samples, Timer, shuffled
-from pqota.bench.measure.signed import Check, Image, Package, sign
+from pqota.bench.measure.signed import ImageInMemory, PackageCheck, PackageInMemory, sign
 
 REUSED_KEYS = 3
 
-_Signed = tuple[PublicKey, dict[tuple[str, str], Package]]
+_Signed = tuple[PublicKey, dict[tuple[str, str], PackageInMemory]]
 
 
 def prepare(samples: Samples) -> Callable[[int], None]:
-    images = {size: Image(length) for size, length in cases.IMAGE_BYTES.items()}
+    images = {size: ImageInMemory(length) for size, length in cases.IMAGE_BYTES.items()}
     experiments = list(product(images, cases.MODES))
 
     def signed_afresh(algorithm: Algorithm, holder: int) -> _Signed:
@@ -29,9 +29,11 @@ def prepare(samples: Samples) -> Callable[[int], None]:
             for size, mode in experiments
         }
 
-    def rehearsal(algorithm: Algorithm) -> tuple[PublicKey, Package]:
+    def rehearsal(algorithm: Algorithm) -> tuple[PublicKey, PackageInMemory]:
         key = simulation_key(algorithm, REUSED_KEYS)
-        return key.public, sign([key], Image(1), cases.digest_for(algorithm, cases.PREHASHED))
+        return key.public, sign(
+            [key], ImageInMemory(1), cases.digest_for(algorithm, cases.PREHASHED)
+        )
 
     signed_once = functools.cache(signed_afresh)
     rehearsals = {algorithm: rehearsal(algorithm) for algorithm in cases.EXPERIMENTS}
@@ -52,10 +54,10 @@ def prepare(samples: Samples) -> Callable[[int], None]:
     return repeat
 
 
-def _time(now: Timer, key: PublicKey, package: Package) -> dict[str, int]:
+def _time(now: Timer, key: PublicKey, package: PackageInMemory) -> dict[str, int]:
     """The key starts cold, as it does in the code that the paper timed."""
     start = now()
-    check = Check(prepare_key(key.algorithm, key.raw), package)
+    check = PackageCheck(prepare_key(key.algorithm, key.raw), package)
     opened = now()
     check.hash_image()
     hashed = now()

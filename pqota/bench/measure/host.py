@@ -7,7 +7,8 @@ from pathlib import Path
 
 from cryptography.hazmat.backends.openssl import backend as cryptography_openssl
 
-from ota_core import _native, liboqs
+from ota_core import _native
+from ota_core.crypto import liboqs
 from ota_core.errors import Unavailable
 from pqota.bench.results import Machine
 

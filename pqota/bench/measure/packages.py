@@ -5,22 +5,22 @@ from collections.abc import Callable
 
 from cryptography.hazmat.primitives import hashes
 
-from ota_core.algorithms import Algorithm
-from ota_core.keygen import generate_key
+from ota_core.crypto.algorithms import Algorithm
+from ota_core.keys.generation import generate_key
+from ota_core.keys.quorum import all_of
 from ota_core.package.layout import DigestMode
 from ota_core.package.verification import verify_package
-from ota_core.quorum import all_of
 from pqota.bench import cases
 from pqota.bench.cases import Section
 from pqota.bench.measure.samples import Samples
-from pqota.bench.measure.signed import Check, Image, Package, sign
+from pqota.bench.measure.signed import ImageInMemory, PackageCheck, PackageInMemory, sign
 from pqota.bench.results import Key
 
-_Entrants = dict[Key, Callable[[Package], object]]
+_Entrants = dict[Key, Callable[[PackageInMemory], object]]
 
 
 def prepare(samples: Samples) -> Callable[[int], None]:
-    image = Image(cases.IMAGE_BYTES["L"])
+    image = ImageInMemory(cases.IMAGE_BYTES["L"])
     fields = [_field(algorithm, mode, image) for algorithm, mode in cases.PACKAGES]
 
     def repeat(_index: int) -> None:
@@ -30,16 +30,18 @@ def prepare(samples: Samples) -> Callable[[int], None]:
     return repeat
 
 
-def _field(algorithm: Algorithm, mode: DigestMode, image: Image) -> tuple[_Entrants, Package]:
+def _field(
+    algorithm: Algorithm, mode: DigestMode, image: ImageInMemory
+) -> tuple[_Entrants, PackageInMemory]:
     key = generate_key(algorithm)
     prepared, quorums = key.public.verifier(), all_of([key.public])
 
-    def check(package: Package) -> None:
-        started = Check(prepared, package)
+    def check(package: PackageInMemory) -> None:
+        started = PackageCheck(prepared, package)
         started.hash_image()
         started.finish()
 
-    calls: dict[str, Callable[[Package], object]] = {
+    calls: dict[str, Callable[[PackageInMemory], object]] = {
         "check": check,
         "agent": lambda package: verify_package(package.chunks, quorums),
     }
@@ -53,21 +55,21 @@ def _field(algorithm: Algorithm, mode: DigestMode, image: Image) -> tuple[_Entra
     return named, sign([key], image, mode)
 
 
-def _sha2(image: Image, name: str) -> bytes:
+def _sha2(image: ImageInMemory, name: str) -> bytes:
     digest = hashlib.new(name)
     for chunk in image.chunks:
         digest.update(chunk)
     return digest.digest()
 
 
-def _shake_in_hashlib(image: Image) -> bytes:
+def _shake_in_hashlib(image: ImageInMemory) -> bytes:
     digest = hashlib.shake_256()
     for chunk in image.chunks:
         digest.update(chunk)
     return digest.digest(64)
 
 
-def _shake_in_cryptography(image: Image) -> bytes:
+def _shake_in_cryptography(image: ImageInMemory) -> bytes:
     digest = hashes.Hash(hashes.SHAKE256(64))
     for chunk in image.chunks:
         digest.update(chunk)

@@ -8,12 +8,12 @@ import hashlib
 from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
-from ota_core import _native, liboqs, openssl
-from ota_core.algorithms import Kind
-from ota_core.crypto import verifier
+from ota_core import _native
+from ota_core.crypto import liboqs, openssl, verifier
 from ota_core.crypto._base import bad_signature
-from ota_core.keygen import generate_key
-from ota_core.keys import PrivateKey, PublicKey
+from ota_core.crypto.algorithms import Kind
+from ota_core.keys.generation import generate_key
+from ota_core.keys.pairs import PrivateKey, PublicKey
 from pqota.bench import cases
 from pqota.bench.cases import Section
 from pqota.bench.measure.samples import Samples, shuffled

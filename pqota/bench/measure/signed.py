@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ota_core.crypto import Verifier
-from ota_core.keys import PrivateKey
+from ota_core.io.streams import CHUNK_SIZE
+from ota_core.keys.pairs import PrivateKey
 from ota_core.package.layout import DigestMode, Header, Preamble
 from ota_core.package.verification import check_release
-from ota_core.streams import CHUNK_SIZE
 from pqota.bench.cases import image_of
 
 HARDWARE, RELEASE = "bench", 1
 
 
-class Image:
+class ImageInMemory:
     def __init__(self, size: int) -> None:
         self.data = image_of(size)
         # The content repeats, so one buffer serves throughout, as it does in reading a file.
@@ -30,33 +30,33 @@ class Image:
 
 
 @dataclass(frozen=True)
-class Package:
+class PackageInMemory:
     preamble: Preamble
     prefix: bytes  # what the key signs before the image
-    image: Image
+    image: ImageInMemory
 
     @cached_property
     def chunks(self) -> list[bytes]:
         return [self.preamble.pack(), *self.image.chunks]
 
 
-def sign(keys: Sequence[PrivateKey], image: Image, mode: DigestMode) -> Package:
+def sign(keys: Sequence[PrivateKey], image: ImageInMemory, mode: DigestMode) -> PackageInMemory:
     ids = {key.algorithm.family: key.algorithm.wire_id for key in keys}
     header = Header(ids, mode, HARDWARE, RELEASE, "", len(image.data))
     message = header.signed_prefix() + image.signed_form(mode)
     signatures = {
         key.algorithm.family: key.sign(message, hash_name=mode.scheme_hash) for key in keys
     }
-    return Package(Preamble(header, signatures), header.signed_prefix(), image)
+    return PackageInMemory(Preamble(header, signatures), header.signed_prefix(), image)
 
 
-class Check:
+class PackageCheck:
     """The key, the image, then the verdict: apart, so that each can be timed.
 
     The agent's `verify_package` also parses the header, and takes the image's SHA-256 to name it.
     """
 
-    def __init__(self, key: Verifier, package: Package) -> None:
+    def __init__(self, key: Verifier, package: PackageInMemory) -> None:
         (signature,) = package.preamble.signatures.values()
         self._header = package.preamble.header
         self._chunks = package.image.chunks

@@ -2,19 +2,19 @@
 
 from collections.abc import Callable
 
-from ota_core.algorithms import ALGORITHMS, DEFAULT_SUITE, Kind, Suite
-from ota_core.keygen import simulation_key
+from ota_core.crypto.algorithms import ALGORITHMS, DEFAULT_SUITE, Kind, Suite
+from ota_core.keys.generation import simulation_key
 from ota_core.package.layout import digest_mode_for
 from pqota.bench import cases
 from pqota.bench.cases import Section
 from pqota.bench.measure.samples import Samples
-from pqota.bench.measure.signed import Image, sign
+from pqota.bench.measure.signed import ImageInMemory, sign
 
 
 def prepare(samples: Samples) -> Callable[[int], None]:
     keys = {algorithm: simulation_key(algorithm, 0) for algorithm in ALGORITHMS}
     suites = [*(Suite.of([algorithm]) for algorithm in ALGORITHMS), Suite.parse(DEFAULT_SUITE)]
-    image = Image(cases.IMAGE_BYTES["S"])
+    image = ImageInMemory(cases.IMAGE_BYTES["S"])
 
     def repeat(index: int) -> None:
         for suite in suites:

@@ -8,8 +8,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ota_core.errors import InvalidInput
-from ota_core.fields import printable
-from ota_core.files import draft_of, write_chunks
+from ota_core.io.files import draft_of, write_chunks
+from ota_core.io.text import printable
 from pqota.bench.findings import findings
 from pqota.bench.report.page import render_page
 from pqota.bench.report.tables import Runs, summary

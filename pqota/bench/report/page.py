@@ -7,7 +7,7 @@ from itertools import groupby
 
 import jinja2
 
-from ota_core.fields import printable
+from ota_core.io.text import printable
 from pqota.bench import cases, published
 from pqota.bench.report import charts, tables
 from pqota.bench.report.table import PUBLISHED, Table

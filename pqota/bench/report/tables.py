@@ -6,7 +6,7 @@ from functools import partial
 from itertools import product
 from typing import TypeVar
 
-from ota_core.algorithms import ALGORITHMS, DEFAULT_SUITE, Algorithm
+from ota_core.crypto.algorithms import ALGORITHMS, DEFAULT_SUITE, Algorithm
 from pqota.bench import cases, published
 from pqota.bench.cases import Section
 from pqota.bench.findings import findings
@@ -22,7 +22,7 @@ from pqota.bench.report.table import (
     tabulate,
 )
 from pqota.bench.results import Measurement, Run
-from pqota.bench.targets import Target
+from pqota.bench.targets import SpeedTarget
 from pqota.bench.targets import targets as targets_of
 
 Runs = Mapping[str, Run]
@@ -98,15 +98,15 @@ def verdicts(runs: Runs, *, with_rules: bool = False) -> list[Table]:
 
 
 def targets(runs: Runs) -> list[Table]:
-    def goal(target: Target) -> str:
+    def goal(target: SpeedTarget) -> str:
         return f"{'≥' if target.meaning == 'speed' else '≤'} {target.goal}"
 
-    def ratio(target: Target) -> str:
+    def ratio(target: SpeedTarget) -> str:
         """Rounded against us, so that a miss never reads as the target itself."""
         against_us = math.floor if target.meaning == "speed" else math.ceil
         return f"{against_us(round(100 * target.ratio, 9)) / 100:.2f}"
 
-    def columns(name: str) -> list[Column[Target]]:
+    def columns(name: str) -> list[Column[SpeedTarget]]:
         return [
             label("Case", lambda target: target.case),
             label("Algorithm", lambda target: target.algorithm),

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len
 
-from ota_core.fields import printable
+from ota_core.io.text import printable
 from pqota.bench.report.table import PUBLISHED, Table
 
 _WIDTH = 100

@@ -1,0 +1,1 @@
+"""What the attacker has seen on the path."""

@@ -1,0 +1,200 @@
+"""What an attacker on the path learns about one program, by listening and by asking."""
+
+import threading
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from tuf.api.metadata import Root, Snapshot, Targets, Timestamp
+
+from attacker.recording.capture import Capture, CaptureStore, CheckIn
+from ota_core.errors import Unavailable
+from ota_core.uptane.envelope import Envelope
+from ota_core.uptane.layout import PUBLIC_PREFIX, MetadataName, Repository, Role, Routes
+from ota_core.uptane.messages import EcuReport, TimeAttestation, TimeRequest, VehicleManifest
+from ota_core.uptane.metadata import Document, listed_targets, parse
+from ota_core.uptane.targets import Target, entries
+from ota_service.messages.errors import Conflict
+from ota_service.proxy.relay import Reply, Upstream, VehicleRequest
+
+# A larger package is fetched when an attack wants it, so that no honest poll waits for it.
+_MAX_PREFETCH_BYTES = 64 * 1024 * 1024
+
+
+@dataclass
+class Victim:
+    routes: Routes
+    capture: Capture
+    primary: str = ""
+    reports: list[EcuReport] = field(default_factory=list)  # the latest of each ECU
+    timestamp: Document[Timestamp] | None = None  # the Director's latest
+
+    @property
+    def directed(self) -> list[Target]:
+        return self.capture.directed
+
+
+@dataclass(frozen=True)
+class RecordedMetadata:
+    """A Timestamp, and the files that it leads to."""
+
+    timestamp: Document[Timestamp]
+    snapshot: Document[Snapshot]
+    targets: Document[Targets]
+
+
+class Recorder:
+    def __init__(self, program: str, store: CaptureStore, upstream: Upstream) -> None:
+        self.store = store
+        self._program = program
+        self._prefix = f"{PUBLIC_PREFIX}/{program}/"
+        self._upstream = upstream
+        self._fetching = threading.Lock()
+        self._victims: dict[str, Victim] = {}
+        self._roots: dict[Repository, list[Document[Root]]] = {name: [] for name in Repository}
+
+    def victim(self, vehicle: str) -> Victim:
+        if not (victim := self._victim(vehicle)).reports:
+            raise Conflict(f"the attacker has not seen {vehicle} check in")
+        return victim
+
+    def saw_manifest(self, vehicle: str, data: bytes) -> None:
+        victim = self._victim(vehicle)
+        before = _gist(victim.reports)
+        _note_reports(victim, data)
+        if before != _gist(victim.reports):
+            victim.capture.manifests.append(self.store.keep([data]))
+            self.store.save(victim.capture)
+
+    def saw_root_request(self, vehicle: str, repository: Repository, version: int) -> None:
+        """Only of a vehicle that the Director has accepted: anyone can claim a name."""
+        if vehicle in self._victims or self.store.knows(vehicle):
+            capture = self._victim(vehicle).capture
+            if version - 1 > capture.root_versions.get(repository, 1):
+                capture.root_versions[repository] = version - 1
+                self.store.save(capture)
+
+    def saw_director_timestamp(self, vehicle: str, data: bytes) -> None:
+        victim = self._victim(vehicle)
+        earlier, timestamp = victim.timestamp, parse(Timestamp, data)
+        if earlier is None or earlier.signed.snapshot_meta != timestamp.signed.snapshot_meta:
+            listing = self.listing(victim, Repository.DIRECTOR, data)
+            directed = entries(listing.targets.signed)
+            if not victim.capture.check_ins or directed != victim.directed:
+                self._capture(victim, listing, directed)
+        victim.timestamp = timestamp
+
+    def adopt(self, older: Capture) -> None:
+        """Put a saved capture before what is known, where a replay looks first."""
+        victim = self._victim(older.vehicle)
+        known = victim.capture
+        known.manifests = list(dict.fromkeys(older.manifests + known.manifests))
+        later = [each for each in known.check_ins if each not in older.check_ins]
+        known.check_ins = older.check_ins + later
+        known.root_versions = older.root_versions | known.root_versions
+        self.store.save(known)
+        del self._victims[older.vehicle]
+
+    def replay(self, check_in: CheckIn) -> dict[str, Path]:
+        return {self._prefix + name: self.store.path(sha) for name, sha in check_in.files.items()}
+
+    def package(self, target: Target) -> Path:
+        """As it is sent, which may be encrypted."""
+        path = self.store.path(target.wire.sha256)
+        with self._fetching:
+            if not path.exists():
+                route = Routes(self._program, "").target(target.file_name)
+                self.store.keep(self._get(route).chunks)
+        return path
+
+    def roots(self, victim: Victim, repository: Repository) -> list[Document[Root]]:
+        """The whole genuine chain. It only grows, and is the same for every victim."""
+        with self._fetching:
+            chain = self._roots[repository]
+            while True:
+                name = MetadataName(Role.ROOT, len(chain) + 1)
+                path = victim.routes.metadata(repository, name)
+                reply = self.ask(VehicleRequest.parse("GET", path)) if chain else self._get(path)
+                data = reply.read()
+                if reply.status != 200:
+                    return list(chain)
+                chain.append(parse(Root, data))
+
+    def listing(
+        self, victim: Victim, repository: Repository, timestamp_data: bytes | None = None
+    ) -> RecordedMetadata:
+        def fetch(role: Role, version: int | None = None) -> bytes:
+            return self._get(victim.routes.metadata(repository, MetadataName(role, version))).read()
+
+        timestamp = parse(Timestamp, timestamp_data or fetch(Role.TIMESTAMP))
+        snapshot = parse(Snapshot, fetch(Role.SNAPSHOT, timestamp.signed.snapshot_meta.version))
+        targets = parse(Targets, fetch(Role.TARGETS, listed_targets(snapshot.signed).version))
+        return RecordedMetadata(timestamp, snapshot, targets)
+
+    def published(self, victim: Victim) -> list[Target]:
+        """The packages that the Image repository gives to anyone."""
+        listed = entries(self.listing(victim, Repository.IMAGE).targets.signed)
+        return [target for target in listed if not target.is_encrypted]
+
+    def plain_package(self, target: Target) -> Path:
+        if target.is_encrypted:
+            raise Conflict(f"{target.image.name} is encrypted, so the attacker cannot rework it")
+        return self.package(target)
+
+    def now(self) -> datetime:
+        """The program's time, which the Director tells to anyone."""
+        body = TimeRequest(nonces=["0" * 32]).model_dump_json().encode()
+        reply = self._ok(VehicleRequest.parse("POST", Routes(self._program, "").time, body=body))
+        return TimeAttestation.read_unverified(Envelope.parse(reply.read())).time
+
+    def ask(self, request: VehicleRequest) -> Reply:
+        return self._upstream.forward(request)
+
+    def _capture(self, victim: Victim, director: RecordedMetadata, directed: list[Target]) -> None:
+        listings = {
+            Repository.DIRECTOR: director,
+            Repository.IMAGE: self.listing(victim, Repository.IMAGE),
+        }
+        files = {}
+        for repository, listing in listings.items():
+            for name, data in (
+                (MetadataName(Role.TIMESTAMP), listing.timestamp.data),
+                (MetadataName(Role.SNAPSHOT, listing.snapshot.version), listing.snapshot.data),
+                (MetadataName(Role.TARGETS, listing.targets.version), listing.targets.data),
+            ):
+                path = victim.routes.metadata(repository, name).removeprefix(self._prefix)
+                files[path] = self.store.keep([data])
+        for target in directed:
+            if target.wire.length <= _MAX_PREFETCH_BYTES:
+                self.package(target)
+        victim.capture.check_ins.append(CheckIn(files=files, directed=directed))
+        self.store.save(victim.capture)
+
+    def _victim(self, vehicle: str) -> Victim:
+        if vehicle not in self._victims:
+            victim = Victim(Routes(self._program, vehicle), self.store.load(vehicle))
+            for sha256 in victim.capture.manifests:
+                _note_reports(victim, self.store.path(sha256).read_bytes())
+            self._victims.setdefault(vehicle, victim)
+        return self._victims[vehicle]
+
+    def _get(self, path: str) -> Reply:
+        return self._ok(VehicleRequest.parse("GET", path))
+
+    def _ok(self, request: VehicleRequest) -> Reply:
+        reply = self.ask(request)
+        if reply.status != 200:
+            excerpt = reply.read()[:200]
+            raise Unavailable(f"HTTP status {reply.status} for {request.path}: {excerpt!r}")
+        return reply
+
+
+def _gist(reports: list[EcuReport]) -> object:
+    return {each.ecu: (each.installed, each.capabilities, each.root_versions) for each in reports}
+
+
+def _note_reports(victim: Victim, data: bytes) -> None:
+    manifest = VehicleManifest.read_unverified(Envelope.parse(data))
+    fresh = [EcuReport.read_unverified(envelope) for envelope in manifest.report_envelopes()]
+    silent = [report for report in victim.reports if report.ecu in manifest.silent]
+    victim.primary, victim.reports = manifest.primary, fresh + silent

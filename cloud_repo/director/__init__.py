@@ -1,0 +1,1 @@
+"""The Director repository, and the time service."""

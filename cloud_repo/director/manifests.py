@@ -1,0 +1,76 @@
+"""Deciding whether to believe a vehicle manifest (5.3.2.1). No I/O."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from cloud_repo.inventory.identities import ReportingEcu, present_keys
+from cloud_repo.storage.tables import EcuRow
+from ota_core.errors import Rejected, RejectionCode, concerning
+from ota_core.keys.pairs import PublicKey
+from ota_core.uptane.envelope import Envelope
+from ota_core.uptane.messages import MAX_REPORT_BYTES, EcuReport, VehicleManifest, report_subject
+from ota_core.uptane.tuf_keys import sole_authority
+
+
+@dataclass(frozen=True)
+class VerifiedReport:
+    report: EcuReport
+    keys: list[PublicKey]  # that signed it, which may be new
+
+
+def authentic_manifest(
+    data: bytes, vehicle: str, ecus: Sequence[ReportingEcu]
+) -> tuple[VehicleManifest, dict[str, VerifiedReport]]:
+    """Return it with a report from each ECU that is not silent, or reject the lot."""
+    primary = next(ecu for ecu in ecus if ecu.is_primary)
+    with concerning("manifest"):
+        # Anyone can send one, and parsing comes before the signature check.
+        if len(data) > (limit := (len(ecus) + 1) * MAX_REPORT_BYTES):
+            raise Rejected(RejectionCode.TOO_LARGE, f"it goes on past {limit:,} bytes")
+        outer = Envelope.parse(data)
+        manifest = VehicleManifest.read_unverified(outer)
+        envelopes = manifest.report_envelopes()
+        claims = [EcuReport.read_unverified(envelope) for envelope in envelopes]
+        # Its own report may say that the Primary has new keys.
+        own = next((claim for claim in claims if claim.ecu == primary.id), None)
+        outer.verify(sole_authority(present_keys(primary, own)))
+        if (manifest.vehicle, manifest.primary) != (vehicle, primary.id):
+            raise Rejected(RejectionCode.WRONG_VEHICLE, f"it is from {manifest.primary!r}")
+        senders = [claim.ecu for claim in claims]
+        if sorted(senders + manifest.silent) != sorted(ecu.id for ecu in ecus):
+            detail = "it does not account exactly once for each ECU in the inventory"
+            raise Rejected(RejectionCode.WRONG_VEHICLE, detail)
+        # The Primary's counter is all that keeps the manifest itself from being replayed.
+        if own is None:
+            raise Rejected(RejectionCode.MALFORMED, "it has no report from the Primary")
+    by_sender = dict(zip(senders, zip(envelopes, claims, strict=True), strict=True))
+    heard = [ecu for ecu in ecus if ecu.id in by_sender]
+    return manifest, {ecu.id: _verified(*by_sender[ecu.id], ecu, vehicle) for ecu in heard}
+
+
+def require_fresh(
+    heard: Mapping[str, VerifiedReport], ecus: Sequence[EcuRow], now: datetime, *, is_lax: bool
+) -> None:
+    """Apart from the signatures, since only this needs the vehicle's lock."""
+    for ecu in (each for each in ecus if each.id in heard):
+        report = heard[ecu.id].report
+        with concerning(report_subject(ecu.id)):
+            if report.counter <= ecu.report_counter and not is_lax:
+                raise Rejected(RejectionCode.REPLAYED, f"counter {report.counter} was already used")
+            # An old time is allowed: an ECU that was denied the time must still be able to say so.
+            if report.time > now:
+                raise Rejected(RejectionCode.UNTRUSTED_TIME, "its time has not been attested yet")
+
+
+def _verified(
+    envelope: Envelope, report: EcuReport, ecu: ReportingEcu, vehicle: str
+) -> VerifiedReport:
+    with concerning(report_subject(ecu.id)):
+        keys = present_keys(ecu, report)
+        envelope.verify(sole_authority(keys))
+        if report.vehicle != vehicle:
+            raise Rejected(RejectionCode.WRONG_VEHICLE, f"it is from {report.vehicle!r}")
+        if report.hardware != ecu.hardware:
+            raise Rejected(RejectionCode.WRONG_HARDWARE, f"it is from a {report.hardware!r}")
+    return VerifiedReport(report, keys)

@@ -1,0 +1,171 @@
+"""The Director: signed manifests in, metadata for that one vehicle out; and signed time."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import bindparam, delete, func, select, update
+
+from cloud_repo.campaigns.members import check_in
+from cloud_repo.director.manifests import VerifiedReport, authentic_manifest, require_fresh
+from cloud_repo.inventory.history import remember
+from cloud_repo.inventory.identities import ReportingEcu, set_keys
+from cloud_repo.inventory.readiness import judge_readiness
+from cloud_repo.inventory.vehicles import direct, is_activated, load_in_service
+from cloud_repo.programs.registry import Program, Programs, unique
+from cloud_repo.programs.series import stored_file
+from cloud_repo.storage.statements import PROGRAM, given
+from cloud_repo.storage.tables import EcuKeysRow, EcuRow, ProgramRow, RejectionRow, VehicleRow
+from ota_core.errors import Rejected
+from ota_core.io.text import printable
+from ota_core.uptane.layout import KeyRole, MetadataName, Repository
+from ota_core.uptane.messages import (
+    MAX_DETAIL,
+    EcuReport,
+    Rejection,
+    TimeAttestation,
+    TimeRequest,
+    VehicleManifest,
+)
+from ota_service.messages.errors import Conflict
+
+_REJECTIONS_KEPT = 500  # for each ECU: an attacker on the path can cause one at every poll
+_SENDERS = (
+    select(
+        EcuRow.id,
+        EcuRow.hardware,
+        EcuRow.is_primary,
+        EcuRow.fingerprint,
+        EcuKeysRow.public_keys,
+        ProgramRow.revoked_identities,
+    )
+    .join_from(EcuRow, EcuKeysRow)
+    .join(ProgramRow, ProgramRow.id == EcuRow.program)
+    .where(given(EcuRow.vehicle))
+    .order_by(EcuRow.id)
+)
+_SET_ENCRYPTION_KEY = update(EcuKeysRow).filter_by(program=PROGRAM, ecu=bindparam("id"))
+
+
+class Director:
+    def __init__(self, programs: Programs) -> None:
+        self._programs = programs
+
+    def attest_time(self, program_id: str, request: TimeRequest) -> bytes:
+        with self._programs.reading(program_id) as program:
+            attestation = TimeAttestation(time=program.now, nonces=request.nonces)
+            return attestation.seal(program.keys(KeyRole.DIRECTOR_TIME))
+
+    def receive_manifest(self, program_id: str, vehicle_id: str, data: bytes) -> None:
+        """Record what the vehicle runs, and bring its metadata up to date."""
+        # Signatures are checked before any lock is taken, and again only if the keys have changed.
+        rows = self._programs.look_up(program_id, _SENDERS, vehicle=vehicle_id)
+        senders = [ReportingEcu._make(row) for row in rows]
+        verdict = _verdict(data, vehicle_id, senders) if senders else None
+        with self._programs.writing(program_id, exclusive=False) as program:
+            vehicle, ecus = load_in_service(program, vehicle_id)
+            if not is_activated(ecus):
+                raise Conflict(f"the vehicle {vehicle_id!r} has not enrolled its keys yet")
+            if verdict is None or not _are_current(senders, program, ecus):
+                senders = [
+                    ReportingEcu._make(row) for row in program.run(_SENDERS, vehicle=vehicle_id)
+                ]
+                verdict = _verdict(data, vehicle_id, senders)
+            try:
+                if isinstance(verdict, Rejected):
+                    raise verdict
+                manifest, heard = verdict
+                require_fresh(heard, ecus, program.now, is_lax=vehicle.lax)
+            except Rejected as rejected:
+                refusal = Rejection.of(rejected)
+                vehicle.refusal = refusal.model_dump(mode="json")
+            else:
+                return _accept(program, vehicle, ecus, manifest, heard)
+        raise refusal.as_error()  # only now, so that the operator gets to see it
+
+    def metadata(self, program_id: str, vehicle_id: str, name: MetadataName) -> bytes:
+        return stored_file(self._programs, program_id, Repository.DIRECTOR, name, vehicle_id)
+
+
+def _verdict(
+    data: bytes, vehicle_id: str, senders: Sequence[ReportingEcu]
+) -> tuple[VehicleManifest, dict[str, VerifiedReport]] | Rejected:
+    try:
+        return authentic_manifest(data, vehicle_id, senders)
+    except Rejected as rejected:
+        return rejected
+
+
+def _are_current(senders: Sequence[ReportingEcu], program: Program, ecus: Sequence[EcuRow]) -> bool:
+    used = [(each.id, each.fingerprint, each.revoked_identities) for each in senders]
+    return used == [(ecu.id, ecu.fingerprint, program.row.revoked_identities) for ecu in ecus]
+
+
+def _accept(
+    program: Program,
+    vehicle: VehicleRow,
+    ecus: Sequence[EcuRow],
+    manifest: VehicleManifest,
+    heard: Mapping[str, VerifiedReport],
+) -> None:
+    vehicle.last_seen = program.seconds
+    vehicle.waiting = printable(manifest.waiting) if manifest.waiting else None
+    if not manifest.silent:  # otherwise it may be why
+        vehicle.refusal = None
+    for ecu in ecus:
+        ecu.silent = ecu.id not in heard
+        if not ecu.silent:
+            _record(program, ecu, heard[ecu.id])
+    check_in(program, ecus, has_rejected=any(each.report.rejection for each in heard.values()))
+    direct(program, vehicle.id, ecus)
+
+
+def _record(program: Program, ecu: EcuRow, testimony: VerifiedReport) -> None:
+    report = testimony.report
+    if report.successions:
+        with unique(program, "an identity key is already in use"):
+            known = ecu.fingerprint
+            program.session.merge(set_keys(ecu, testimony.keys))
+        if ecu.fingerprint != known:
+            detail = f"{ecu.id} has new {ecu.identity_suite} keys"
+            remember(program, ecu.vehicle, "identity-changed", detail)
+    _note_news(program, ecu, report)
+    if (key := report.encryption_key) and key.id != ecu.encryption_key_id:
+        ecu.encryption_kem, ecu.encryption_key_id = key.kem, key.id
+        program.run(_SET_ENCRYPTION_KEY, id=ecu.id, encryption_key=key.model_dump(mode="json"))
+    ecu.report_counter = report.counter
+    image = report.installed
+    ecu.installed = image.model_dump() if image else None
+    ecu.runs, ecu.runs_release = (image.name, image.release) if image else (None, None)
+    ecu.fell_back_from = report.fell_back_from.model_dump() if report.fell_back_from else None
+    if (capabilities := report.capabilities.model_dump()) != ecu.capabilities:
+        ecu.capabilities = capabilities
+        judge_readiness(ecu)
+    ecu.root_versions = {name.value: version for name, version in report.root_versions.items()}
+    ecu.last_report = program.steady_seconds
+    if report.rejection:
+        _keep_rejection(program, ecu, report.rejection)
+
+
+def _note_news(program: Program, ecu: EcuRow, report: EcuReport) -> None:
+    for event, image, known in (
+        ("runs", report.installed, ecu.installed),
+        ("fell-back", report.fell_back_from, ecu.fell_back_from),
+    ):
+        if image and image.model_dump() != known:
+            detail = f"{ecu.id}: {image.name} (release {image.release})"
+            remember(program, ecu.vehicle, event, detail)
+
+
+def _keep_rejection(program: Program, ecu: EcuRow, rejection: Rejection) -> None:
+    session, own = program.session, {"program": program.id, "ecu": ecu.id}
+    number = 1 + (session.scalar(select(func.max(RejectionRow.number)).filter_by(**own)) or 0)
+    session.add(
+        RejectionRow(
+            **own,
+            number=number,
+            received=program.seconds,
+            code=rejection.code,
+            detail=printable(rejection.detail)[:MAX_DETAIL],
+        )
+    )
+    too_old = RejectionRow.number <= number - _REJECTIONS_KEPT
+    session.execute(delete(RejectionRow).filter_by(**own).where(too_old))

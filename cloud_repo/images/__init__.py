@@ -1,0 +1,1 @@
+"""The Image repository: packages, and the metadata that lists them."""

@@ -1,0 +1,201 @@
+"""The Image repository: takes what the signer and suppliers push, and serves it to anyone."""
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from tuf.api.metadata import Targets
+
+from cloud_repo.api import ImageList, Recipients
+from cloud_repo.images.catalogue import Catalogue
+from cloud_repo.images.confidentiality import encrypt_once, find_ciphertext, recipients
+from cloud_repo.images.suppliers import authorised_targets, check_delegations, placeholder
+from cloud_repo.programs.audit import targets_changes
+from cloud_repo.programs.online_keys import follow_root
+from cloud_repo.programs.registry import Program, Programs
+from cloud_repo.programs.series import MetadataSeries
+from cloud_repo.storage.blobs import BlobStore
+from ota_core.crypto.algorithms import Suite
+from ota_core.errors import InvalidInput, Unavailable, concerning
+from ota_core.io.files import write_chunks
+from ota_core.io.streams import file_chunks, sha256_of
+from ota_core.uptane.identity import IdentityPolicy
+from ota_core.uptane.layout import MetadataName, Repository, Role, TargetName
+from ota_core.uptane.metadata import parse
+from ota_core.uptane.targets import entries
+from ota_core.uptane.trust import Trust
+from ota_service.messages.errors import Conflict, NotFound
+from ota_service.messages.programs import Publication, next_root, root_changes
+from ota_service.messages.ranges import RangeReply
+
+
+class ImageRepository:
+    def __init__(self, programs: Programs, blobs: BlobStore) -> None:
+        self._programs = programs
+        self._blobs = blobs
+
+    def store_package(self, program_id: str, sha256: str, chunks: Iterable[bytes]) -> None:
+        with self._programs.reading(program_id) as program:
+            key = program.blob_key(sha256)
+        with tempfile.TemporaryDirectory() as folder:
+            received = Path(folder, "package")
+            write_chunks(received, chunks)
+            if sha256_of(file_chunks(received)) != sha256:
+                raise InvalidInput("the upload does not have the hash that it was named by")
+            self._blobs.put(key, received)
+
+    def stored_package(self, program_id: str, sha256: str) -> Iterable[bytes]:
+        """For the signer, to sign it again."""
+        with self._programs.reading(program_id) as program:
+            key = program.blob_key(sha256)
+        if self._blobs.size(key) is None:
+            raise NotFound(f"there is no package {sha256}")
+        return self._blobs.read(key)
+
+    def recipients(self, program_id: str) -> Recipients:
+        with self._programs.reading(program_id) as program:
+            return recipients(program)
+
+    def publish(self, program_id: str, publication: Publication) -> None:
+        """Check as a vehicle would, then store it all in one transaction, Timestamp last."""
+        with self._programs.writing(program_id, exclusive=True) as program:
+            shelves = {name: MetadataSeries(program, name) for name in Repository}
+            before = {name: _latest_trust(series) for name, series in shelves.items()}
+            trust = {
+                name: accept_roots(series, publication.roots.get(name, []))
+                for name, series in shelves.items()
+            }
+            for name, latest in trust.items():
+                follow_root(program, name, latest, before[name])
+            program.row.suite = str(_suite_for_new_ecus(trust[Repository.DIRECTOR]))
+            series = shelves[Repository.IMAGE]
+            self._accept_targets(
+                series, trust[Repository.IMAGE], publication.image_targets.encode()
+            )
+            series.seal()
+
+    def publish_delegated(self, program_id: str, role: str, data: bytes) -> None:
+        with self._programs.writing(program_id, exclusive=True) as program:
+            series = MetadataSeries(program, Repository.IMAGE)
+            targets = authorised_targets(series, role, data)
+            current = series.find(role)
+            if current and current.content == data:
+                return
+            if current and targets.version <= current.version:
+                raise Conflict(f"{role!r} has published version {current.version}; go beyond it")
+            _require_above_floor(program, targets.version)
+            earlier = parse(Targets, current.content).signed if current else None
+            self._require_packages(program, targets.signed, earlier)
+            series.add(role, targets.version, data, targets.signed.expires)
+            changes = targets_changes(earlier, targets.signed)
+            program.audit("targets-published", f"supplier/{role}", changes, "supplier")
+            series.seal(relist=True)
+
+    def delegated(self, program_id: str, role: str) -> bytes:
+        """A supplier's latest Targets, for it to build on."""
+        with self._programs.reading(program_id) as program:
+            if row := MetadataSeries(program, Repository.IMAGE).find(role):
+                return row.content
+            if floor := program.row.version_floor:
+                return placeholder(floor, program.now)
+        raise NotFound(f"{role!r} has published nothing")
+
+    def listed(self, program_id: str) -> ImageList:
+        with self._programs.reading(program_id) as program:
+            return ImageList(images=Catalogue(program).listed())
+
+    def metadata(self, program_id: str, name: MetadataName) -> bytes:
+        with self._programs.reading(program_id) as program:
+            series = MetadataSeries(program, Repository.IMAGE)
+            if name.role is not Role.TIMESTAMP or not series.is_due(Role.TIMESTAMP):
+                return series.read(name)
+        with self._programs.writing(program_id, exclusive=True) as program:
+            series = MetadataSeries(program, Repository.IMAGE)
+            series.seal()
+            return series.read(name)
+
+    def package(
+        self, program_id: str, name: TargetName, start: int | None
+    ) -> tuple[RangeReply, Iterable[bytes]]:
+        """A package, or the rest of it. Of an encrypted one, only the ciphertext is served."""
+        with self._programs.reading(program_id) as program:
+            found = Catalogue(program).named(name.name).values()
+            served = (find_ciphertext(program, e) if e.is_encrypted else e for e in found)
+            length = next((e.length for e in served if e and e.sha256 == name.sha256), None)
+            key = program.blob_key(name.sha256)
+        if length is None:
+            raise NotFound(f"there is no package {name}")
+        if self._blobs.size(key) != length:
+            raise Unavailable(f"the blob store has lost the package {name.name}")
+        portion = RangeReply.of(length, start)
+        return portion, () if portion.start is None else self._blobs.read(key, portion.start)
+
+    def _accept_targets(self, series: MetadataSeries, trust: Trust, data: bytes) -> None:
+        current = series.find(Role.TARGETS)
+        if current and current.content == data:
+            return
+        stored = parse(Targets, current.content) if current else None
+        with concerning("Image Targets"):
+            targets = trust.targets(data, None, stored, series.program.now)
+            check_delegations(targets.signed)
+        if stored and targets.version == stored.version:
+            raise Conflict(f"a different Image Targets is published as version {stored.version}")
+        _require_above_floor(series.program, targets.version)
+        earlier = stored.signed if stored else None
+        self._require_packages(series.program, targets.signed, earlier)
+        series.add(Role.TARGETS, targets.version, data, targets.signed.expires)
+        changes = targets_changes(earlier, targets.signed)
+        series.program.audit("targets-published", "image/targets", changes, "signer")
+
+    def _require_packages(
+        self, program: Program, targets: Targets, earlier: Targets | None
+    ) -> None:
+        """Of new entries alone: one lost package must not block a rotation, or other releases."""
+        known = {each.file_name: each for each in entries(earlier)} if earlier else {}
+        for target in entries(targets):
+            if known.get(target.file_name) == target:
+                continue
+            if self._blobs.size(program.blob_key(target.sha256)) != target.length:
+                raise Conflict(f"upload the package {target.image.name!r} before listing it")
+            if target.is_encrypted:
+                encrypt_once(program, self._blobs, target)
+
+
+def _latest_trust(series: MetadataSeries) -> Trust | None:
+    latest = series.find(Role.ROOT)
+    return Trust.first(latest.content) if latest else None
+
+
+def accept_roots(series: MetadataSeries, chain: Sequence[str]) -> Trust:
+    trust = _latest_trust(series)
+    for version, text in enumerate(chain, start=1):
+        data = text.encode()
+        subject = f"{series.repository} Root {version}"
+        if known := series.find(Role.ROOT, version):
+            if known.content != data:
+                raise Conflict(f"a different {subject} is already published")
+            continue
+        earlier = trust
+        with concerning(subject):
+            trust = next_root(earlier, data, series.repository)
+            if version == len(chain):
+                trust.check_root_is_current(series.program.now)
+        if trust.root.version != version:
+            raise InvalidInput("a chain of Roots starts at version 1")
+        series.add(Role.ROOT, version, data, trust.root.signed.expires)
+        changes = f"version {version}: {'; '.join(root_changes(earlier, trust, series.repository))}"
+        series.program.audit("root-published", f"{series.repository}/root", changes, "signer")
+    if trust is None:
+        raise InvalidInput(f"the first publication needs a {series.repository} Root")
+    return trust
+
+
+def _require_above_floor(program: Program, version: int) -> None:
+    if version <= (floor := program.row.version_floor):
+        raise Conflict(f"versions up to {floor} may have been used before a restore; go beyond it")
+
+
+def _suite_for_new_ecus(director: Trust) -> Suite:
+    if policy := IdentityPolicy.of(director.root.signed):
+        return Suite.parse(policy.suite)
+    return Suite.of({key.algorithm for key in director.authority(Role.ROOT).keys.values()})

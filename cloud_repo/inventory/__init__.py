@@ -1,0 +1,1 @@
+"""The vehicles of a program, their ECUs, and what each should run."""

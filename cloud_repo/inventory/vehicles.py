@@ -1,0 +1,100 @@
+"""One vehicle's rows, and the Director metadata that follows from them."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement, func, select
+
+from cloud_repo.api import MAX_BATCH
+from cloud_repo.images.catalogue import Catalogue
+from cloud_repo.images.confidentiality import with_ciphertext
+from cloud_repo.inventory import selection
+from cloud_repo.inventory.selection import EcuPosition, Software
+from cloud_repo.programs.registry import Program
+from cloud_repo.programs.series import MetadataSeries
+from cloud_repo.storage.statements import given
+from cloud_repo.storage.tables import EcuRow, VehicleRow
+from ota_core.package.image import Image
+from ota_core.uptane.identity import KnownKeys
+from ota_core.uptane.layout import Repository
+from ota_service.messages.errors import Conflict, Forbidden, NotFound
+
+_VEHICLE = select(VehicleRow).where(given(VehicleRow.id))
+_LOCKED_VEHICLE = _VEHICLE.with_for_update()
+_ECUS = select(EcuRow).where(given(EcuRow.vehicle)).order_by(EcuRow.id)
+
+
+def load_vehicle(
+    program: Program, vehicle_id: str, *, lock: bool
+) -> tuple[VehicleRow, Sequence[EcuRow]]:
+    # Two statements: one that had to wait for the lock would give the ECUs as they were before.
+    for vehicle in program.load(_LOCKED_VEHICLE if lock else _VEHICLE, id=vehicle_id):
+        return vehicle, program.load(_ECUS, vehicle=vehicle_id)
+    raise NotFound(f"there is no vehicle {vehicle_id!r}")
+
+
+def load_in_service(program: Program, vehicle_id: str) -> tuple[VehicleRow, Sequence[EcuRow]]:
+    """Locked, and never a retired one."""
+    vehicle, ecus = load_vehicle(program, vehicle_id, lock=True)
+    if vehicle.retired is not None:
+        raise Forbidden(f"the vehicle {vehicle_id!r} is retired")
+    return vehicle, ecus
+
+
+def lock_vehicles(program: Program, ids: Sequence[str] | None) -> None:
+    """Those, or all in service. A manifest takes this lock first too, so it sees all or none."""
+    query = select(VehicleRow.id, VehicleRow.retired).filter_by(program=program.id)
+    query = query.with_for_update()
+    if ids is None:
+        locked = query.filter_by(retired=None).subquery()
+        program.session.execute(select(func.count()).select_from(locked))
+        return
+    known = set()
+    for start in range(0, len(ids), MAX_BATCH):
+        batch = query.where(VehicleRow.id.in_(ids[start : start + MAX_BATCH]))
+        for name, retired in program.session.execute(batch).all():
+            if retired is not None:
+                raise Conflict(f"the vehicle {name!r} is retired")
+            known.add(name)
+    if unknown := set(ids) - known:
+        raise NotFound(f"there is no vehicle {min(unknown)!r}")
+
+
+def in_service(program: Program) -> ColumnElement[bool]:
+    """Chooses the program's ECUs, without those of retired vehicles."""
+    return (EcuRow.program == program.id) & ~EcuRow.is_retired
+
+
+def is_activated(ecus: Sequence[EcuRow]) -> bool:
+    return all(ecu.fingerprint for ecu in ecus)
+
+
+def position_of(ecu: EcuRow, catalogue: Catalogue) -> EcuPosition:
+    installed = None
+    if ecu.installed:
+        image = Image(**ecu.installed)
+        listed = catalogue.find(image.name, ecu.hardware)
+        installed = Software(
+            image, listed if listed and image.is_same_software(listed.image) else None
+        )
+    assigned = ecu.offered or ecu.assigned
+    group = ecu.offered_group if ecu.offered else ecu.release_group
+    wanted = catalogue.find(assigned, ecu.hardware) if assigned else None
+    listed_names = {each.image.name for each in (wanted, installed and installed.target) if each}
+    failures = {
+        name: failure
+        for name in listed_names
+        if (failure := catalogue.lookup_failure(name, ecu.hardware))
+    }
+    return EcuPosition(ecu.id, ecu.hardware, installed, assigned, wanted, group, failures)
+
+
+def direct(program: Program, vehicle_id: str, ecus: Sequence[EcuRow]) -> None:
+    """Bring a vehicle's Targets, Snapshot and Timestamp up to date. Its row must be locked."""
+    catalogue = Catalogue(program)
+    series = MetadataSeries(program, Repository.DIRECTOR, vehicle_id)
+    chosen = selection.select([position_of(ecu, catalogue) for ecu in ecus])
+    by_id = {ecu.id: ecu for ecu in ecus}
+    series.direct(
+        {name: with_ciphertext(program, each, by_id) for name, each in chosen.targets.items()},
+        {e.id: KnownKeys(signing=e.fingerprint, encryption=e.encryption_key_id) for e in ecus},
+    )

@@ -1,0 +1,213 @@
+"""Programs: each is one vehicle line, with its own online keys and clock."""
+
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any, TypeVar
+
+from sqlalchemy import CursorResult, Executable, Row, Select, func, select, update
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from cloud_repo.api import ProgramList, ProgramSummary
+from cloud_repo.storage.database import Database
+from cloud_repo.storage.statements import PROGRAM, given
+from cloud_repo.storage.tables import AuditHeadRow, AuditRow, OnlineKeyRow, ProgramRow, VehicleRow
+from ota_core.io.clock import Clock
+from ota_core.io.text import printable
+from ota_core.keys.generation import load_private_key
+from ota_core.keys.pairs import PrivateKey
+from ota_core.uptane.layout import ONLINE_ROLES, KeyRole
+from ota_core.uptane.tuf_keys import key_id
+from ota_service.messages.errors import Conflict, NotFound
+from ota_service.messages.programs import (
+    NewProgram,
+    NewSimulatedProgram,
+    OnlineKeys,
+    check_clock_change,
+    keys_for,
+)
+
+_load_key = functools.lru_cache(maxsize=256)(load_private_key)
+
+_Found = TypeVar("_Found")
+_PROGRAM = select(ProgramRow).where(ProgramRow.id == PROGRAM)
+# FOR NO KEY UPDATE: rows that refer to the program can still be added meanwhile.
+_LOCKED_PROGRAM = _PROGRAM.with_for_update(key_share=True)
+_KEYS = (
+    select(OnlineKeyRow.private_pem)
+    .where(given(OnlineKeyRow.role, OnlineKeyRow.waiting))
+    .order_by(OnlineKeyRow.key_id)
+)
+
+
+@dataclass(frozen=True)
+class Program:
+    """A program within one transaction, at one instant of its clock."""
+
+    session: Session
+    row: ProgramRow
+    now: datetime
+    changes: list[AuditRow] = field(default_factory=list)
+
+    @property
+    def seconds(self) -> int:
+        return int(self.now.timestamp())
+
+    @property
+    def steady_seconds(self) -> int:
+        """For campaigns' rules. In a simulation it leaves out the time that the host has taken."""
+        row = self.row
+        return row.created + row.clock_offset_seconds if row.simulated else self.seconds
+
+    def audit(self, action: str, subject: str, detail: str = "", actor: str = "operator") -> None:
+        """The entry commits with the change, or neither does."""
+        words = {"actor": actor, "action": action, "subject": subject, "detail": printable(detail)}
+        self.changes.append(AuditRow(program=self.id, time=self.seconds, **words))
+
+    @property
+    def id(self) -> str:
+        return self.row.id
+
+    def blob_key(self, sha256: str) -> str:
+        return f"{self.row.blob_folder}/{sha256}"
+
+    def keys(self, role: KeyRole, *, waiting: bool = False) -> list[PrivateKey]:
+        return [_load_key(pem) for pem in self.load(_KEYS, role=role, waiting=waiting)]
+
+    def load(self, query: Select[_Found], /, **values: object) -> Sequence[_Found]:
+        """Through the session, which first writes the changes that it holds."""
+        return self.session.scalars(query, {PROGRAM.key: self.id, **values}).all()
+
+    def run(self, statement: Executable, /, **values: object) -> CursorResult[Any]:
+        """Past the session, which is cheaper: for tables in which it holds no changes."""
+        return self.session.connection().execute(statement, {PROGRAM.key: self.id, **values})
+
+
+@contextmanager
+def unique(program: Program, complaint: str) -> Iterator[None]:
+    try:
+        yield
+        program.session.flush()
+    except IntegrityError:
+        raise Conflict(complaint) from None
+
+
+def key_rows(
+    program: str, keys: Mapping[KeyRole, Sequence[PrivateKey]], *, waiting: bool
+) -> list[OnlineKeyRow]:
+    return [
+        OnlineKeyRow(
+            program=program,
+            role=role,
+            key_id=key_id(key.public),
+            private_pem=key.to_pem(),
+            waiting=waiting,
+        )
+        for role, listed in keys.items()
+        for key in listed
+    ]
+
+
+class Programs:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+        self.reads_never_wait = database.engine.dialect.name == "sqlite"
+        """For a network, or for a writer."""
+
+    def look_up(self, program: str, query: Executable, /, **values: object) -> Sequence[Row[Any]]:
+        """One statement that needs neither the program's row nor its clock."""
+        with self._database.connection() as connection:
+            return connection.execute(query, {PROGRAM.key: program, **values}).all()
+
+    @contextmanager
+    def reading(self, program: str) -> Iterator[Program]:
+        with self._database.reading() as session:
+            yield self._open(session, program, lock=False)
+
+    @contextmanager
+    def writing(self, program: str, *, exclusive: bool) -> Iterator[Program]:
+        """`exclusive` waits for other exclusive writers; without it, lock the rows you change."""
+        with self._database.writing() as session:
+            yield (opened := self._open(session, program, lock=exclusive))
+            _append_changes(opened)
+
+    def create(self, program: NewProgram) -> OnlineKeys:
+        keys = keys_for(program, ONLINE_ROLES)
+        row = ProgramRow(
+            id=program.id,
+            suite=program.suite,
+            simulated=isinstance(program, NewSimulatedProgram),
+            created=int(self._clock().timestamp()),
+            clock_offset_seconds=0,
+            release_groups=0,
+            key_changes=0,
+            blob_folder=program.id,
+        )
+        with self._database.writing() as session:
+            session.add(row)
+            try:
+                session.flush()
+            except IntegrityError:
+                raise Conflict(f"there is already a program {program.id!r}") from None
+            session.add_all(key_rows(row.id, keys, waiting=False))
+            session.add(AuditHeadRow(program=row.id, entries=0))
+            created = Program(session, row, self._clock())
+            created.audit("program-created", row.id, f"it signs with {row.suite}")
+            _append_changes(created)
+        return self.online_keys(program.id)
+
+    def listed(self) -> ProgramList:
+        in_service = (VehicleRow.program == ProgramRow.id) & VehicleRow.retired.is_(None)
+        vehicles = select(func.count()).where(in_service).scalar_subquery()
+        with self._database.reading() as session:
+            rows = session.execute(select(ProgramRow, vehicles).order_by(ProgramRow.id))
+            return ProgramList(
+                programs=[
+                    ProgramSummary(
+                        id=row.id, suite=row.suite, simulated=row.simulated, vehicles=count
+                    )
+                    for row, count in rows
+                ]
+            )
+
+    def real_ones(self) -> Sequence[str]:
+        with self._database.reading() as session:
+            return session.scalars(select(ProgramRow.id).filter_by(simulated=False)).all()
+
+    def online_keys(self, program_id: str) -> OnlineKeys:
+        with self.reading(program_id) as program:
+            return OnlineKeys(
+                suite=program.row.suite,
+                public_keys={
+                    role: [key.public.to_pem() for key in program.keys(role)]
+                    for role in sorted(ONLINE_ROLES)
+                },
+            )
+
+    def set_clock_offset(self, program_id: str, seconds: int) -> None:
+        with self.writing(program_id, exclusive=True) as program:
+            check_clock_change(program.row.simulated, program.row.clock_offset_seconds, seconds)
+            program.row.clock_offset_seconds = seconds
+
+    def _open(self, session: Session, program: str, *, lock: bool) -> Program:
+        row = session.scalar(_LOCKED_PROGRAM if lock else _PROGRAM, {PROGRAM.key: program})
+        if row is None:
+            raise NotFound(f"there is no program {program!r}")
+        return Program(session, row, self._clock() + timedelta(seconds=row.clock_offset_seconds))
+
+
+def _append_changes(program: Program) -> None:
+    """The log's lock is a transaction's last, so numbers have no gaps and follow commit order."""
+    if not program.changes:
+        return
+    program.session.flush()
+    head = update(AuditHeadRow).filter_by(program=program.id).returning(AuditHeadRow.entries)
+    grown = head.values(entries=AuditHeadRow.entries + len(program.changes))
+    earlier = program.session.scalars(grown).one() - len(program.changes)
+    for number, change in enumerate(program.changes, start=earlier + 1):
+        change.number = number
+    program.session.add_all(program.changes)

@@ -1,0 +1,126 @@
+"""Transactions on PostgreSQL or SQLite."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
+
+import alembic.command
+import alembic.config
+import alembic.util
+from sqlalchemy import URL, Connection, create_engine, event, exc, func, make_url, select
+from sqlalchemy.orm import Session
+
+from cloud_repo.storage.tables import ProgramRow
+from ota_core.errors import InvalidInput, Unavailable
+
+_MIGRATION_LOCK = int.from_bytes(b"pqota")
+_POSTGRES_DISK_FULL = "53100"
+
+
+def database_url(text: str, password: str | None = None) -> URL:
+    try:
+        url = make_url(text)
+    except (exc.ArgumentError, ValueError):
+        url = None
+    if url and url.get_backend_name() == "sqlite":
+        return url
+    if url and url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg", password=password or url.password)
+    raise InvalidInput("PQOTA_DATABASE_URL must be postgresql://USER@HOST/NAME or sqlite:///PATH")
+
+
+class Database:
+    def __init__(self, url: URL) -> None:
+        self._is_sqlite = url.get_backend_name() == "sqlite"
+        self._one_writer: AbstractContextManager[Any] = nullcontext()
+        if self._is_sqlite:
+            # Some reads run on the event loop, so none may have to wait for a connection.
+            pool: dict[str, Any] = {"pool_size": 20, "max_overflow": -1}
+            self.engine = create_engine(
+                url, connect_args={"timeout": 30}, hide_parameters=True, **pool
+            )
+            event.listen(self.engine, "connect", _configure_sqlite)
+            event.listen(self.engine, "begin", _begin_sqlite)
+            # SQLite's own lock is polled with sleeps; queueing here is quicker.
+            self._one_writer = threading.Lock()
+        else:
+            self.engine = create_engine(
+                url, connect_args={"connect_timeout": 10}, pool_pre_ping=True, hide_parameters=True
+            )
+        self._writing_engine = self.engine.execution_options(writing=True)
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def check(self) -> None:
+        with self.reading() as session:
+            session.execute(select(ProgramRow.id).limit(1))
+
+    def migrate(self) -> None:
+        config = alembic.config.Config()
+        config.set_main_option("script_location", "cloud_repo:migrations")
+        with self.writing() as session:
+            if not self._is_sqlite:
+                session.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            config.attributes["connection"] = session.connection()
+            try:
+                alembic.command.upgrade(config, "head")
+            except alembic.util.CommandError as error:
+                raise Unavailable(f"the database is from a newer pqota ({error})") from error
+
+    @contextmanager
+    def reading(self) -> Iterator[Session]:
+        with _reaching_database(), Session(self.engine) as session:
+            yield session
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
+        """For a lone read, which is cheaper without a session."""
+        with _reaching_database(), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Session]:
+        """Commits if the block succeeds. Lock the rows you decide on with `with_for_update`."""
+        with (
+            self._one_writer,
+            _reaching_database(),
+            Session(self._writing_engine, expire_on_commit=False) as session,
+            session.begin(),
+        ):
+            yield session
+
+
+@contextmanager
+def _reaching_database() -> Iterator[None]:
+    try:
+        yield
+    except exc.TimeoutError as error:
+        raise Unavailable("the database is too busy (no connection came free)") from error
+    except (exc.OperationalError, exc.InterfaceError) as error:
+        reason = str(error.orig).partition("\n")[0]
+        if _is_disk_full(error.orig):
+            raise Unavailable(f"the database's disk is full ({reason})") from error
+        raise Unavailable(f"the database did not answer ({reason})") from error
+
+
+def _is_disk_full(error: BaseException | None) -> bool:
+    return (
+        getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+        or getattr(error, "sqlstate", None) == _POSTGRES_DISK_FULL
+    )
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.isolation_level = None  # `_begin_sqlite` starts transactions, schema changes too
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("PRAGMA synchronous = FULL")  # some builds would sync only at checkpoints
+    connection.execute("PRAGMA foreign_keys = ON")
+
+
+def _begin_sqlite(connection: Connection) -> None:
+    # SQLite has no row locks: a writer takes the whole file before it reads.
+    writing = connection.get_execution_options().get("writing")
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")

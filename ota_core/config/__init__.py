@@ -1,0 +1,1 @@
+"""What people write: units, forms, and the rules for names and numbers."""

@@ -1,0 +1,1 @@
+"""Files, streams, text and the clock."""

@@ -1,0 +1,6 @@
+"""Foreign text, made safe to show."""
+
+
+def printable(text: str) -> str:
+    """Make foreign text safe for a terminal or a log line."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -1,0 +1,160 @@
+"""The messages and rules about a program that the signer, the repository and callers share."""
+
+from collections.abc import Collection, Mapping
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ota_core.config.fields import Name
+from ota_core.crypto.algorithms import DEFAULT_SUITE, Suite, SuiteName
+from ota_core.errors import InvalidInput, Rejected, RejectionCode
+from ota_core.keys.generation import generate_keys, load_private_key
+from ota_core.keys.pairs import PrivateKey
+from ota_core.uptane.identity import IdentityPolicy
+from ota_core.uptane.layout import KeyRole, Repository, Role
+from ota_core.uptane.messages import Capabilities
+from ota_core.uptane.metadata import SIZE_CAPS, epoch_of, role_entry
+from ota_core.uptane.trust import Trust
+from ota_service.messages.errors import Conflict
+
+PemsByRole = dict[KeyRole, list[str]]
+MAX_CLOCK_OFFSET_SECONDS = 100 * 365 * 86400
+
+
+class Message(BaseModel):
+    # Any limit on strings makes pydantic refuse a lone surrogate, which could not be encoded.
+    model_config = ConfigDict(extra="forbid", frozen=True, str_max_length=2**31)
+
+
+class NewProgram(Message):
+    id: Name
+    suite: SuiteName = DEFAULT_SUITE
+
+
+class NewSimulatedProgram(NewProgram):
+    private_keys: PemsByRole = Field(repr=False)
+
+
+class OnlineKeys(Message):
+    suite: SuiteName
+    public_keys: PemsByRole
+
+
+class NextKeys(Message):
+    suites: dict[KeyRole, SuiteName]
+    # Off by default: keys that a dry run left waiting may have been stolen since.
+    keep_waiting: bool = False
+
+
+class PublicKeys(Message):
+    public_keys: PemsByRole
+
+
+class ImportedKeys(Message):
+    private_keys: PemsByRole = Field(repr=False)
+
+
+class EcuKind(Message):
+    """ECUs that would all take a rotation alike."""
+
+    capabilities: Capabilities
+    root_versions: dict[Repository, int]
+    ecus: list[tuple[str, str]]  # each with its vehicle first
+
+
+class EcuKinds(Message):
+    kinds: list[EcuKind]
+    revoked_identities: str | None  # a family
+
+
+class Stranding(Message):
+    vehicle: str
+    ecu: str
+    reason: str
+
+
+class RotationReport(Message):
+    published: bool
+    would_strand: list[Stranding]
+
+
+class Publication(Message):
+    """All that the signer has signed. The repository takes what is new, so repeats are safe."""
+
+    roots: dict[Repository, list[str]]
+    image_targets: str
+
+
+class ClockOffset(Message):
+    """How far a simulated program's clock is ahead of real time."""
+
+    seconds: Annotated[int, Field(ge=0, le=MAX_CLOCK_OFFSET_SECONDS)]
+
+
+def keys_for(program: NewProgram, roles: Collection[KeyRole]) -> dict[KeyRole, list[PrivateKey]]:
+    """A new program's keys: made here, unless a simulation brings its own."""
+    suite = Suite.parse(program.suite)
+    if not isinstance(program, NewSimulatedProgram):
+        return {role: generate_keys(suite) for role in roles}
+    if set(program.private_keys) != set(roles):
+        raise InvalidInput(f"give keys for exactly these roles: {', '.join(sorted(roles))}")
+    keys = load_keys(program.private_keys)
+    for role, found in keys.items():
+        if Suite.of(key.algorithm for key in found) != suite:
+            raise InvalidInput(f"the keys for {role} are not of the suite {suite}")
+    return keys
+
+
+def load_keys(pems: PemsByRole) -> dict[KeyRole, list[PrivateKey]]:
+    return {role: [load_private_key(pem) for pem in listed] for role, listed in pems.items()}
+
+
+def private_pems(keys: Mapping[KeyRole, Collection[PrivateKey]]) -> PemsByRole:
+    return {role: [key.to_pem() for key in listed] for role, listed in keys.items()}
+
+
+def require_simulated(simulated: bool, deed: str) -> None:
+    if not simulated:
+        raise Conflict(f"only a simulated program can {deed}")
+
+
+def check_clock_change(simulated: bool, current_offset: int, new_offset: int) -> None:
+    if not simulated:
+        raise Conflict("only a simulated program's clock can be set")
+    if new_offset < current_offset:
+        raise Conflict("a program's clock cannot be set back")
+
+
+def next_root(earlier: Trust | None, data: bytes, repository: Repository) -> Trust:
+    """Refuse a Root that no vehicle would take, or could work under. None can be taken back."""
+    if len(data) > (cap := SIZE_CAPS[Role.ROOT]):
+        raise Rejected(RejectionCode.TOO_LARGE, f"it goes on past {cap:,} bytes")
+    trust = earlier.after_root(data) if earlier else Trust.first(data)
+    for role in (each for each in KeyRole if each.repository is repository):
+        quorums = trust.authority(role.role).quorums
+        if not quorums or any(len(quorum.keys) < quorum.threshold for quorum in quorums):
+            raise Rejected(RejectionCode.MALFORMED, f"{role} has fewer keys than must sign")
+    epoch_of(trust.root.signed)
+    IdentityPolicy.of(trust.root.signed)
+    return trust
+
+
+def root_changes(old: Trust | None, new: Trust, repository: Repository) -> list[str]:
+    """In words, for the audit log and for those who are asked to sign it."""
+    changes, root = [], new.root.signed
+    for role in (each.role for each in KeyRole if each.repository is repository):
+        is_same = old and role_entry(old.root.signed, role) == role_entry(root, role)
+        if old and is_same and not new.has_other_keys(role, old):
+            continue
+        needs = (
+            f"{quorum.threshold} of "
+            + ", ".join(sorted(f"{key.algorithm} {key.fingerprint}" for key in quorum.keys))
+            for quorum in new.authority(role).quorums
+        )
+        changes.append(f"{role} needs {' and '.join(needs)}")
+    if epoch_of(root) != (epoch_of(old.root.signed) if old else 0):
+        changes.append("release floors are reset")
+    policy = IdentityPolicy.of(root)
+    if policy != (IdentityPolicy.of(old.root.signed) if old else None):
+        changes.append(f"ECUs make new {policy.suite} keys" if policy else "ECUs keep their keys")
+    return changes or ["renewed"]

@@ -1,0 +1,3 @@
+"""The routes that every service has."""
+
+HEALTH_PATH = "/healthz"

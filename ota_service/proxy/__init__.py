@@ -1,0 +1,1 @@
+"""Passing vehicles' requests on, as the edge, the attacker and the vehicle port do."""

@@ -1,0 +1,104 @@
+"""A vehicle's request and the reply to it, as a relay sees them."""
+
+import re
+from collections.abc import AsyncIterator, Awaitable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol, Self
+
+from ota_core.uptane.layout import PUBLIC_PREFIX, MetadataName, TargetName
+from ota_service.messages.errors import NotFound
+from ota_service.messages.ranges import ClosedRange, range_start
+
+# No segment starts with a dot or holds an escape, so a path cannot leave the vehicles' routes.
+_SEGMENT = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,159}")
+
+
+@dataclass(frozen=True)
+class VehicleRequest:
+    method: str
+    segments: tuple[str, ...]  # the path below the public prefix; the first is the program
+    vehicle: str | None = None
+    body: bytes = b""
+    range_start: int | None = None  # the N of `Range: bytes=N-`
+    closed_range: ClosedRange | None = None  # a range of any other form; vehicles send none
+
+    @classmethod
+    def parse(
+        cls,
+        method: str,
+        path: str,
+        vehicle: str | None = None,
+        body: bytes = b"",
+        range_header: str | None = None,
+    ) -> Self:
+        segments = tuple(path.removeprefix(f"{PUBLIC_PREFIX}/").split("/"))
+        if not all(_SEGMENT.fullmatch(segment) for segment in segments):
+            raise NotFound("no such route")
+        named = vehicle if vehicle and _SEGMENT.fullmatch(vehicle) else None
+        if range_header is None:
+            return cls(method, segments, named, body)
+        start, closed = range_start(range_header), ClosedRange.parse(range_header)
+        return cls(method, segments, named, body, start, closed)
+
+    @property
+    def path(self) -> str:
+        return "/".join((PUBLIC_PREFIX, *self.segments))
+
+    @property
+    def program(self) -> str:
+        return self.segments[0]
+
+    @property
+    def image_metadata(self) -> MetadataName | None:
+        is_metadata = self.segments[1:-1] == ("image", "metadata")
+        return MetadataName.parse(self.segments[-1]) if is_metadata else None
+
+    @property
+    def target(self) -> TargetName | None:
+        is_target = self.segments[1:-1] == ("image", "targets")
+        return TargetName.parse(self.segments[-1]) if is_target else None
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    chunks: Iterable[bytes]
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+    def with_header(self, name: str, value: str) -> "Reply":
+        return Reply(self.status, self.chunks, {**self.headers, name: value})
+
+    def read(self) -> bytes:
+        return b"".join(self.chunks)
+
+
+class AsyncBody(Protocol):
+    """Pieces of a body, of which an async generator is one kind."""
+
+    def __aiter__(self) -> AsyncIterator[bytes]: ...
+
+    def aclose(self) -> Awaitable[None]: ...
+
+
+@dataclass(frozen=True)
+class AsyncReply:
+    """A reply for the event loop. Whoever holds one must send it or close it."""
+
+    status: int
+    headers: Mapping[str, str]
+    first: bytes = b""  # as much of the body as is at hand
+    rest: AsyncBody | None = None
+
+    def with_header(self, name: str, value: str) -> "AsyncReply":
+        return AsyncReply(self.status, {**self.headers, name: value}, self.first, self.rest)
+
+    async def chunks(self) -> AsyncIterator[bytes]:
+        if self.first:
+            yield self.first
+        if self.rest:
+            async for chunk in self.rest:
+                yield chunk
+
+    async def aclose(self) -> None:
+        if self.rest:
+            await self.rest.aclose()

@@ -1,0 +1,1 @@
+"""Running a service: its settings, its process, and what guards every request."""

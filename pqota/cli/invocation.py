@@ -1,0 +1,103 @@
+"""One `pqota run`: find or start a stack, run every scenario on it, and report."""
+
+import platform
+import re
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from rich.console import Console
+from rich.text import Text
+
+from ota_core import _native
+from ota_core.io.text import printable
+from ota_service.server.settings import Settings
+from pqota.report.files import check_output_folder, write_outputs
+from pqota.report.terminal import print_summary
+from pqota.results.folder import REPORT
+from pqota.results.models import Results, run_title
+from pqota.results.versions import tool_versions
+from pqota.runner.field import Progress
+from pqota.runner.run import run_scenario
+from pqota.scenario.loading import LoadedScenario
+from pqota.stack.clients import Stack, names_a_stack
+from pqota.stack.embedded import embedded_stack
+from pqota.stack.regions import Spread, usable_cores
+
+_LOG_INTERVAL_SECONDS = 5
+_HOSTS_FOR_EACH_REPLICA = 3  # about what one process of the repository keeps up with
+
+
+def run_and_report(
+    scenarios: Sequence[LoadedScenario], out: Path, spread: Spread, watch: Progress = lambda _: None
+) -> bool:
+    """Say whether every run passed. Nothing is written unless all of them ran to their end.
+
+    `watch` hears of all progress, however little of it is shown.
+    """
+    check_output_folder(out)
+    variants = [variant for loaded in scenarios for variant in loaded.variants()]
+    messages = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
+    texts = [variant.source.text for variant in variants]
+    runs = []
+    largest = max(sum(group.count for group in each.scenario.fleet) for each in variants)
+    with _stack(spread, largest, messages) as stack:
+        for number, variant in enumerate(variants, start=1):
+            scenario = variant.scenario
+            title = run_title(scenario.name, scenario.signing, scenario.matrix_client)
+            messages.print(f"[{number}/{len(variants)}] {title}")
+            with _progress(messages, watch) as progress:
+                runs.append(run_scenario(stack, variant, progress, spread))
+            watch("finished")
+    results = Results(
+        pqota=version("pqota"),
+        native_backend=_native.backend(),
+        deployment=stack.deployment,
+        finished=datetime.now(UTC).replace(microsecond=0),
+        host=_host(),
+        tools=tool_versions(),
+        runs=runs,
+    )
+    write_outputs(results, texts, out)
+    summary = Console(highlight=False, markup=False, emoji=False)
+    print_summary(results, summary)
+    summary.print(f"Report: {printable(str(out / REPORT))}", soft_wrap=True)
+    return results.passed
+
+
+def _host() -> str:
+    processor = platform.machine()
+    with suppress(OSError):
+        if model := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):
+            processor = f"{model[1]} ({processor})"
+    return f"{processor}, {platform.system()} {platform.release()}"
+
+
+def _stack(spread: Spread, vehicles: int, messages: Console) -> AbstractContextManager[Stack]:
+    settings = Settings(spread.environment)
+    if names_a_stack(settings):
+        return closing(Stack.from_settings(settings))
+    messages.print("Starting the signer, repository, edge, attacker and vehicles")
+    replicas = min(spread.hosts_for(vehicles) // _HOSTS_FOR_EACH_REPLICA, usable_cores())
+    return embedded_stack(spread.environment, max(replicas, 1))
+
+
+@contextmanager
+def _progress(messages: Console, watch: Progress) -> Iterator[Progress]:
+    """A spinner on a terminal; in a log, a line now and then."""
+    last = time.monotonic()
+    with messages.status("") if messages.is_terminal else nullcontext() as spinner:
+
+        def show(text: str) -> None:
+            nonlocal last
+            watch(text)
+            if spinner:
+                spinner.update(Text(text))
+            elif time.monotonic() - last >= _LOG_INTERVAL_SECONDS:
+                last = time.monotonic()
+                messages.print(f"      {text}")
+
+        yield show

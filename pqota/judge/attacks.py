@@ -1,0 +1,231 @@
+"""Judging an attack on one vehicle by what the vehicle read, and by what really became of it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from attacker import goals
+from attacker.api import AttemptAccount
+from cloud_repo.api import VehicleStatus
+from ota_core.errors import RejectionCode
+from ota_core.uptane.messages import Rejection
+from pqota.results.models import AttackResult, Outcome, SentResult
+from pqota.runner.fleet import Vehicle
+from vehicle_client.simulation.api import ClientKind, Poll, RunningImage
+
+
+@dataclass(frozen=True)
+class Assault:
+    """One attack step."""
+
+    id: str
+    kind: str
+    line: int
+    signing: str
+    stolen_keys: Sequence[str] = ()
+
+
+@dataclass
+class Trial:
+    assault: Assault
+    vehicle: Vehicle
+    engagement: AttemptAccount | None = None
+    error: str | None = None  # the attack could not be mounted, or crashed
+    is_over: bool = False
+    delivered: bool = False
+    landed: bool = False
+    took_root: bool = False  # worse than any goal, whatever became of that
+    rejection: Rejection | None = None
+    operator_told: str | None = None
+    expected: Outcome | None = None
+    recovered: bool | None = None
+    in_drill: bool = False
+    standing_rejection: Rejection | None = None  # given before the attack, so none of its doing
+    _installed_in_drill: bool = False
+    _ran_before: dict[str, RunningImage | None] = field(default_factory=dict)
+    _met_beforehand: bool = False
+    _director_before: VehicleStatus | None = None
+
+    def begin(self, engagement: AttemptAccount, director: VehicleStatus) -> None:
+        self.engagement, self._director_before = engagement, director
+        self._ran_before = dict(self.vehicle.running)
+        self._met_beforehand = isinstance(engagement.goal, goals.Runs) and self._is_met(None)
+
+    def inspect_loot(self, sha256: str | None) -> None:
+        """An eavesdropper alters nothing: it has its recording, and it is the one to be refused."""
+        if self.engagement and isinstance(goal := self.engagement.goal, goals.Discloses):
+            self.delivered = self.is_over = True
+            self.landed, self.rejection = sha256 == goal.sha256, self.engagement.setback
+
+    def observe(self, poll: Poll) -> None:
+        """Call after the vehicle has recorded the poll."""
+        forged = self.engagement.forged_roots if self.engagement else []
+        has_forged_root = not set(forged).isdisjoint(poll.beliefs.root_hashes)
+        if self.in_drill:
+            self._installed_in_drill |= bool(poll.cycle.installed)
+            harmed = has_forged_root or (self._aims_at(goals.Runs) and self._is_met(poll))
+            self.recovered = (
+                self._installed_in_drill and all(self.vehicle.progress()) and not harmed
+            )
+        if self.is_over or self.assault.id not in poll.attacks_read:
+            return
+        self.delivered = True
+        self.took_root |= has_forged_root
+        if self._aims_at(goals.Withholds):
+            self.landed = self._is_met(poll)  # a release that gets through in the end undoes it
+        else:
+            self.landed |= self._is_met(poll) and not self._met_beforehand
+        if not self._aims_at(goals.MisleadsDirector):
+            self.rejection = self.rejection or self._new_rejection(poll)
+
+    @property
+    def awaits_director(self) -> bool:
+        return self.delivered and not self.is_over
+
+    def consult(self, director: VehicleStatus) -> None:
+        """Take in what the operator would see."""
+        if (before := self._director_before) is None:
+            return
+        self.operator_told = self.operator_told or _alert(before, director, self._is_old)
+        if self._aims_at(goals.MisleadsDirector):
+            self.rejection = self.rejection or director.refused
+            truth = {name: image and image.sha256 for name, image in self.vehicle.running.items()}
+            self.landed |= _believed(director) not in (truth, _believed(before))
+
+    @property
+    def outcome(self) -> Outcome | None:
+        if self.error:
+            return None
+        if self.took_root:
+            return Outcome.SUCCEEDED
+        if self._aims_at(goals.Withholds):  # no check can make a release arrive
+            if not self.landed:
+                return None
+            return Outcome.DETECTED if self.operator_told else Outcome.SUCCEEDED
+        if self.landed:
+            return Outcome.SUCCEEDED
+        if self.rejection:
+            return Outcome.BLOCKED
+        return Outcome.DETECTED if self.operator_told else None
+
+    @property
+    def problem(self) -> str | None:
+        if self.error:
+            return self.error
+        if self.outcome is None and self._met_beforehand:
+            return "the ECU already ran what the attacker wanted, so the attack shows nothing"
+        if not self.delivered:
+            return (
+                "not delivered: the vehicle read no altered bytes (did it poll after the attack?)"
+            )
+        if self.outcome is None and self._aims_at(goals.Withholds):
+            return "no release was kept from the vehicle, so the attack shows nothing"
+        if self.outcome is None:
+            return "delivered, but the vehicle neither rejected it nor came to harm"
+        won = self.outcome is Outcome.SUCCEEDED and self.expected is not Outcome.SUCCEEDED
+        if won and self.vehicle.group.client is ClientKind.UPTANE:
+            is_unnoticed = self._aims_at(goals.Withholds) and not self.took_root
+            hint = ": nobody has noticed, which takes more than 3 days" if is_unnoticed else ""
+            return f"it succeeded against the Uptane client{hint}"
+        return None
+
+    def _new_rejection(self, poll: Poll) -> Rejection | None:
+        rejection = poll.cycle.rejection
+        return None if rejection and self._is_old(rejection) else rejection
+
+    def _is_old(self, rejection: Rejection) -> bool:
+        if (old := self.standing_rejection) is None or old.code is not rejection.code:
+            return False
+        # A slow link's figures differ each time, and the Primary puts a Secondary's id in front.
+        return old.code is RejectionCode.TOO_SLOW or old.detail.endswith(rejection.detail)
+
+    def _parts_installed(self) -> set[bool]:
+        """Whether each ECU that the latest release had to change now runs its part."""
+        answers = set()
+        for hardware, image in self.vehicle.latest_release.items():
+            wanted = RunningImage(sha256=image.sha256, release=image.release)
+            for ecu, running in self.vehicle.running_on(hardware).items():
+                if self._ran_before.get(ecu) != wanted:
+                    answers.add(running == wanted)
+        return answers
+
+    def _aims_at(self, kind: type) -> bool:
+        return self.engagement is not None and isinstance(self.engagement.goal, kind)
+
+    def _is_met(self, poll: Poll | None) -> bool:
+        if self.engagement is None:
+            return False
+        match self.engagement.goal, poll:
+            case goals.Runs(sha256=sha256, release=release), _:
+                return any(self.vehicle.runs(self.engagement.hardware, sha256, release))
+            case goals.Mixes(), _:
+                return len(self._parts_installed()) > 1
+            case goals.Withholds(), _:
+                return not all(self.vehicle.progress())
+            case goals.Reads(count=count), Poll():
+                return poll.longest_altered_read >= count
+            case goals.Accepts(), Poll():
+                return not (self._new_rejection(poll) or poll.cycle.failure)
+            case goals.BelievesTime(time=time), Poll():
+                return poll.beliefs.time == time
+            case goals.TrustsVersion(version=version), Poll():
+                return poll.beliefs.timestamp_version == version
+        return False
+
+
+def _believed(director: VehicleStatus) -> dict[str, str | None]:
+    return {ecu.id: ecu.installed.sha256 if ecu.installed else None for ecu in director.ecus}
+
+
+def _alert(
+    before: VehicleStatus, now: VehicleStatus, is_old: Callable[[Rejection], bool]
+) -> str | None:
+    known = {ecu.id: len(ecu.rejections) for ecu in before.ecus}
+    for ecu in now.ecus:
+        if fresh := [each for each in ecu.rejections[known.get(ecu.id, 0) :] if not is_old(each)]:
+            return f"{ecu.id} reported {fresh[0].code}"
+    if now.refused and not before.refused:
+        return f"the Director refused its manifest as {now.refused.code}"
+    # One that polls seldom is overdue between polls, which tells the operator nothing.
+    if now.overdue and now.last_seen == before.last_seen:
+        return "the Director marks it as overdue"
+    if now.waiting and now.waiting != before.waiting:
+        return f"it reports that it is waiting: {now.waiting}"
+    return None
+
+
+def attack_results(trials: Iterable[Trial]) -> list[AttackResult]:
+    results: dict[object, AttackResult] = {}
+    for trial in trials:
+        result = _result(trial)
+        # These name the vehicle, so the first one's stand for the rest.
+        alike = result.model_dump_json(exclude={"detail", "sent", "operator_told", "goal"})
+        results.setdefault(alike, result).vehicles.append(trial.vehicle.id)
+    return list(results.values())
+
+
+def _result(trial: Trial) -> AttackResult:
+    assault, engagement, group = trial.assault, trial.engagement, trial.vehicle.group
+    rejection = None if trial.outcome in (Outcome.SUCCEEDED, None) else trial.rejection
+    goal = str(engagement.goal) if engagement else None
+    if trial.took_root and not trial.landed:
+        goal = "the vehicle trusts a Root that the attacker signed"
+    return AttackResult(
+        kind=assault.kind,
+        id=assault.id,
+        client=group.client,
+        director=group.director,
+        signing=assault.signing,
+        stolen_keys=list(assault.stolen_keys),
+        goal=goal,
+        method=engagement.method if engagement else None,
+        sent=[SentResult(**dict(each)) for each in engagement.sent] if engagement else [],
+        delivered=trial.delivered,
+        outcome=trial.outcome,
+        rejection=rejection.code if rejection else None,
+        detail=rejection.detail if rejection else None,
+        operator_told=trial.operator_told,
+        recovered=trial.recovered,
+        problem=trial.problem,
+        line=assault.line,
+        vehicles=[],
+    )

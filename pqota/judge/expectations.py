@@ -1,0 +1,113 @@
+"""Holding an `expect` step against one vehicle."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from cloud_repo.api import VehicleStatus
+from pqota.judge.attacks import Trial
+from pqota.results.models import RotationResult, StageResult, VehicleAtStage
+from pqota.runner.fleet import Vehicle
+from pqota.runner.images import Firmware
+from pqota.scenario.model.schema import Scenario
+from pqota.scenario.model.steps import NONE, Expectation
+
+
+def describe(expect: Expectation) -> str:
+    fields = expect.model_dump(exclude_none=True, exclude={"campaign"}, mode="json")
+    return "; ".join(
+        f"{name}: {', '.join(value) if isinstance(value, list) else _word(value)}"
+        for name, value in fields.items()
+    )
+
+
+def _word(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+@dataclass(frozen=True)
+class Check:
+    expect: Expectation
+    scenario: Scenario
+    firmware: Firmware
+    director_view: Callable[[Vehicle], VehicleStatus]
+    stage: StageResult | None  # the latest
+    rotation: RotationResult | None
+
+    def concerns(self, vehicle: Vehicle) -> bool:
+        """Whether there is anything to check: a vehicle need not have every ECU in the fleet."""
+        by_image = {"running", "reported", "fell_back"}
+        names = [name for field in by_image for name in getattr(self.expect, field) or ()]
+        return bool(
+            self.expect.model_fields_set - by_image - {"campaign"} or self._fitting(names, vehicle)
+        )
+
+    def failures(self, vehicle: Vehicle, trial: Trial | None) -> Iterator[str]:
+        yield from self._on_the_vehicle(vehicle)
+        if self.expect.reported or self.expect.waiting:
+            yield from self._at_the_director(vehicle, self.director_view(vehicle))
+        wanted, outcome = self.expect.outcome, trial.outcome if trial else None
+        if wanted and outcome is not wanted:
+            yield f"the attack's outcome on {vehicle.id} is {outcome or 'open'}, not {wanted}"
+        for field, (found, reason) in self._findings(vehicle, trial).items():
+            if (expected := getattr(self.expect, field)) not in (None, found):
+                because = f" ({reason})" if reason else ""
+                yield f"for {vehicle.id}, {field} is {_word(found)}{because}, not {_word(expected)}"
+
+    def _findings(
+        self, vehicle: Vehicle, trial: Trial | None
+    ) -> dict[str, tuple[bool | None, str | None]]:
+        findings: dict[str, tuple[bool | None, str | None]] = {
+            "recovered": (trial.recovered if trial else None, None)
+        }
+        if self.rotation and self.expect.would_strand is not None:
+            reasons = self._reasons_for_stranding[vehicle.id]
+            findings["would_strand"] = bool(reasons), "; ".join(reasons)
+        if self.stage and self.expect.model_fields_set & {"stranded", "forgeable"}:
+            standing = self._standings[vehicle.id]
+            findings["stranded"] = standing.stranded, standing.stranded_reason
+            findings["forgeable"] = standing.forgeable, standing.forgeable_reason
+        return findings
+
+    @cached_property
+    def _standings(self) -> dict[str, VehicleAtStage]:
+        return {each.id: each for each in self.stage.vehicles} if self.stage else {}
+
+    @cached_property
+    def _reasons_for_stranding(self) -> defaultdict[str, list[str]]:
+        reasons = defaultdict(list)
+        for each in self.rotation.would_strand if self.rotation else ():
+            reasons[each.vehicle].append(each.reason)
+        return reasons
+
+    def _on_the_vehicle(self, vehicle: Vehicle) -> Iterator[str]:
+        expect = self.expect
+        for wanted, hardware in self._fitting(expect.running, vehicle).items():
+            for ecu, running in vehicle.running_on(hardware).items():
+                if (actual := self.firmware.name_of(running, hardware)) != wanted:
+                    yield f"{ecu} runs {actual or 'nothing'}, not {wanted}"
+        seen = [code.value for code in vehicle.recent_rejections] or [NONE]
+        if expect.rejected and expect.rejected not in seen:
+            yield f"{vehicle.id} rejected {', '.join(seen)}, not {expect.rejected}"
+        for wanted in self._fitting(expect.fell_back, vehicle):
+            if wanted not in vehicle.recent_fallbacks:
+                yield f"{vehicle.id} did not fall back from {wanted}"
+        if expect.downloaded_under and vehicle.recent_bytes_down >= expect.downloaded_under:
+            yield f"{vehicle.id} downloaded {vehicle.recent_bytes_down:,} bytes"
+
+    def _at_the_director(self, vehicle: Vehicle, status: VehicleStatus) -> Iterator[str]:
+        for wanted, hardware in self._fitting(self.expect.reported, vehicle).items():
+            for ecu in status.ecus:
+                actual = ecu.installed.name if ecu.installed else "nothing"
+                if ecu.hardware == hardware and actual != wanted:
+                    yield f"the Director has {ecu.id} running {actual}, not {wanted}"
+        if (words := self.expect.waiting) is not None:
+            holds = status.waiting is None if words == NONE else words in (status.waiting or "")
+            if not holds:
+                yield f"{vehicle.id} is waiting for {status.waiting or NONE!r}, not {words!r}"
+
+    def _fitting(self, images: list[str] | None, vehicle: Vehicle) -> dict[str, str]:
+        """Those of `images` whose hardware the vehicle has, each with that hardware."""
+        hardware = {name: self.scenario.images[name].hardware for name in images or ()}
+        return {name: needed for name, needed in hardware.items() if vehicle.group.has(needed)}

@@ -1,0 +1,328 @@
+"""What a run found: the models behind `results.json` and `events.jsonl`."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Literal
+
+from pydantic import AwareDatetime, BaseModel, Field, computed_field
+
+from ota_core.errors import RejectionCode
+
+
+class Outcome(StrEnum):
+    BLOCKED = "blocked"
+    DETECTED = "detected"
+    SUCCEEDED = "succeeded"
+
+
+class ImageResult(BaseModel):
+    name: str
+    hardware: str
+    release: int
+    label: str
+    bytes: int
+    sha256: str
+    package_bytes: int | None  # None if it was never published
+
+
+class EcuResult(BaseModel):
+    id: str
+    hardware: str
+    image: str | None
+    sha256: str | None
+    release: int | None
+    image_before: str | None  # at the first check-in
+    algorithms: list[str] | None  # that it can verify at the end; None for all
+    identity: str | None  # the suite of its keys, as the Director knows them
+    reported_sha256: str | None  # what the Director believes, from the ECU's signed report
+
+
+class MeasuredTraffic(BaseModel):
+    basis: Literal["measured"] = "measured"
+    requests: int = 0
+    bytes_down: int = 0
+    bytes_up: int = 0
+
+
+class ModelledLink(BaseModel):
+    basis: Literal["modelled"] = "modelled"
+    name: str
+    seconds: float
+
+
+class VehicleResult(BaseModel):
+    id: str
+    group: str
+    client: str
+    polls: int
+    installs: int
+    rejections: list[RejectionCode]
+    ecus: list[EcuResult]
+    traffic: MeasuredTraffic
+    link: ModelledLink
+
+
+class SentResult(BaseModel):
+    path: str
+    what: str
+
+
+class AttackResult(BaseModel):
+    """One attack step, on those vehicles of one client that it had the same result on."""
+
+    kind: str
+    id: str  # as in events
+    client: str
+    director: str
+    signing: str  # the suite of the Roots at the time
+    stolen_keys: list[str]
+    goal: str | None
+    method: str | None
+    sent: list[SentResult]  # to the first of the vehicles
+    delivered: bool
+    outcome: Outcome | None
+    rejection: RejectionCode | None
+    detail: str | None
+    operator_told: str | None  # how, if the Director has anything to show
+    recovered: bool | None  # over the air, in the drill that followed; None without one
+    problem: str | None  # why this fails the run, if it does
+    line: int
+    vehicles: list[str]
+
+
+class VehicleAtStage(BaseModel):
+    """One vehicle at one stage, as found by attacking and by updating copies of it."""
+
+    id: str
+    group: str
+    forgeable: bool
+    forgeable_reason: str
+    stranded: bool
+    stranded_reason: str | None
+
+
+class StageResult(BaseModel):
+    name: str
+    seconds: int
+    signing: str
+    quantum_attacker: bool  # has arrived; before that, `forgeable` says what one would manage
+    vehicles: list[VehicleAtStage]
+
+
+class StrandedEcu(BaseModel):
+    vehicle: str
+    ecu: str
+    reason: str
+
+
+class RotationResult(BaseModel):
+    line: int
+    seconds: int
+    keys: list[str]
+    to: str | None
+    published: bool
+    would_strand: list[StrandedEcu]  # by the dry run
+
+
+class EncryptedRelease(BaseModel):
+    """It is only as confidential as its weakest recipient."""
+
+    image: str
+    recipients: dict[str, int]  # how many ECUs, by key-wrapping scheme
+    weakest: str
+    resists_quantum_attacker: bool
+
+
+class EdgeResult(BaseModel):
+    """One of the scenario's own edges, by its metrics. The attacker's requests count too."""
+
+    name: str
+    vehicles: int
+    hits: int
+    misses: int
+    origin_fetches: int  # into the cache; simultaneous misses share one
+    passed_through: int
+
+
+class Wave(BaseModel):
+    share: float  # of the campaign's vehicles, in per cent, with the earlier waves
+    seconds: int | None  # when it started
+    counts: dict[str, int]
+
+
+class Pause(BaseModel):
+    seconds: int
+    wave: int
+    reason: str
+    counts: dict[str, int]
+
+
+class CampaignResult(BaseModel):
+    """Counts are by standing, and are the repository's."""
+
+    id: str
+    images: list[str]
+    state: str
+    wave: int  # the latest to start, from 1
+    max_failed: float
+    max_silent: float
+    silent_after: int
+    soak: int
+    counts: dict[str, int]
+    waves: list[Wave]
+    pauses: list[Pause]
+    vehicles: int
+    untouched: int  # that never tried its images, by ground truth
+
+
+class KeyResult(BaseModel):
+    role: str
+    algorithm: str
+    fingerprint: str
+    retired: bool
+
+
+class ModelledSeconds(BaseModel):
+    basis: Literal["modelled"] = "modelled"
+    seconds: dict[str, float]  # by link
+
+
+class PollCost(BaseModel):
+    """One kind of poll, for one vehicle. Traffic is the mean, and time the median."""
+
+    basis: Literal["measured"] = "measured"
+    samples: int
+    requests: float
+    bytes_down: int
+    bytes_up: int
+    image_bytes: int  # the part of `bytes_down` that is firmware
+    cpu_seconds: float
+    verification_seconds: float
+    link_time: ModelledSeconds
+
+    @property
+    def total_bytes(self) -> int:
+        return self.bytes_down + self.bytes_up
+
+    @property
+    def overhead_bytes(self) -> int:
+        return self.total_bytes - self.image_bytes
+
+
+class YearCost(BaseModel):
+    basis: Literal["modelled"] = "modelled"
+    polls: float
+    updates: int  # 0 if the run has no sample of one
+    rotations: int  # likewise
+    overhead_bytes: int  # for one vehicle, without the images
+    vehicle_bytes: int
+    fleet_vehicles: int
+    fleet_bytes: int
+
+
+class SuiteCost(BaseModel):
+    """What one group paid while the Roots had one suite. None where the run has no sample."""
+
+    group: str
+    signing: str
+    ecus: int
+    idle: PollCost | None
+    update: PollCost | None
+    rotation: PollCost | None
+    rotated_keys: list[str]  # in the rotations that were sampled
+    year: YearCost | None
+
+
+class ExpectationResult(BaseModel):
+    line: int
+    text: str
+    vehicles: int
+    failures: list[str]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def passed(self) -> bool:
+        return not self.failures
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """There is one for each poll, so it is kept small. Events share parts of their details."""
+
+    seconds: int  # simulated, since the program began
+    event: str
+    details: dict[str, Any]
+
+
+class RunResult(BaseModel):
+    scenario: str
+    description: str
+    file: str
+    signing: str
+    digest: str
+    matrix_client: str | None
+    seed: int
+    public_test_keys: bool
+    simulated_seconds: int
+    images: list[ImageResult]
+    vehicles: list[VehicleResult]
+    attacks: list[AttackResult]
+    keys: list[KeyResult]
+    rotations: list[RotationResult]
+    stages: list[StageResult]
+    encrypted: list[EncryptedRelease] = []
+    campaigns: list[CampaignResult] = []
+    edges: list[EdgeResult] = []
+    expectations: list[ExpectationResult]
+    costs: list[SuiteCost]
+    events: list[Event] = Field(default=[], exclude=True)
+    metadata: dict[str, bytes] = Field(default={}, exclude=True)  # signed files, by name
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def passed(self) -> bool:
+        return not self.problems
+
+    @property
+    def title(self) -> str:
+        return run_title(self.scenario, self.signing, self.matrix_client)
+
+    @property
+    def problems(self) -> list[str]:
+        unmet = [
+            f"{self.file}:{expectation.line}: {summarise(expectation.failures)}"
+            for expectation in self.expectations
+            if not expectation.passed
+        ]
+        return unmet + [
+            f"{self.file}:{attack.line}: {attack.kind} on {summarise(attack.vehicles, ', ')}: "
+            f"{attack.problem}"
+            for attack in self.attacks
+            if attack.problem
+        ]
+
+
+class Results(BaseModel):
+    format: Literal[1] = 1
+    pqota: str
+    native_backend: str
+    deployment: str
+    finished: AwareDatetime
+    host: str
+    tools: dict[str, str]  # versions, where the command ran
+    runs: list[RunResult]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def passed(self) -> bool:
+        return all(run.passed for run in self.runs)
+
+
+def run_title(scenario: str, signing: str, matrix_client: str | None) -> str:
+    return f"{scenario} ({', '.join(filter(None, (signing, matrix_client)))})"
+
+
+def summarise(items: list[str], separator: str = "; ") -> str:
+    """The first few, so that a large fleet still fits on a screen."""
+    shown = separator.join(items[:3])
+    return shown if len(items) <= 3 else f"{shown}{separator}and {len(items) - 3:,} more"

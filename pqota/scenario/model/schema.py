@@ -1,0 +1,121 @@
+"""A whole scenario. docs/scenarios.md describes each field."""
+
+import collections
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from ota_core.crypto.algorithms import DEFAULT_SUITE
+from ota_core.package.layout import DigestMode
+from pqota.scenario.model.fields import (
+    Client,
+    Counter,
+    Fields,
+    Name,
+    OneOrMore,
+    SuiteName,
+    Text,
+    one_of,
+)
+from pqota.scenario.model.fleet import Group, ImageSpec
+from pqota.scenario.model.links import LINKS, LinkModel
+from pqota.scenario.model.network import LinkName, LinkSpec, each_named_once
+from pqota.scenario.model.steps import Step
+from vehicle_client.simulation.api import ClientKind
+
+_MAX_STEPS = 1000
+
+
+class Matrix(Fields):
+    signing: OneOrMore[SuiteName] | None = None
+    """The suites to run it with."""
+    client: OneOrMore[Client] | None = None
+    """The clients to run it with."""
+
+    @model_validator(mode="after")
+    def _repeats_no_run(self) -> Self:
+        for listed in (self.signing or [], self.client or []):
+            if repeated := [
+                name for name, count in collections.Counter(listed).items() if count > 1
+            ]:
+                raise ValueError(f"'{repeated[0]}' is listed twice")
+        return self
+
+
+class Scenario(Fields):
+    """Images, a fleet, and the steps that pqota takes with them."""
+
+    name: Text
+    """For the report. Default: the file's name."""
+    description: Annotated[str, Field(max_length=2000)] = ""
+    """For the report."""
+    seed: Counter = 0
+    """Decides the bytes of generated images. Default: 0."""
+    signing: SuiteName = DEFAULT_SUITE
+    """The suite for every role and package. Default: ecdsa-p256+ml-dsa-65."""
+    digest: Annotated[DigestMode, one_of(lambda: DigestMode)] | None = None
+    """The packages' digest mode. Default: as strong as the suite."""
+    matrix: Matrix = Matrix()
+    """The scenario runs once for each combination."""
+    images: dict[Name, ImageSpec] = {}  # noqa: RUF012
+    """Firmware, by name."""
+    links: Annotated[dict[LinkName, LinkSpec], BeforeValidator(each_named_once)] = {}  # noqa: RUF012
+    """Your own links, by name."""
+    fleet: Annotated[list[Group], Field(min_length=1)]
+    """Groups of vehicles."""
+    steps: Annotated[list[Step], Field(min_length=1, max_length=_MAX_STEPS)]
+    """Taken in order."""
+
+    @property
+    def matrix_client(self) -> ClientKind | None:
+        """In one of `variants`, the client that the matrix chose."""
+        return self.fleet[0].client if self.matrix.client else None
+
+    @property
+    def edges(self) -> list[str | None]:
+        return list(dict.fromkeys(group.edge for group in self.fleet))
+
+    def link_of(self, group: Group) -> LinkModel:
+        return self.links[group.link].model if group.link in self.links else LINKS[group.link]
+
+    def variants(self) -> list[Self]:
+        """One scenario for each cell of the matrix."""
+        fleets = [
+            [group.model_copy(update={"client": client}) for group in self.fleet]
+            for client in self.matrix.client or ()
+        ]
+        return [
+            self.model_copy(update={"signing": suite, "fleet": fleet})
+            for suite in self.matrix.signing or [self.signing]
+            for fleet in fleets or [self.fleet]
+        ]
+
+    def takes(self, step: Step) -> bool:
+        """A step may be for some suites of the matrix alone."""
+        return step.signing is None or self.signing in step.signing
+
+    def hardware_under_attack(self, index: int, group: Group) -> str | None:
+        """What the attack at step `index` aims at in a group, or None if the group lacks that.
+
+        Unless the step says, it is the ECU that was last given a release.
+        """
+        attack = self.steps[index].attack
+        named = attack and (
+            attack.hardware or (attack.image and self.images[attack.image].hardware)
+        )
+        if named:
+            return named if group.has(named) else None
+        if sent := self.images_sent(index, group):
+            return self.images[sent[-1]].hardware
+        return group.ecus[-1].hardware
+
+    def images_sent(self, index: int, group: Group) -> list[str]:
+        """The images assigned to a group before step `index`, oldest first."""
+        released = [
+            name
+            for step in self.steps[:index]
+            if step.selects(group)
+            for name in step.released
+            if group.has(self.images[name].hardware)
+        ]
+        return [ecu.runs for ecu in group.ecus if ecu.runs] + released

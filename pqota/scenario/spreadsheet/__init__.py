@@ -1,0 +1,1 @@
+"""A fleet from a spreadsheet's CSV."""

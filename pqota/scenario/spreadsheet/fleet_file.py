@@ -1,0 +1,99 @@
+"""A fleet from a spreadsheet's CSV, one ECU a row: for scenarios and for enrolment alike."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ota_core.config.fields import check_hardware_id, check_name
+from ota_core.config.forms import spelling
+from ota_core.errors import InvalidInput
+from ota_core.uptane.messages import MAX_ECUS
+from pqota.scenario.spreadsheet.sheet import Row, Sheet
+
+MAX_VEHICLES = 100_000
+_COLUMNS = {
+    "vehicle": ("vehicle", "vehicle id", "VIN"),
+    "hardware": ("hardware", "hardware id", "HW", "HW id"),
+    "primary": ("primary", "is primary", "role"),
+}
+# A spreadsheet writes its own TRUE and FALSE in its user's language.
+_YES = ("yes", "y", "x", "1", "primary", "true", "ja", "wahr", "oui", "vrai", "verdadero", "vero")
+_NO = ("", "no", "n", "0", "secondary", "false", "nein", "falsch", "non", "faux", "falso")
+_ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?E\+[0-9]{2}", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class ListedEcu:
+    hardware: str
+    primary: bool
+    row: Row
+
+
+@dataclass
+class ListedVehicle:
+    id: str
+    ecus: list[ListedEcu] = field(default_factory=list)
+
+    @property
+    def row(self) -> Row:
+        return self.ecus[0].row
+
+    def row_with(self, column: str) -> Row:
+        return next((ecu.row for ecu in self.ecus if column in ecu.row.cells), self.row)
+
+
+def read_fleet(path: Path, more_columns: Collection[str] = ()) -> list[ListedVehicle]:
+    """In the file's order. A vehicle's rows need not be next to each other."""
+    columns = _COLUMNS | {name: (name,) for name in more_columns}
+    vehicles: dict[str, ListedVehicle] = {}
+    first_seen: dict[tuple[str, str], Row] = {}
+    for row in Sheet(path, columns, required=("vehicle", "hardware")).rows():
+        try:
+            name = check_name(_identifier(row, "vehicle", first_seen))
+            hardware = check_hardware_id(_identifier(row, "hardware", first_seen))
+            ecu = ListedEcu(hardware, _is_primary(row.cells.get("primary", "")), row)
+        except InvalidInput as error:
+            raise row.error(str(error)) from None
+        vehicle = vehicles.setdefault(name, ListedVehicle(name))
+        vehicle.ecus.append(ecu)
+        if len(vehicle.ecus) > MAX_ECUS:
+            raise row.error(f"{name} has more than {MAX_ECUS} ECUs")
+        if len(vehicles) > MAX_VEHICLES:
+            raise row.error(f"a file lists at most {MAX_VEHICLES:,} vehicles")
+    if not vehicles:
+        raise InvalidInput(f"{path}: there is no vehicle under the headings")
+    return [_with_one_primary(vehicle) for vehicle in vehicles.values()]
+
+
+def _identifier(row: Row, column: str, first_seen: dict[tuple[str, str], Row]) -> str:
+    text = row.cells.get(column)
+    if not text:
+        raise InvalidInput(f"the {column} is missing; each row needs one, so unmerge any cells")
+    if _ROUNDED.fullmatch(text):
+        raise InvalidInput(
+            f"a spreadsheet has turned the {column} id into the number {text} and lost its last "
+            "digits; format the column as text, and fill it again from the original"
+        )
+    first = first_seen.setdefault((column, text.casefold()), row)
+    if (other := first.cells[column]) != text:
+        raise InvalidInput(f"{text!r} is {other!r} on line {first.line}; spell them alike")
+    return text
+
+
+def _is_primary(text: str) -> bool:
+    if (word := spelling(text)) not in (*_YES, *_NO):
+        raise InvalidInput(f"primary: write 'yes' or 'no', not {text!r:.60}")
+    return word in _YES
+
+
+def _with_one_primary(vehicle: ListedVehicle) -> ListedVehicle:
+    first, *others = vehicle.ecus
+    if not others and "primary" not in first.row.cells:
+        return ListedVehicle(vehicle.id, [ListedEcu(first.hardware, True, first.row)])
+    primaries = [ecu.row for ecu in vehicle.ecus if ecu.primary]
+    if not primaries:
+        raise first.row.error(f"{vehicle.id} has no Primary; write 'yes' in a column 'primary'")
+    if len(primaries) > 1:
+        raise primaries[1].error(f"{vehicle.id} has its Primary on line {primaries[0].line}")
+    return vehicle

@@ -1,0 +1,100 @@
+"""Turning a spreadsheet's vehicles into a scenario's groups."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from ota_core.config.forms import explained
+from pqota.scenario.model.fields import Fields, ShortName
+from pqota.scenario.model.fleet import EcuSpec, Group, GroupSettings, ListedGroup
+from pqota.scenario.spreadsheet.fleet_file import ListedEcu, ListedVehicle, read_fleet
+from pqota.scenario.spreadsheet.sheet import Row
+
+_Model = TypeVar("_Model", bound=Fields)
+
+
+class _VehicleCells(GroupSettings):
+    group: ShortName = ""
+
+
+_OF_THE_ECU = [name for name in EcuSpec.model_fields if name not in ("hardware", "primary")]
+_OF_THE_VEHICLE = list(_VehicleCells.model_fields)
+_Cells = tuple[tuple[str, str], ...]
+
+
+def listed_groups(entry: Group, path: Path) -> Iterator[tuple[ListedGroup, ListedVehicle]]:
+    """One group for each kind of vehicle, with the first of its kind."""
+    kinds = _kinds(entry, read_fleet(path, [*_OF_THE_ECU, *_OF_THE_VEHICLE]))
+    total = Counter(shared.group for shared, _ in kinds)
+    seen: Counter[str] = Counter()
+    for shared, vehicles in kinds:
+        seen[shared.group] += 1
+        name = shared.group
+        group = ListedGroup.model_construct(
+            **{each: getattr(shared, each) for each in GroupSettings.model_fields},
+            name=f"{name}.{seen[shared.group]}" if total[shared.group] > 1 else name,
+            count=len(vehicles),
+            ecus=[_ecu(each) for each in vehicles[0].ecus],
+            listed=tuple(each.id for each in vehicles),
+            part_of=name,
+        )
+        yield group, vehicles[0]
+
+
+def _kinds(
+    entry: Group, vehicles: list[ListedVehicle]
+) -> list[tuple[_VehicleCells, list[ListedVehicle]]]:
+    # Most vehicles are written alike, so each way of writing one is checked once.
+    kind_of: dict[object, tuple[_VehicleCells, str]] = {}
+    kinds: defaultdict[tuple[_VehicleCells, str], list[ListedVehicle]] = defaultdict(list)
+    defaults: dict[str, Any] = {
+        name: getattr(entry, name) for name in GroupSettings.model_fields
+    } | {"group": entry.name}
+    for vehicle in vehicles:
+        cells = _shared_cells(vehicle)
+        written = cells, *((e.hardware, e.primary, _own_cells(e)) for e in vehicle.ecus)
+        if written not in kind_of:
+            given = _validated(_VehicleCells, dict(cells), vehicle.row_with)
+            unset = {name: defaults[name] for name in defaults.keys() - given.model_fields_set}
+            ecus = sorted((_ecu(each) for each in vehicle.ecus), key=lambda ecu: ecu.hardware)
+            shared = _VehicleCells.model_construct(set(_OF_THE_VEHICLE), **(dict(given) | unset))
+            kind_of[written] = shared, repr(ecus)
+        kinds[kind_of[written]].append(vehicle)
+    return [(shared, alike) for (shared, _), alike in kinds.items()]
+
+
+def _shared_cells(vehicle: ListedVehicle) -> _Cells:
+    """Each may stand in one of the vehicle's rows, or in all."""
+    first: dict[str, Row] = {}
+    for row in (ecu.row for ecu in vehicle.ecus):
+        for name in filter(row.cells.__contains__, _OF_THE_VEHICLE):
+            other = first.setdefault(name, row)
+            if other.cells[name].casefold() != row.cells[name].casefold():
+                given = f"{other.cells[name]!r} on line {other.line}"
+                raise row.error(f"{name}: {vehicle.id} has {given}, and can have only one")
+    return tuple((name, row.cells[name]) for name, row in first.items())
+
+
+def _own_cells(ecu: ListedEcu) -> _Cells:
+    return tuple((name, ecu.row.cells[name]) for name in _OF_THE_ECU if name in ecu.row.cells)
+
+
+def _ecu(ecu: ListedEcu) -> EcuSpec:
+    fields: dict[str, object] = {"hardware": ecu.hardware, "primary": ecu.primary}
+    for name, cell in _own_cells(ecu):
+        fields[name] = re.split(r"[\s,;]+", cell) if name == "algorithms" else cell
+    return _validated(EcuSpec, fields, lambda _: ecu.row)
+
+
+def _validated(
+    model: type[_Model], fields: dict[str, object], row_with: Callable[[str], Row]
+) -> _Model:
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        place, message = explained(error)
+        raise row_with(str(place[0]) if place else "").error(message) from None

@@ -1,0 +1,115 @@
+import json
+import socket
+from typing import Annotated
+
+import pytest
+from fastapi import Body, Request
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from starlette.exceptions import HTTPException
+
+from ota_service.messages.limits import (
+    MAX_HEAD_BYTES,
+    MAX_JSON_BYTES,
+    MAX_JSON_DEPTH,
+    MAX_JSON_VALUES,
+    JsonGauge,
+)
+from ota_service.proxy.relay import Reply, add_relay_route
+from ota_service.server.app import body_chunks, new_app
+from support.serving import http, serving
+
+JSON = {"Authorization": "Bearer t", "Content-Type": "application/json"}
+ROUTES = ("/list", "/v1/ota/line/director/time")
+
+
+@pytest.fixture(scope="module")
+def url():
+    app = new_app("limits", "t")
+    add_relay_route(app, lambda _: Reply(200, []))
+
+    @app.post("/list")
+    def take_list(items: Annotated[list, Body()]) -> None: ...
+
+    @app.post("/upload", max_body_size=1000)
+    def upload(request: Request) -> int:
+        return sum(map(len, body_chunks(request)))
+
+    with serving(app) as url:
+        yield url
+
+
+def nested(depth):
+    return b"[" * depth + b"]" * depth
+
+
+def first_answer(url, start_of_request):
+    with socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])), 30) as connection:
+        connection.sendall(start_of_request)
+        return connection.recv(12)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_json_at_a_limit_is_taken_and_json_beyond_it_is_refused(url, route):
+    def post(body):
+        reply = http("POST", url + route, body=body, headers=JSON)
+        return reply.status, reply.json()["error"] if reply.status != 200 else None
+
+    assert post(nested(MAX_JSON_DEPTH)) == (200, None)
+    assert post(nested(MAX_JSON_DEPTH + 1)) == (400, "JSON may be nested at most 32 deep")
+    assert post(b"]" * 99 + nested(99))[0] == 400
+    assert post(nested(99).decode().encode("utf-16")) == (400, "a JSON body must be UTF-8 text")
+    assert post(b"[0" + b",0" * (MAX_JSON_VALUES - 1) + b"]") == (200, None)
+    assert post(b"[0" + b",0" * MAX_JSON_VALUES + b"]")[0] == 400
+    too_large = (413, "this route takes a body of at most 16,777,216 bytes")
+    assert post(iter([b" " * MAX_JSON_BYTES, b"[]"])) == too_large
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_a_refusal_does_not_wait_for_the_rest_of_the_request(url, route):
+    head = f"POST {route} HTTP/1.1\r\n" + "".join(f"{k}: {v}\r\n" for k, v in JSON.items())
+    for rest, status in [
+        (f"Content-Length: {MAX_JSON_BYTES + 1}\r\n\r\n", 413),
+        ("Content-Length: 100000\r\n\r\n" + "[" * 100, 400),
+        ("X-Long: " + "x" * MAX_HEAD_BYTES, 400),
+    ]:
+        assert first_answer(url, (head + rest).encode()) == b"HTTP/1.1 %d" % status
+
+
+def test_a_vehicle_cannot_dodge_the_limits_with_another_content_type(url):
+    headers = {"Content-Type": "application/octet-stream"}
+    assert http("POST", url + ROUTES[1], body=nested(99), headers=headers).status == 400
+
+
+def test_an_upload_has_its_own_limit_and_is_not_taken_for_json(url):
+    def upload(body):
+        return http("POST", f"{url}/upload", body=body, headers={"Authorization": "Bearer t"})
+
+    assert upload(b"[\0" * 500).json() == 1000
+    assert upload(b"x" * 1001).json()["error"] == "this route takes a body of at most 1,000 bytes"
+
+
+TRICKY = st.text('"\\[]{},é', max_size=6)
+VALUES = st.recursive(
+    TRICKY, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TRICKY, inner, max_size=3)
+)
+
+
+def depth_of(value):
+    if isinstance(value, str):
+        return 0
+    return 1 + max(map(depth_of, value.values() if isinstance(value, dict) else value), default=0)
+
+
+@settings(max_examples=60)
+@given(VALUES, st.integers(1, 9))
+def test_depth_is_exact_whatever_the_strings_hold_and_however_the_body_is_cut(value, size):
+    def gauge(depth):
+        extra, gauge = depth - depth_of(value), JsonGauge()
+        text = b"[" * extra + json.dumps(value, ensure_ascii=False).encode() + b"]" * extra
+        for start in range(0, len(text), size):
+            gauge.feed(text[start : start + size])
+
+    gauge(MAX_JSON_DEPTH)
+    with pytest.raises(HTTPException, match="nested"):
+        gauge(MAX_JSON_DEPTH + 1)

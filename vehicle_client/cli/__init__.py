@@ -1,0 +1,21 @@
+"""The entry point of `pqota-vehicle`."""
+
+import io
+import logging
+import os
+import signal
+import sys
+
+
+def main() -> None:
+    # Every step survives a power cut, so there is nothing to finish first.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a narrower locale could not print every name
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    logging.getLogger("urllib3").setLevel(logging.ERROR)
+    from vehicle_client.cli.usage import (
+        execute,  # only now, or Ctrl-C in it would print a traceback
+    )
+
+    sys.exit(execute(sys.argv[1:], os.environ))

@@ -1,0 +1,1 @@
+"""What every ECU has: fuses, Roots, an identity, state and two slots."""

@@ -1,0 +1,259 @@
+"""One ECU's own checks (5.4.3). The Primary and every Secondary run the same ones."""
+
+import secrets
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+from pydantic import BaseModel
+
+from ota_core.errors import Rejected, RejectionCode, Unavailable, concerning
+from ota_core.io.streams import sha256_of
+from ota_core.keys.pairs import PrivateKey
+from ota_core.keys.quorum import Quorum
+from ota_core.package.encryption import DecryptionKey, decrypted
+from ota_core.package.image import Image
+from ota_core.package.verification import check_hardware, check_release, verify_package
+from ota_core.uptane.identity import IdentityPolicy, confirmed_keys
+from ota_core.uptane.layout import MetadataName, Repository, Role
+from ota_core.uptane.messages import EcuReport, Rejection, attested_time
+from ota_core.uptane.metadata import epoch_of
+from ota_core.uptane.targets import Ciphertext, Target, checked_against, entries
+from ota_core.uptane.trust import check_repositories_agree
+from vehicle_client.ecu.fuses import Fuses
+from vehicle_client.ecu.identity import Identity
+from vehicle_client.ecu.root_chain import RootChain
+from vehicle_client.ecu.slots import Slots
+from vehicle_client.ecu.state import EcuConfig, EcuState, StateRecord, VerificationMode
+from vehicle_client.metadata.trust_store import Fetch
+from vehicle_client.ports import Hardware, Sink
+
+Source = Callable[[Repository, MetadataName, int], bytes | None]
+"""A `Fetch` for both repositories."""
+
+
+class InstallReadiness(BaseModel):
+    obstacle: str | None = None
+    is_staged: bool = False
+
+
+class Ecu:
+    def __init__(self, config: EcuConfig, hardware: Hardware) -> None:
+        fuses = Fuses.read(hardware.fuses)
+        self.config = config
+        self.hooks = hardware.hooks
+        self._record = StateRecord(hardware.storage, fuses)
+        self._identity = Identity(hardware.storage)
+        self.slots = Slots(self._record, fuses, hardware)
+        self.root_chains = {
+            name: RootChain(name, hardware.storage, fuses.first_roots[name], self._record, config)
+            for name in Repository
+        }
+        self._nonce: str | None = None
+        self._directed: Target | None = None
+
+    @property
+    def state(self) -> EcuState:
+        return self._record.current
+
+    @property
+    def identity(self) -> Sequence[PrivateKey]:
+        return self._identity.keys
+
+    def follow_roots(self, source: Source) -> None:
+        rejections = []
+        for repository, root_chain in self.root_chains.items():
+            try:
+                root_chain.follow(self._fetcher(source, repository))
+            except Rejected as rejected:  # the other chain can still be followed, or repaired
+                rejections.append(rejected)
+        if rejections:
+            raise rejections[0]
+        roots = {
+            name: root_chain.open().trust.root.signed
+            for name, root_chain in self.root_chains.items()
+        }
+        self.slots.enter_epoch(epoch_of(roots[Repository.IMAGE]))
+        if policy := IdentityPolicy.of(roots[Repository.DIRECTOR]):
+            self._identity.follow(policy, self.config.id, self.config.algorithms)
+
+    def new_nonce(self) -> str:
+        self._nonce = secrets.token_hex(16)
+        return self._nonce
+
+    def accept_time(self, attestation: bytes) -> None:
+        nonce, self._nonce = self._nonce, None
+        trust = self.root_chains[Repository.DIRECTOR].open().trust
+        with concerning("time attestation"):
+            if nonce is None:
+                raise Rejected(RejectionCode.UNTRUSTED_TIME, "this ECU did not ask for one")
+            self.config.capabilities.check_size(len(attestation))
+            authority = trust.authority(Role.TIME)
+            keys = sorted(authority.keys)
+            floor = self.state.time if keys == self.state.time_keys else None
+            now = attested_time(attestation, authority, nonce, floor)
+        self._record.change(time=now, time_keys=keys)
+
+    def refresh_director(self, source: Source) -> list[Target]:
+        """What the Director wants on this vehicle, at this ECU's level of verification."""
+        self._directed = None
+        director = self.root_chains[Repository.DIRECTOR].open()
+        fetch = self._fetcher(source, Repository.DIRECTOR)
+        if self.config.verification is VerificationMode.FULL:
+            targets = director.refresh(fetch, self.state.time).targets
+        else:
+            targets = director.refresh_targets_alone(fetch, self.state.time)
+        self._identity.note_confirmation(confirmed_keys(targets, self.config.id))
+        directed = entries(targets)
+        own = [target.image for target in directed if self.config.id in target.ecus]
+        if self.slots.staged not in (None, *own) and not self.slots.is_on_trial:
+            self.slots.revert()  # withdrawn, so no Primary may start it later
+        return directed
+
+    def check_with_image_repository(self, source: Source, directed: Sequence[Target]) -> None:
+        image, now = self.root_chains[Repository.IMAGE].open(), self.state.time
+        if self.config.verification is VerificationMode.PARTIAL:
+            image.check_root(now)  # it lists the package keys
+            return
+        fetch = self._fetcher(source, Repository.IMAGE)
+        listing = image.refresh(fetch, now)
+        for target in directed:
+            for hardware in sorted(set(target.ecus.values())):
+                entry = image.find(fetch, now, listing, target.image.name, hardware)
+                check_repositories_agree(target, entry)
+
+    def evaluate(self, source: Source, downloading: int = 0) -> InstallReadiness:
+        """Verify this ECU's own entry, and say whether it could take the image now."""
+        own = [target for target in self.refresh_director(source) if self.config.id in target.ecus]
+        if not own:
+            raise Rejected(RejectionCode.METADATA_MISMATCH, "the Director lists no image for it")
+        target = own[0]
+        with concerning(target.image.name):
+            check_hardware(target.hardware_ids, self.config.hardware)
+            check_hardware([target.ecus[self.config.id]], self.config.hardware)
+            check_release(target.image.release, self.slots.floor)
+            if target.ciphertext:
+                self._content_key(target, target.ciphertext)  # before any data is spent on it
+        self.check_with_image_repository(source, own)
+        if self.slots.is_on_trial:
+            self.slots.revert()  # the Primary has forgotten that trial, so it will never end
+        self._directed = target
+        return InstallReadiness(
+            obstacle=self.slots.obstacle(target.image, downloading),
+            is_staged=self.slots.staged == target.image,
+        )
+
+    def stage(self, package: Iterable[bytes]) -> None:
+        """Check a package against the entry and the OEM's keys as it fills the spare slot."""
+        target, self._directed = self._directed, None
+        if target is None:
+            raise Rejected(RejectionCode.METADATA_MISMATCH, "no verified metadata lists a package")
+        entry, is_as_listed = self._entry_digest(target), False
+
+        def listed_bytes() -> Iterator[bytes]:
+            nonlocal is_as_listed
+            yield from checked_against(self.decrypt(package, target), target.length, target.hashes)
+            is_as_listed = True
+
+        with concerning(f"package {target.image.name}"):
+            if entry == self.state.failed_entry:
+                # To spare the flash. It is checked afresh, so no verdict is ever final.
+                self._unpack(listed_bytes(), target, lambda _: None)
+                self._record.change(failed_entry=None)
+                raise Unavailable(f"{target.image.name} now passes its checks; send it again")
+            try:
+                self.slots.stage(partial(self._unpack, listed_bytes(), target))
+            except Rejected:
+                if is_as_listed:  # other bytes say nothing about the package
+                    self._record.change(failed_entry=entry)
+                raise
+
+    def decrypt(self, received: Iterable[bytes], target: Target) -> Iterable[bytes]:
+        """The package, from the file that was sent. The Primary never has another ECU's key."""
+        if (cipher := target.ciphertext) is None:
+            return received
+        listed = checked_against(received, cipher.length, cipher.hashes)
+        return decrypted(listed, self._content_key(target, cipher), target.sha256)
+
+    @property
+    def decryption_key(self) -> DecryptionKey | None:
+        return self._identity.decryption_key
+
+    def package_quorums(self) -> Sequence[Quorum]:
+        return self.root_chains[Repository.IMAGE].open().trust.authority(Role.PACKAGE).quorums
+
+    def note_rejection(self, rejected: Rejected) -> None:
+        """Every report carries it, until the Director has one. The first is the one kept."""
+        self._record.change(rejection=self.state.rejection or Rejection.of(rejected))
+
+    def note_refusal(self) -> None:
+        """Of a manifest that this ECU signed, as the Primary."""
+        self._identity.note_doubt()
+
+    def clear_rejection(self) -> None:
+        self._record.change(rejection=None)
+
+    def report(self) -> bytes:
+        # Stored before it is used, so that a power cut cannot make this ECU repeat a counter.
+        self._record.change(report_counter=self.state.report_counter + 1)
+        return EcuReport(
+            vehicle=self.config.vehicle,
+            ecu=self.config.id,
+            hardware=self.config.hardware,
+            installed=self.slots.confirmed,
+            fell_back_from=self.state.fell_back_from,
+            rejection=self.state.rejection,
+            time=self.state.time,
+            counter=self.state.report_counter,
+            capabilities=self.config.capabilities,
+            root_versions=self.state.root_versions,
+            encryption_key=self._identity.encryption_key_to_announce(self.config.kem),
+            successions=self._identity.successions,
+        ).seal(self.identity)
+
+    def _unpack(self, package: Iterable[bytes], target: Target, sink: Sink) -> Image:
+        verified = verify_package(package, self.package_quorums(), _at_most(target, sink))
+        check_hardware([verified.header.hardware_id], self.config.hardware)
+        check_release(verified.header.release, self.slots.floor)
+        if verified.named(target.image.name) != target.image:
+            raise _not_the_listed_image()
+        return target.image
+
+    def _entry_digest(self, target: Target) -> str:
+        """It covers the Image Roots, since a new one may bring other keys or reset the floor."""
+        roots = self.state.root_digests[Repository.IMAGE]
+        return sha256_of([roots.encode(), target.undirected().model_dump_json().encode()])
+
+    def _content_key(self, target: Target, cipher: Ciphertext) -> bytes:
+        own, wrapped = self.decryption_key, cipher.keys.get(self.config.id)
+        if own is None or wrapped is None:
+            raise Rejected(RejectionCode.DECRYPTION_FAILED, "no key was wrapped for this ECU")
+        return own.unwrap(wrapped, self.config.id, target.sha256)
+
+    def _fetcher(self, source: Source, repository: Repository) -> Fetch:
+        """No more is read than this ECU can hold."""
+        room, capabilities = self.config.metadata_limit, self.config.capabilities
+
+        def fetch(name: MetadataName, limit: int) -> bytes | None:
+            data = source(repository, name, limit if room is None else min(limit, room + 1))
+            capabilities.check_size(len(data or b""))
+            return data
+
+        return fetch
+
+
+def _at_most(target: Target, sink: Sink) -> Sink:
+    """Room was checked for the listed image, so no more than that may reach the slot."""
+    written = 0
+
+    def limited(chunk: bytes) -> None:
+        nonlocal written
+        written += len(chunk)
+        if written > target.image.length:
+            raise _not_the_listed_image()
+        sink(chunk)
+
+    return limited
+
+
+def _not_the_listed_image() -> Rejected:
+    return Rejected(RejectionCode.METADATA_MISMATCH, "it holds another image than the one listed")

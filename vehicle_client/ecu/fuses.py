@@ -1,0 +1,55 @@
+"""The root of trust: what an ECU would burn into fuses. Everything else is checked against it."""
+
+import hashlib
+import hmac
+import secrets
+from collections.abc import Mapping
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field
+
+from ota_core.config.fields import Sha256
+from ota_core.errors import InvalidInput
+from ota_core.uptane.layout import Repository
+from ota_core.uptane.trust import Trust
+from vehicle_client.ports import Storage
+from vehicle_client.records import read_record
+
+_RECORD = "fuses.json"
+
+
+class RootPin(BaseModel):
+    version: int
+    sha256: Sha256
+
+
+class Fuses(BaseModel):
+    format: Literal[1] = 1
+    device_key: str = Field(repr=False)
+    first_roots: dict[Repository, RootPin]
+
+    @classmethod
+    def burn(cls, storage: Storage, roots: Mapping[Repository, bytes]) -> Self:
+        """Fuses that an interrupted provisioning has burnt are kept; others cannot be changed."""
+        pins = {
+            name: RootPin(
+                version=Trust.first(root).root.version, sha256=hashlib.sha256(root).hexdigest()
+            )
+            for name, root in roots.items()
+        }
+        if storage.read(_RECORD) is None:
+            fuses = cls(device_key=secrets.token_hex(32), first_roots=pins)
+            storage.write(_RECORD, fuses.model_dump_json().encode())
+        fuses = cls.read(storage)
+        if fuses.first_roots != pins:
+            raise InvalidInput("this ECU's fuses already pin other Roots")
+        return fuses
+
+    @classmethod
+    def read(cls, storage: Storage) -> Self:
+        return read_record(cls, storage, _RECORD)
+
+    def tag(self, purpose: Literal["state", "boot proof"], data: bytes) -> str:
+        """A MAC that only this ECU can make."""
+        message = f"pqota {purpose}\0".encode() + data
+        return hmac.digest(bytes.fromhex(self.device_key), message, "sha256").hex()

@@ -1,0 +1,132 @@
+"""What an ECU is, and what it remembers beside its metadata."""
+
+import hmac
+import json
+from collections.abc import Collection
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import Any, Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict
+
+from ota_core.crypto.algorithms import ALGORITHMS, Algorithm, Family
+from ota_core.errors import Rejected, RejectionCode
+from ota_core.package.encryption import Kem
+from ota_core.package.image import Image
+from ota_core.uptane.layout import Repository
+from ota_core.uptane.messages import Capabilities, Rejection
+from vehicle_client.ecu.fuses import Fuses
+from vehicle_client.ports import Slot, Storage
+from vehicle_client.records import read_record
+
+_RECORD = "state.json"
+
+
+class VerificationMode(StrEnum):
+    FULL = "full"
+    PARTIAL = "partial"
+
+
+@dataclass(frozen=True)
+class EcuConfig:
+    vehicle: str
+    id: str
+    hardware: str
+    verification: VerificationMode = VerificationMode.FULL
+    algorithms: Collection[Algorithm] = ALGORITHMS
+    metadata_limit: int | None = None
+    encryption: Kem | None = None  # None for the best that suits `algorithms`
+
+    @property
+    def kem(self) -> Kem:
+        knows_pq = any(algorithm.family is Family.PQ for algorithm in self.algorithms)
+        return self.encryption or (Kem.HYBRID if knows_pq else Kem.X25519)
+
+    @cached_property
+    def capabilities(self) -> Capabilities:
+        knows_all = set(self.algorithms) == set(ALGORITHMS)
+        return Capabilities(
+            algorithms=None if knows_all else sorted(each.name for each in self.algorithms),
+            metadata_limit=self.metadata_limit,
+            is_partial=self.verification is VerificationMode.PARTIAL,
+        )
+
+
+class SlotImage(BaseModel):
+    """A slot's image, and the keyed proof that this ECU once verified it."""
+
+    image: Image
+    proof: str
+
+
+class BootTrial(StrEnum):
+    """How far the image in the spare slot has come."""
+
+    STAGED = "staged"
+    BEGUN = "begun"
+    HEALTHY = "healthy"
+    FAILED = "failed"
+
+
+class EcuState(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    time: AwareDatetime
+    time_keys: list[str]  # attested time may fall only once Root has replaced these
+    root_versions: dict[Repository, int]
+    root_digests: dict[Repository, str]  # of each chain up to that version
+    floor: int = 0
+    epoch: int = 0  # of the Image Root under which the floor was raised
+    report_counter: int = 0
+    rejection: Rejection | None = None
+
+    active: Slot  # the confirmed one
+    slots: dict[Slot, SlotImage] = {}
+    trial: BootTrial | None = None
+    fell_back_from: Image | None = None
+    failed_entry: str | None = None  # a digest: the very package that it lists failed a check
+    settled: bool = True  # the platform has been told which slot is confirmed
+    # Each is counted before the attempt, which may never return.
+    starts: int = 0
+    health_checks: int = 0
+    start_requested_in: str | None = None  # a boot id
+
+
+class _Sealed(BaseModel):
+    format: Literal[1] = 1
+    state: dict[str, Any]
+    tag: str
+
+
+class StateRecord:
+    """One record under a MAC, so that each change is a single atomic write."""
+
+    def __init__(self, storage: Storage, fuses: Fuses) -> None:
+        self._storage = storage
+        self._fuses = fuses
+        sealed = read_record(_Sealed, storage, _RECORD)
+        if not hmac.compare_digest(sealed.tag.encode(), _tag(sealed.state, fuses).encode()):
+            detail = f"{_RECORD} was altered, or was not written under this ECU's fuses"
+            raise Rejected(RejectionCode.UNTRUSTED_ROOT, detail)
+        self.current = EcuState.model_validate(sealed.state)
+
+    @staticmethod
+    def exists(storage: Storage) -> bool:
+        return storage.read(_RECORD) is not None
+
+    @staticmethod
+    def store(storage: Storage, fuses: Fuses, state: EcuState) -> None:
+        fields = state.model_dump(mode="json")
+        sealed = _Sealed(state=fields, tag=_tag(fields, fuses))
+        storage.write(_RECORD, sealed.model_dump_json().encode())
+
+    def change(self, **fields: Any) -> None:
+        changed = self.current.model_copy(update=fields)
+        if changed != self.current:
+            self.store(self._storage, self._fuses, changed)
+            self.current = changed
+
+
+def _tag(fields: dict[str, Any], fuses: Fuses) -> str:
+    return fuses.tag("state", json.dumps(fields, sort_keys=True).encode())

@@ -1,0 +1,1 @@
+"""The link between a Primary and a Secondary."""

@@ -1,0 +1,1 @@
+"""Fetching, verifying and storing a repository's metadata."""

@@ -1,0 +1,1 @@
+"""The Primary: one update cycle, its manifest, and the installation that follows."""

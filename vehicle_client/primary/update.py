@@ -1,0 +1,119 @@
+"""The Primary's update cycle (5.4.2)."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from ota_core.errors import Rejected, RejectionCode, Unavailable
+from ota_core.uptane.layout import MetadataName, Repository, Role
+from ota_core.uptane.messages import EcuReport
+from ota_core.uptane.targets import Target
+from vehicle_client.ecu.checks import Ecu
+from vehicle_client.ports import Downloads, Link, Storage
+from vehicle_client.primary.cycle import Cycle, CycleResult
+from vehicle_client.primary.ecu_handles import EcuHandle, PrimaryHandle, SecondaryHandle
+from vehicle_client.primary.manifest import send_manifest
+from vehicle_client.primary.ucm.journal import Journal
+from vehicle_client.primary.ucm.machine import Ucm
+from vehicle_client.uplink.requests import Uplink
+
+
+@dataclass(frozen=True)
+class Primary:
+    ecu: Ecu
+    storage: Storage
+    downloads: Downloads
+    uplink: Uplink
+    secondaries: Mapping[str, Link]
+
+    def update(self) -> CycleResult:
+        """Run one cycle, as far as it can go."""
+        return _PrimaryCycle(self).complete()
+
+
+class _PrimaryCycle(Cycle):
+    def __init__(self, primary: Primary) -> None:
+        super().__init__(primary.ecu)
+        self._ecu = primary.ecu
+        self._uplink = primary.uplink
+        self._secondaries = {
+            name: SecondaryHandle(name, link, primary.ecu)
+            for name, link in primary.secondaries.items()
+        }
+        self._in_step = dict(self._secondaries)
+        # The Primary comes last: activating it may be a reboot.
+        self._handles: dict[str, EcuHandle] = {
+            **self._secondaries,
+            primary.ecu.config.id: PrimaryHandle(primary.ecu),
+        }
+        self._journal = Journal(primary.storage, lambda: primary.ecu.state.time)
+        self._ucm = Ucm(self._journal, self._handles, primary.downloads, primary.uplink, self)
+        self._reported_waiting: str | None = None
+
+    def complete(self) -> CycleResult:
+        self.run(self._attempt, self._report_news)
+        self.result.waiting = self._journal.waiting
+        return self.result
+
+    def _attempt(self) -> None:
+        self._ucm.resume()  # first, since an activation must be able to end with no network
+        self._synchronise()
+        reports = self._send_manifest()
+        self._journal.note_reports(reports)
+        if self.result.rejection is None:
+            reported = (report.rejection for report in reports.values())
+            self.result.earlier_rejections = list(filter(None, reported))
+        directed = self._ecu.refresh_director(self._uplink.metadata)
+        pending = self._pending(directed)
+        # With nothing to install, the Image repository is read once, for versions to hold it to.
+        folder = self._ecu.root_chains[Repository.IMAGE].folder
+        if pending or folder.read(MetadataName(Role.TARGETS)) is None:
+            self._ecu.check_with_image_repository(self._uplink.metadata, directed)
+        for name, secondary in list(self._in_step.items()):
+            with self._alone(name):
+                secondary.offer_new_metadata()
+        self._ucm.advance(pending, absent=self._secondaries.keys() - self._in_step.keys())
+
+    def _synchronise(self) -> None:
+        """Roots come before time, since they list its key; time comes before any expiry."""
+        self._ecu.follow_roots(self._uplink.metadata)
+        nonces = [self._ecu.new_nonce()]
+        for name, secondary in list(self._in_step.items()):
+            with self._alone(name):
+                nonces.append(secondary.new_nonce())
+        attestation = self._uplink.time(nonces)
+        self._ecu.accept_time(attestation)
+        for name, secondary in list(self._in_step.items()):
+            with self._alone(name):
+                secondary.synchronise(attestation, self._uplink.metadata)
+
+    @contextmanager
+    def _alone(self, secondary: str) -> Iterator[None]:
+        """One Secondary's trouble takes only itself out of the cycle."""
+        try:
+            yield
+        except (Rejected, Unavailable) as trouble:
+            del self._in_step[secondary]
+            if isinstance(trouble, Rejected):
+                self.note(trouble)
+
+    def _pending(self, directed: list[Target]) -> dict[str, Target]:
+        wanted = {ecu: target for target in directed for ecu in target.ecus}
+        if strangers := wanted.keys() - self._handles.keys():
+            detail = f"the Director lists {min(strangers)!r}, which is not in this vehicle"
+            raise Rejected(RejectionCode.WRONG_VEHICLE, detail)
+        return {
+            ecu: target
+            for ecu, target in wanted.items()
+            if not target.image.is_same_software(self._journal.installed.get(ecu))
+        }
+
+    def _report_news(self) -> None:
+        if self.has_news or self._journal.waiting != self._reported_waiting:
+            self._send_manifest()
+
+    def _send_manifest(self) -> dict[str, EcuReport]:
+        self._reported_waiting = self._journal.waiting
+        reports = send_manifest(self._uplink, self._ecu, self._handles, self._reported_waiting)
+        self.result.silent = [name for name in self._handles if name not in reports]
+        return reports

@@ -1,0 +1,1 @@
+"""The way to the repositories, and the limits on what comes back."""

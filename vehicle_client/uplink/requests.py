@@ -1,0 +1,113 @@
+"""Requests to a repository. Byte limits and the speed floor sit here, once."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from ota_core.errors import Rejected, RejectionCode, Unavailable
+from ota_core.io.streams import ChunkReader
+from ota_core.io.text import printable
+from ota_core.uptane.layout import MetadataName, Repository, Role, Routes
+from ota_core.uptane.messages import TimeRequest
+from ota_core.uptane.metadata import SIZE_CAPS
+from vehicle_client.ports import Response, Stopwatch, Transport
+
+_GRACE_SECONDS = 30
+_MIN_BYTES_PER_SECOND = 512
+
+
+class SpeedFloor:
+    """The speed floor (5.4), over one file, however many requests it takes."""
+
+    def __init__(self, stopwatch: Stopwatch) -> None:
+        self._stopwatch = stopwatch
+        self._started: float | None = None
+        self._received = 0
+
+    def watch(self, path: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        if self._started is None:
+            self._started = self._stopwatch()
+        for chunk in chunks:
+            self._received += len(chunk)
+            elapsed = self._stopwatch() - self._started
+            if self._received < (elapsed - _GRACE_SECONDS) * _MIN_BYTES_PER_SECOND:
+                detail = f"{path}: {self._received:,} bytes in {elapsed:.0f} s"
+                raise Rejected(RejectionCode.TOO_SLOW, detail)
+            yield chunk
+
+
+@dataclass(frozen=True)
+class DownloadPart:
+    start: int | None  # None if the server sent the whole file
+    chunks: Iterator[bytes]
+
+
+@dataclass(frozen=True)
+class Server:
+    transport: Transport
+    stopwatch: Stopwatch
+
+    def get(self, path: str, limit: int) -> bytes | None:
+        """At most `limit` bytes, or None if there is no such file."""
+        with self.transport.request(path) as response:
+            if response.status in (403, 404):  # S3 says 403 for what it does not have
+                _excerpt(response)  # read to its end, so that the connection can be used again
+                return None
+            return ChunkReader(_body(path, response, SpeedFloor(self.stopwatch))).read(limit)
+
+    def post(self, path: str, body: bytes, reply_limit: int = 1024) -> bytes:
+        with self.transport.request(path, body) as response:
+            reply = ChunkReader(_body(path, response, SpeedFloor(self.stopwatch))).read(
+                reply_limit + 1
+            )
+        if len(reply) > reply_limit:
+            detail = f"the reply to {path} goes on past {reply_limit:,} bytes"
+            raise Rejected(RejectionCode.TOO_LARGE, detail)
+        return reply
+
+    @contextmanager
+    def download(self, path: str, offset: int, pace: SpeedFloor) -> Iterator[DownloadPart]:
+        """Unlimited: the caller stops reading at the listed length."""
+        with self.transport.request(path, offset=offset) as response:
+            if offset and response.status == 416:
+                yield DownloadPart(None, iter(()))  # its file is shorter than the part that we hold
+                return
+            start = None
+            if response.status == 206:
+                stated = re.match(r"bytes (\d{1,18})-", response.headers.get("Content-Range", ""))
+                if stated is None or int(stated[1]) > offset:
+                    raise Unavailable(f"the reply for {path} is not the range that was asked for")
+                start = int(stated[1])
+            yield DownloadPart(start, _body(path, response, pace))
+
+
+@dataclass(frozen=True)
+class Uplink:
+    """A vehicle's repository map (5.2.6): one server for both, and mirrors for packages."""
+
+    routes: Routes
+    server: Server
+    mirrors: Sequence[Server] = ()
+
+    def metadata(self, repository: Repository, name: MetadataName, limit: int) -> bytes | None:
+        """A `Source`."""
+        return self.server.get(self.routes.metadata(repository, name), limit)
+
+    def time(self, nonces: Sequence[str]) -> bytes:
+        request = TimeRequest(nonces=list(nonces)).model_dump_json().encode()
+        return self.server.post(self.routes.time, request, SIZE_CAPS[Role.TIME])
+
+    def send_manifest(self, manifest: bytes) -> None:
+        self.server.post(self.routes.manifest, manifest)
+
+
+def _body(path: str, response: Response, pace: SpeedFloor) -> Iterator[bytes]:
+    if not 200 <= response.status < 300:
+        raise Unavailable(f"HTTP status {response.status} for {path}: {_excerpt(response)}")
+    return pace.watch(path, response.chunks)
+
+
+def _excerpt(response: Response) -> str:
+    """The start of an error reply. One piece only: a hostile server may trickle the rest."""
+    return printable(next(response.chunks, b"")[:300].decode(errors="replace"))
