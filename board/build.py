@@ -19,10 +19,7 @@ from host import CHECKOUT, BuildError, cache_folder, check_tools, run, say
 ARCHIVE = CHECKOUT / "dist" / "pqota-board-aarch64.tar.gz"
 # What a vehicle has no business holding: liboqs, key generation, test keys and the controls.
 LEFT_OUT = {
-    "ota_core": (
-        *("*liboqs*", "_reference_provider.py", "generation.py", "public_test_keys"),
-        "_compact_provider.py",  # the agent uses the fast library, so this one's is not built
-    ),
+    "ota_core": ("*liboqs*", "generation.py", "public_test_keys"),
     "vehicle_client": ("simulation",),
 }
 NOT_SOURCE = ("__pycache__", "*.pyi", "*.so", "py.typed")

@@ -4,21 +4,15 @@ key = verifier("ml-dsa-65", raw_public_key)
 key.verify(message, signature)  # returns None, or raises ota_core.Rejected
 """
 
-import importlib
+from cryptography.exceptions import UnsupportedAlgorithm
 
-from ota_core.crypto._base import Verification, Verifier
-from ota_core.crypto._openssl import classical_verifier
-from ota_core.crypto.algorithms import Algorithm, Family, algorithm_named
-from ota_core.errors import InvalidInput, suggest
+from ota_core.crypto.algorithms import algorithm_named
+from ota_core.crypto.scheme import Algorithm, Verification, Verifier
+from ota_core.errors import InvalidInput, Rejected, RejectionCode, suggest
 
 __all__ = ["Verification", "Verifier", "verifier"]
 
-# Loaded by name, so that a vehicle needs only the provider that it asks for.
-_PQ_PROVIDERS = {
-    "native": "ota_core.crypto._native_provider",
-    "compact": "ota_core.crypto._compact_provider",
-    "reference": "ota_core.crypto._reference_provider",
-}
+_PROVIDERS = ("native", "compact", "reference")
 
 
 def verifier(algorithm: str, raw_public_key: bytes, provider: str = "native") -> Verifier:
@@ -36,10 +30,9 @@ def verifier(algorithm: str, raw_public_key: bytes, provider: str = "native") ->
 
 def prepare(chosen: Algorithm, raw: bytes, provider: str = "native") -> Verifier:
     """Private. It also takes the RSA variants that other TUF repositories use."""
-    if provider not in _PQ_PROVIDERS:
-        raise InvalidInput(f"unknown provider {provider!r}; {suggest(provider, _PQ_PROVIDERS)}")
-    if chosen.family is Family.CLASSICAL:
-        return classical_verifier(chosen, raw)
-    module = importlib.import_module(_PQ_PROVIDERS[provider])
-    prepared: Verifier = module.prepare(chosen, raw)
-    return prepared
+    if provider not in _PROVIDERS:
+        raise InvalidInput(f"unknown provider {provider!r}; {suggest(provider, _PROVIDERS)}")
+    try:
+        return chosen.verifier(raw, provider)
+    except (ValueError, UnsupportedAlgorithm):
+        raise Rejected(RejectionCode.MALFORMED, f"not a valid {chosen} public key") from None

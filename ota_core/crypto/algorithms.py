@@ -1,79 +1,39 @@
 """The table of signature algorithms, and the suites made from them."""
 
-import functools
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import Annotated, Self
 
 from pydantic import AfterValidator
 
+from ota_core.crypto.dilithium import Dilithium
+from ota_core.crypto.ecdsa import Ecdsa
+from ota_core.crypto.ed25519 import Ed25519
+from ota_core.crypto.falcon import Falcon
+from ota_core.crypto.ml_dsa import MlDsa
+from ota_core.crypto.rsa import Rsa
+from ota_core.crypto.scheme import Algorithm as Algorithm
+from ota_core.crypto.scheme import Family as Family
 from ota_core.errors import InvalidInput, suggest
 
-
-class Family(StrEnum):
-    CLASSICAL = "classical"
-    PQ = "pq"
-
-
-class Kind(StrEnum):
-    """The scheme behind an algorithm. The value is its key type in TUF metadata."""
-
-    ECDSA = "ecdsa"
-    ED25519 = "ed25519"
-    RSA = "rsa"
-    FALCON = "falcon"
-    DILITHIUM = "dilithium"
-    ML_DSA = "ml-dsa"
-
-
-@dataclass(frozen=True)
-class Algorithm:
-    name: str
-    wire_id: int  # stored in packages and key files, so never reused
-    kind: Kind
-    security_bits: int
-    tuf_scheme: str
-
-    def __hash__(self) -> int:
-        return self.wire_id  # every key lookup comes here
-
-    @functools.cached_property
-    def family(self) -> Family:
-        classical = self.kind in (Kind.ECDSA, Kind.ED25519, Kind.RSA)
-        return Family.CLASSICAL if classical else Family.PQ
-
-    @property
-    def matching_hash(self) -> str:
-        """The smallest SHA-2 whose collision resistance reaches this algorithm's strength."""
-        return f"sha{2 * self.security_bits}"
-
-    @property
-    def rsa_bits(self) -> int:
-        return int(self.name.removeprefix("rsa-"))
-
-    def __str__(self) -> str:
-        return self.name
-
-
-ALGORITHMS = (
-    Algorithm("ecdsa-p256", 0x01, Kind.ECDSA, 128, "ecdsa-sha2-nistp256"),
-    Algorithm("ecdsa-p384", 0x02, Kind.ECDSA, 192, "ecdsa-sha2-nistp384"),
-    Algorithm("ecdsa-p521", 0x03, Kind.ECDSA, 256, "ecdsa-sha2-nistp521"),
-    Algorithm("ed25519", 0x08, Kind.ED25519, 128, "ed25519"),
-    Algorithm("rsa-3072", 0x10, Kind.RSA, 128, "rsassa-pss-sha256"),
-    Algorithm("rsa-4096", 0x11, Kind.RSA, 128, "rsassa-pss-sha256"),
-    Algorithm("rsa-7680", 0x12, Kind.RSA, 192, "rsassa-pss-sha384"),
-    Algorithm("rsa-15360", 0x13, Kind.RSA, 256, "rsassa-pss-sha512"),
-    Algorithm("falcon-512", 0x81, Kind.FALCON, 128, "falcon-512/1"),
-    Algorithm("falcon-1024", 0x82, Kind.FALCON, 256, "falcon-1024/1"),
-    Algorithm("dilithium2", 0x91, Kind.DILITHIUM, 128, "dilithium2/1"),
-    Algorithm("dilithium3", 0x92, Kind.DILITHIUM, 192, "dilithium3/1"),
-    Algorithm("dilithium5", 0x93, Kind.DILITHIUM, 256, "dilithium5/1"),
-    Algorithm("ml-dsa-44", 0xA1, Kind.ML_DSA, 128, "ml-dsa-44/1"),
-    Algorithm("ml-dsa-65", 0xA2, Kind.ML_DSA, 192, "ml-dsa-65/1"),
-    Algorithm("ml-dsa-87", 0xA3, Kind.ML_DSA, 256, "ml-dsa-87/1"),
+ALGORITHMS: tuple[Algorithm, ...] = (
+    Ecdsa("ecdsa-p256", 0x01, 128, 71, "ecdsa-sha2-nistp256"),
+    Ecdsa("ecdsa-p384", 0x02, 192, 103, "ecdsa-sha2-nistp384"),
+    Ecdsa("ecdsa-p521", 0x03, 256, 138, "ecdsa-sha2-nistp521"),
+    Ed25519("ed25519", 0x08, 128, 64, "ed25519"),
+    Rsa("rsa-3072", 0x10, 128, 384, "rsassa-pss-sha256"),
+    Rsa("rsa-4096", 0x11, 128, 512, "rsassa-pss-sha256"),
+    Rsa("rsa-7680", 0x12, 192, 960, "rsassa-pss-sha384", is_slow_to_generate=True),
+    Rsa("rsa-15360", 0x13, 256, 1920, "rsassa-pss-sha512", is_slow_to_generate=True),
+    Falcon("falcon-512", 0x81, 128, 655, "falcon-512/1"),
+    Falcon("falcon-1024", 0x82, 256, 1271, "falcon-1024/1"),
+    Dilithium("dilithium2", 0x91, 128, 2420, "dilithium2/1"),
+    Dilithium("dilithium3", 0x92, 192, 3293, "dilithium3/1"),
+    Dilithium("dilithium5", 0x93, 256, 4595, "dilithium5/1"),
+    MlDsa("ml-dsa-44", 0xA1, 128, 2420, "ml-dsa-44/1"),
+    MlDsa("ml-dsa-65", 0xA2, 192, 3309, "ml-dsa-65/1"),
+    MlDsa("ml-dsa-87", 0xA3, 256, 4627, "ml-dsa-87/1"),
 )
 BY_WIRE_ID = {entry.wire_id: entry for entry in ALGORITHMS}
 DEFAULT_SUITE = "ecdsa-p256+ml-dsa-65"

@@ -34,22 +34,17 @@ def read_as_saved(path: Path, limit: int) -> bytes:
 
 
 def read_small_file(path: Path, limit: int) -> bytes:
-    """A text file as plain UTF-8, however it was saved."""
     if text := text_of(read_as_saved(path, limit), path):
         return text.encode()
     raise InvalidInput(f"{path} is empty")
 
 
-def text_of(data: bytes, name: Path | str) -> str:
+def text_of(data: bytes, name: Path | str, errors: str = "strict") -> str:
+    """The one place where a user's file becomes text: UTF-8 or UTF-16, marked or not."""
     try:
-        return decoded(data)
+        return data.decode(json.detect_encoding(data), errors)
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise InvalidInput(
             f"{name}:{line}: not a UTF-8 or UTF-16 text file; save it as UTF-8"
         ) from None
-
-
-def decoded(data: bytes, errors: str = "strict") -> str:
-    """UTF-8 or UTF-16, without its byte-order mark."""
-    return data.decode(json.detect_encoding(data), errors)

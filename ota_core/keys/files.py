@@ -3,7 +3,6 @@
 Keys inside metadata never come this way: `from_pem` reads those, and takes nothing else.
 """
 
-import hashlib
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,23 +14,16 @@ from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat import asn1
 from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import mldsa
 
-from ota_core.crypto.algorithms import Algorithm, algorithm_named
-from ota_core.crypto.openssl import MlDsaPrivate
+from ota_core.crypto import pem
+from ota_core.crypto.algorithms import ALGORITHMS, Algorithm
+from ota_core.crypto.scheme import PublicHalf
 from ota_core.errors import InvalidInput
-from ota_core.io.inputs import decoded, read_as_saved
-from ota_core.keys import pem
-from ota_core.keys.pairs import OpenSslKey, PublicKey
+from ota_core.io.inputs import read_as_saved, text_of
+from ota_core.keys.pairs import ExportableKey, PublicKey
 
 _MAX_BYTES = 1024 * 1024
 _BEGIN = re.compile(r"-----BEGIN ((?:[A-Z]+ )?(PUBLIC|PRIVATE) KEY)-----")
-_ML_DSA: dict[str, tuple[str, type[MlDsaPrivate]]] = {
-    "2.16.840.1.101.3.4.3.17": ("ml-dsa-44", mldsa.MLDSA44PrivateKey),
-    "2.16.840.1.101.3.4.3.18": ("ml-dsa-65", mldsa.MLDSA65PrivateKey),
-    "2.16.840.1.101.3.4.3.19": ("ml-dsa-87", mldsa.MLDSA87PrivateKey),
-}
-_SEED_ALONE, _BOTH = b"\x80\x20", b"\x30\x82"  # each form's tag, and the start of its length
 _UNREADABLE = (ValueError, UnsupportedAlgorithm)
 
 Passphrase = Callable[[], bytes]  # called only for a key that has one
@@ -49,12 +41,6 @@ class _Pkcs8:
     key: bytes
 
 
-@asn1.sequence
-class _SeedAndExpanded:
-    seed: bytes
-    expanded: bytes
-
-
 @dataclass(frozen=True)
 class _Block:
     label: str
@@ -69,14 +55,14 @@ class _Block:
 def read_key_file(path: Path, passphrase: Passphrase) -> str:
     """The file's private key or, if it has none, its public one."""
     data = read_as_saved(path, _MAX_BYTES)
+    text = text_of(data, path, errors="replace")  # it may be DER, or have a mail around it
     try:
-        return _as_pem(data, passphrase, lambda: _public_half(data, path))
+        return _as_pem(data, text, passphrase, lambda: _public_half(text, path))
     except InvalidInput as error:
         raise InvalidInput(f"{path}: {error}") from None
 
 
-def _as_pem(data: bytes, passphrase: Passphrase, public_half: Callable[[], PublicKey]) -> str:
-    text = decoded(data, "replace")
+def _as_pem(data: bytes, text: str, passphrase: Passphrase, public_half: PublicHalf) -> str:
     block = _only_block(text, "PRIVATE") or _only_block(text, "PUBLIC")
     if block and (block.half == "PUBLIC" or block.label.startswith("PQOTA")):
         return block.text
@@ -91,7 +77,7 @@ def _as_pem(data: bytes, passphrase: Passphrase, public_half: Callable[[], Publi
         with suppress(*_UNREADABLE):
             form = serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo
             return serialization.load_der_public_key(der).public_bytes(*form).decode()
-    return _ml_dsa(der, public_half) or _private(
+    return _read_by_scheme(der, public_half) or _private(
         serialization.load_der_private_key, der, passphrase
     )
 
@@ -125,50 +111,27 @@ def _private(load: Callable[..., Any], data: bytes, passphrase: Passphrase) -> s
             ) from None
     except _UNREADABLE:
         raise InvalidInput("not a public key or a private one, in PEM or DER form") from None
-    return OpenSslKey.checked(key).to_pem()
+    return ExportableKey.from_openssl(key).to_pem()
 
 
-def _ml_dsa(der: bytes, public_half: Callable[[], PublicKey]) -> str | None:
-    """RFC 9881 has three forms, and `cryptography` reads only the seed. OpenSSL's usual is both."""
+def _read_by_scheme(der: bytes, public_half: PublicHalf) -> str | None:
     try:
         info = asn1.decode_der(_Pkcs8, der)
-        name, kind = _ML_DSA[info.identifier.algorithm.dotted_string]
-    except (ValueError, KeyError):
-        return None
-    if info.key.startswith(_SEED_ALONE):
-        return None
-    algorithm = algorithm_named(name)
-    try:
-        if info.key.startswith(_BOTH):
-            both = asn1.decode_der(_SeedAndExpanded, info.key)
-            key = OpenSslKey.checked(kind.from_seed_bytes(both.seed))
-            if not _belongs(both.expanded, key.public, algorithm):
-                raise InvalidInput(pem.DAMAGED)
-            return key.to_pem()
-        expanded = asn1.decode_der(bytes, info.key)
     except ValueError:
-        raise InvalidInput(
-            "the ML-DSA key is damaged, or in a form from before RFC 9881, "
-            "which `openssl pkey` converts"
-        ) from None
-    if not _belongs(expanded, public := public_half(), algorithm):
-        raise InvalidInput("the public key that is with it belongs to another key")
-    return pem.armour("PRIVATE", algorithm, public.raw + expanded)
+        return None
+    oid = info.identifier.algorithm.dotted_string
+    for algorithm in ALGORITHMS:
+        if pair := algorithm.from_pkcs8(oid, info.key, public_half):
+            return algorithm.private_pem(*pair)
+    return None
 
 
-def _belongs(expanded: bytes, public: PublicKey, algorithm: Algorithm) -> bool:
-    """An expanded key holds the hash of its public key: FIPS 204's tr."""
-    digest = hashlib.shake_256(public.raw).digest(64)
-    return public.algorithm == algorithm and expanded[64:128] == digest
-
-
-def _public_half(data: bytes, path: Path) -> PublicKey:
-    """liboqs signs with an expanded ML-DSA key, but cannot work its public key out."""
-    if block := _only_block(decoded(data, "replace"), "PUBLIC"):
-        return PublicKey.from_pem(block.text)
-    if (beside := path.with_suffix(".pub")) == path or not beside.exists():
+def _public_half(text: str, path: Path) -> tuple[Algorithm, bytes]:
+    block, beside = _only_block(text, "PUBLIC"), path.with_suffix(".pub")
+    if not block and (beside == path or not beside.exists()):
         raise InvalidInput(
             "this private key has no seed, so its public key must be beside it; "
             f"`openssl pkey -pubout` prints what to save as {beside}"
         )
-    return PublicKey.from_pem(read_key_file(beside, bytes))
+    key = PublicKey.from_pem(block.text if block else read_key_file(beside, bytes))
+    return key.algorithm, key.raw

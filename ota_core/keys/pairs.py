@@ -1,19 +1,18 @@
-"""Public keys, and the private keys that OpenSSL can hold: all that a vehicle needs."""
+"""Public and private keys, of any scheme in the table."""
 
 import functools
 import hashlib
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
 
-from ota_core.crypto import Verifier, openssl, prepare
-from ota_core.crypto.algorithms import Algorithm
+from ota_core.crypto import Verifier, pem, prepare
+from ota_core.crypto.algorithms import ALGORITHMS, BY_WIRE_ID, Algorithm
+from ota_core.crypto.openssl import OpenSslAlgorithm
 from ota_core.errors import InvalidInput, Rejected
-from ota_core.keys import pem
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,13 @@ class PublicKey:
     def from_pem(cls, text: str) -> Self:
         if "PRIVATE KEY-----" in text:
             raise InvalidInput("this is a private key; give the public one (.pub)")
-        key = cls(*(pem.unarmour("PUBLIC", text) or _read_openssl_public(text)))
+        if not (found := _unarmoured("PUBLIC", text)):
+            try:
+                loaded = serialization.load_pem_public_key(text.encode())
+            except (ValueError, UnsupportedAlgorithm):
+                raise InvalidInput("not a public key in PEM form") from None
+            found = _identified(loaded, type(loaded))
+        key = cls(*found)
         try:
             key.verifier()
         except Rejected as rejection:
@@ -35,11 +40,7 @@ class PublicKey:
         return key
 
     def to_pem(self) -> str:
-        if self.algorithm.kind not in openssl.KINDS:
-            return pem.armour("PUBLIC", self.algorithm, self.raw)
-        key = openssl.decode(self.algorithm, self.raw)
-        form = serialization.PublicFormat.SubjectPublicKeyInfo
-        return key.public_bytes(serialization.Encoding.PEM, form).decode()
+        return self.algorithm.public_pem(self.raw)
 
     @property
     def fingerprint(self) -> str:
@@ -49,17 +50,6 @@ class PublicKey:
         return _prepared(self)
 
 
-def _read_openssl_public(text: str) -> tuple[Algorithm, bytes]:
-    try:
-        key = serialization.load_pem_public_key(text.encode())
-    except (ValueError, UnsupportedAlgorithm):
-        raise InvalidInput("not a public key in PEM form") from None
-    try:
-        return openssl.encode(key)
-    except ValueError as error:
-        raise InvalidInput(str(error)) from None
-
-
 @functools.lru_cache(maxsize=128)
 def _prepared(key: PublicKey) -> Verifier:
     # Most of an ML-DSA verification depends on the key alone, and trusted keys rarely change.
@@ -67,6 +57,8 @@ def _prepared(key: PublicKey) -> Verifier:
 
 
 class PrivateKey(ABC):
+    """Anything that can sign. Code that only signs takes this, and cannot ask for the secret."""
+
     public: PublicKey
 
     @property
@@ -77,23 +69,23 @@ class PrivateKey(ABC):
     def sign(self, message: bytes, *, hash_name: str | None = None) -> bytes:
         """`hash_name` replaces the hash of RSA or ECDSA; others have no choice."""
 
-    @abstractmethod
-    def to_pem(self) -> str: ...
 
+class ExportableKey(PrivateKey):
+    """A key whose secret is in memory, and so can be written to a file."""
 
-class OpenSslKey(PrivateKey):
-    """An RSA, ECDSA, Ed25519 or ML-DSA key."""
-
-    def __init__(self, key: openssl.Private) -> None:
-        self._key = key
-        self.public = PublicKey(*openssl.encode(key.public_key()))
+    def __init__(self, algorithm: Algorithm, raw: bytes, secret: object) -> None:
+        self.public = PublicKey(algorithm, raw)
+        self._secret = secret
 
     @classmethod
     def generate(cls, algorithm: Algorithm) -> Self:
-        return cls(openssl.generate(algorithm))
+        return cls(algorithm, *algorithm.generate())
 
     @classmethod
     def from_pem(cls, text: str) -> Self:
+        if found := _unarmoured("PRIVATE", text):
+            algorithm, material = found
+            return cls(algorithm, *algorithm.from_armour(material))
         if "PUBLIC KEY-----" in text and "PRIVATE KEY-----" not in text:
             raise InvalidInput("this is a public key; give the private one (.key)")
         try:
@@ -105,34 +97,37 @@ class OpenSslKey(PrivateKey):
             raise InvalidInput("keys under a passphrase are not supported") from None
         except (ValueError, UnsupportedAlgorithm):
             raise InvalidInput("not a private key in PEM form") from None
-        return cls.checked(key)
+        return cls.from_openssl(key)
 
     @classmethod
-    def checked(cls, key: object) -> Self:
+    def from_openssl(cls, key: Any) -> Self:
         """From whatever `cryptography` has loaded without its own slow check of RSA."""
-        if not isinstance(key, openssl.Private):
-            raise InvalidInput(f"keys of type {type(key).__name__} are not supported")
-        if isinstance(key, rsa.RSAPrivateKey):
-            numbers = key.private_numbers()
-            if numbers.p * numbers.q != numbers.public_numbers.n:
-                raise InvalidInput("the RSA key is damaged")
-        try:
-            return cls(key)
-        except ValueError as error:
-            raise InvalidInput(str(error)) from None
+        algorithm, raw = _identified(key.public_key(), type(key))
+        algorithm.check_secret(key)
+        return cls(algorithm, raw, key)
 
     def sign(self, message: bytes, *, hash_name: str | None = None) -> bytes:
-        function = openssl.HASHES[hash_name or self.algorithm.matching_hash]
-        if isinstance(self._key, rsa.RSAPrivateKey):
-            pss = padding.PSS(padding.MGF1(function), padding.PSS.DIGEST_LENGTH)
-            return self._key.sign(message, pss, function)
-        if isinstance(self._key, ec.EllipticCurvePrivateKey):
-            return self._key.sign(message, ec.ECDSA(function))
-        return self._key.sign(message)
+        return self.algorithm.sign(self._secret, message, hash_name or self.algorithm.matching_hash)
 
     def to_pem(self) -> str:
-        return self._key.private_bytes(
-            serialization.Encoding.PEM,
-            serialization.PrivateFormat.PKCS8,
-            serialization.NoEncryption(),
-        ).decode()
+        return self.algorithm.private_pem(self.public.raw, self._secret)
+
+
+def _unarmoured(half: pem.Half, text: str) -> tuple[Algorithm, bytes] | None:
+    if (found := pem.unarmour(half, text)) is None:
+        return None
+    wire_id, material = found
+    if wire_id not in BY_WIRE_ID or half not in BY_WIRE_ID[wire_id].armoured:
+        raise InvalidInput(f"unknown algorithm id {wire_id} in the key")
+    return BY_WIRE_ID[wire_id], material
+
+
+def _identified(public: object, given: type) -> tuple[OpenSslAlgorithm, bytes]:
+    problem = f"keys of type {given.__name__} are not supported"
+    for algorithm in ALGORITHMS:
+        try:
+            if isinstance(algorithm, OpenSslAlgorithm) and (raw := algorithm.encode(public)):
+                return algorithm, raw
+        except ValueError as error:  # a later row may have its size
+            problem = str(error)
+    raise InvalidInput(problem)

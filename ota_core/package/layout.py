@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import Self
 
 from ota_core.config.fields import MAX_COUNTER, check_hardware_id, check_label
-from ota_core.crypto.algorithms import BY_WIRE_ID, Algorithm, Family, Kind, Suite
+from ota_core.crypto.algorithms import BY_WIRE_ID, Algorithm, Family, Suite
 from ota_core.errors import InvalidInput, Rejected, RejectionCode
 from ota_core.io.streams import ChunkReader
 from ota_core.package.image import Image
@@ -35,8 +35,7 @@ class DigestMode(StrEnum):
         return "sha256" if self is DigestMode.NONE else None
 
     def suits(self, algorithm: Algorithm) -> bool:
-        """OpenSSL cannot stream an image through Ed25519."""
-        return not (self is DigestMode.NONE and algorithm.kind is Kind.ED25519)
+        return self is not DigestMode.NONE or algorithm.can_stream
 
 
 def digest_mode_for(suite: Suite, requested: DigestMode | None) -> DigestMode:

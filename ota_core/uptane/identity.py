@@ -7,7 +7,10 @@ from pydantic import BaseModel, ConfigDict
 from tuf.api.metadata import Root, Targets
 
 from ota_core.config.fields import Counter
-from ota_core.crypto.algorithms import ALGORITHMS, Algorithm, Family, Kind, Suite, SuiteName
+from ota_core.crypto.algorithms import ALGORITHMS, Algorithm, Family, Suite, SuiteName
+from ota_core.crypto.ecdsa import Ecdsa
+from ota_core.crypto.ed25519 import Ed25519
+from ota_core.crypto.ml_dsa import MlDsa
 from ota_core.io.streams import sha256_of
 from ota_core.keys.pairs import PublicKey
 from ota_core.uptane.envelope import parsing
@@ -55,11 +58,11 @@ def confirmed_keys(targets: Targets, ecu: str) -> KnownKeys:
 
 
 def _signable(algorithm: Algorithm) -> Algorithm:
-    if algorithm.kind is Kind.ED25519:
+    if isinstance(algorithm, Ed25519):
         return algorithm
-    kind = Kind.ML_DSA if algorithm.family is Family.PQ else Kind.ECDSA
+    scheme = MlDsa if algorithm.family is Family.PQ else Ecdsa
     return next(
         entry
         for entry in ALGORITHMS
-        if entry.kind is kind and entry.security_bits == algorithm.security_bits
+        if isinstance(entry, scheme) and entry.security_bits == algorithm.security_bits
     )

@@ -2,25 +2,20 @@
 
 import functools
 import hashlib
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import rsa
 from securesystemslib.signer import Key, Signature
 from tuf.api import metadata as tuf
 
-from ota_core.crypto.algorithms import ALGORITHMS, Algorithm, Family, Kind
+from ota_core.crypto.algorithms import ALGORITHMS, Family
+from ota_core.crypto.rsa import Rsa, read_any_rsa
 from ota_core.errors import Rejected
 from ota_core.keys.pairs import PrivateKey, PublicKey
 from ota_core.keys.quorum import all_of
 from ota_core.uptane.envelope import Authority, Signers, canonical
 from ota_core.uptane.layout import EXTENSION
-
-# Written as hex; the rest are PEM, as other TUF clients expect.
-_HEX_KINDS = {Kind.ED25519, Kind.FALCON, Kind.DILITHIUM}
 
 
 class ListedKey(Key):
@@ -81,9 +76,9 @@ def sole_authority(keys: Iterable[PublicKey]) -> Authority:
 
 
 def _identifying_fields(key: PublicKey) -> dict[str, Any]:
-    value = key.raw.hex() if key.algorithm.kind in _HEX_KINDS else key.to_pem()
+    value = key.raw.hex() if key.algorithm.is_hex_in_tuf else key.to_pem()
     return {
-        "keytype": key.algorithm.kind.value,
+        "keytype": key.algorithm.tuf_keytype,
         "scheme": key.algorithm.tuf_scheme,
         "keyval": {"public": value},
     }
@@ -91,13 +86,13 @@ def _identifying_fields(key: PublicKey) -> dict[str, Any]:
 
 @functools.lru_cache(maxsize=512)
 def _decode(keytype: str, scheme: str, value: str) -> PublicKey | None:
-    if keytype == scheme and keytype.startswith("ecdsa-"):
-        keytype = Kind.ECDSA  # as older TUF tools write it
     try:
-        if keytype == Kind.RSA:
-            return _decode_rsa(scheme, value)
-        algorithm = next(a for a in ALGORITHMS if (a.kind, a.tuf_scheme) == (keytype, scheme))
-        if algorithm.kind in _HEX_KINDS:
+        if keytype == Rsa.tuf_keytype:  # other people's repositories use more sizes than ours
+            found, raw = read_any_rsa(scheme, value)
+            ours = (a for a in ALGORITHMS if (a.name, a.tuf_scheme) == (found.name, scheme))
+            return PublicKey(next(ours, found), raw)
+        algorithm = next(a for a in ALGORITHMS if a.is_listed_as(keytype, scheme))
+        if algorithm.is_hex_in_tuf:
             key = PublicKey(algorithm, bytes.fromhex(value))
             key.verifier()
         else:
@@ -105,15 +100,3 @@ def _decode(keytype: str, scheme: str, value: str) -> PublicKey | None:
     except (StopIteration, ValueError, Rejected, UnsupportedAlgorithm):
         return None
     return key if key.algorithm == algorithm else None
-
-
-def _decode_rsa(scheme: str, value: str) -> PublicKey | None:
-    """One of ours or, for other people's repositories, any size from 2048 bits and any scheme."""
-    key = serialization.load_pem_public_key(value.encode())
-    match = re.fullmatch(r"(?:rsassa-pss|rsa-pkcs1v15)-sha(224|256|384|512)", scheme)
-    if match is None or not isinstance(key, rsa.RSAPublicKey) or key.key_size < 2048:
-        return None
-    foreign = Algorithm(f"rsa-{key.key_size}", 0, Kind.RSA, int(match[1]) // 2, scheme)
-    ours = (a for a in ALGORITHMS if (a.name, a.tuf_scheme) == (foreign.name, scheme))
-    raw = key.public_bytes(serialization.Encoding.DER, serialization.PublicFormat.PKCS1)
-    return PublicKey(next(ours, foreign), raw)

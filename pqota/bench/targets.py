@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from ota_core.crypto.algorithms import Kind
+from ota_core.crypto.falcon import Falcon
 from ota_core.package.layout import DigestMode
 from pqota.bench import cases
 from pqota.bench.cases import Section
@@ -33,7 +33,7 @@ def targets(run: Run) -> list[SpeedTarget]:
 def _speed_ups(run: Run, case: str) -> Iterator[SpeedTarget]:
     goal = _PREPARED_SPEED_UP if case == "prepared" else _COLD_SPEED_UP
     for algorithm in cases.PEERS:
-        if case == "cold" and algorithm.kind is Kind.FALCON:
+        if case == "cold" and isinstance(algorithm, Falcon):
             continue
         name = algorithm.name
         ours = run.time(Section.PEERS, name, case, "time")

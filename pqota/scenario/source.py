@@ -45,7 +45,7 @@ class Source:
         except yaml.MarkedYAMLError as error:
             raise InvalidInput(f"{self.name}:{_syntax_error(error, text)}") from None
         except yaml.reader.ReaderError as error:
-            line = text.encode()[: error.position].count(b"\n") + 1
+            line = text.partition(chr(error.character))[0].count("\n") + 1
             raise InvalidInput(f"{self.name}:{line}: not text: {error.reason}") from None
         filled: list[yaml.Node] = [each for each in documents if each.value != ""]
         if not filled:

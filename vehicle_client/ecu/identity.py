@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from ota_core.crypto.algorithms import Algorithm, Suite
-from ota_core.keys.pairs import OpenSslKey, PrivateKey
+from ota_core.keys.pairs import ExportableKey, PrivateKey
 from ota_core.package.encryption import DecryptionKey, EncryptionKey, Kem
 from ota_core.uptane.envelope import Json
 from ota_core.uptane.identity import IdentityPolicy, KnownKeys, fingerprint, identity_suite
@@ -40,7 +40,7 @@ class Identity:
 
     @staticmethod
     def create(storage: Storage, suite: Suite, root_version: int) -> None:
-        keys = [OpenSslKey.generate(algorithm).to_pem() for algorithm in suite.algorithms]
+        keys = [ExportableKey.generate(algorithm).to_pem() for algorithm in suite.algorithms]
         record = _IdentityRecord(private_keys=keys, made_under_root=root_version)
         storage.write(_RECORD, record.model_dump_json().encode())
 
@@ -72,7 +72,7 @@ class Identity:
         )
         if is_out_of_reach or len(self._record.successions) >= MAX_SUCCESSIONS:
             return
-        fresh = [OpenSslKey.generate(algorithm) for algorithm in suite.algorithms]
+        fresh = [ExportableKey.generate(algorithm) for algorithm in suite.algorithms]
         succession = Succession(
             ecu=ecu,
             previous=fingerprint(key.public for key in self.keys),
@@ -113,4 +113,4 @@ class Identity:
 
 
 def _loaded(pems: Sequence[str]) -> Sequence[PrivateKey]:
-    return [OpenSslKey.from_pem(pem) for pem in pems]
+    return [ExportableKey.from_pem(pem) for pem in pems]

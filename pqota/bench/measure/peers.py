@@ -6,12 +6,12 @@ Each is called through its thinnest binding, so none pays for a wrapper that ano
 import ctypes
 import hashlib
 from collections.abc import Callable
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from ota_core import _native
-from ota_core.crypto import liboqs, openssl, verifier
-from ota_core.crypto._base import bad_signature
-from ota_core.crypto.algorithms import Kind
+from ota_core.crypto import liboqs, verifier
+from ota_core.crypto.ml_dsa import MlDsa
+from ota_core.errors import Rejected, RejectionCode
 from ota_core.keys.generation import generate_key
 from ota_core.keys.pairs import PrivateKey, PublicKey
 from pqota.bench import cases
@@ -78,8 +78,8 @@ def entrants(key: PublicKey) -> dict[str, Verify]:
         "compact": lambda item: compact.verify(item.message, item.signature),
         "liboqs": _liboqs(key),
     }
-    if key.algorithm.kind is Kind.ML_DSA:
-        verify = cast(openssl.MlDsaPublic, openssl.decode(key.algorithm, raw)).verify
+    if isinstance(key.algorithm, MlDsa):
+        verify = key.algorithm.decode(raw).verify
         calls["openssl"] = lambda item: verify(item.signature, item.message)
     return calls
 
@@ -101,6 +101,6 @@ def _liboqs(key: PublicKey) -> Verify:
 
     def call(item: Signed) -> None:
         if verify(item.message, item.message_length, item.signature, item.signature_length, raw):
-            raise bad_signature(key.algorithm)
+            raise Rejected(RejectionCode.BAD_SIGNATURE, f"not a valid {key.algorithm} signature")
 
     return call

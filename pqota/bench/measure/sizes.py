@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from ota_core.crypto.algorithms import ALGORITHMS, DEFAULT_SUITE, Kind, Suite
+from ota_core.crypto.algorithms import ALGORITHMS, DEFAULT_SUITE, Suite
+from ota_core.crypto.rsa import Rsa
 from ota_core.keys.generation import simulation_key
 from ota_core.package.layout import digest_mode_for
 from pqota.bench import cases
@@ -18,7 +19,7 @@ def prepare(samples: Samples) -> Callable[[int], None]:
 
     def repeat(index: int) -> None:
         for suite in suites:
-            if index > 0 and suite.strongest.kind is Kind.RSA:
+            if index > 0 and isinstance(suite.strongest, Rsa):
                 continue  # slow to sign with, and always the same size
             signers = [keys[algorithm] for algorithm in suite.algorithms]
             package = sign(signers, image, digest_mode_for(suite, None))

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ota_core.config.forms import mistake_at, spelling
 from ota_core.errors import InvalidInput
-from ota_core.io.inputs import decoded, read_as_saved
+from ota_core.io.inputs import read_as_saved, text_of
 
 _MAX_BYTES = 32 * 1024 * 1024
 _MAX_LINES = 500_000
@@ -45,8 +45,8 @@ class Sheet:
         data = read_as_saved(path, _MAX_BYTES)
         if data.startswith(_WORKBOOKS):
             raise InvalidInput(f"{path} is a workbook; save it as 'CSV UTF-8'")
-        # Only a cell that is used has to be readable.
-        self._lines = list(islice(io.StringIO(decoded(data, "replace"), None), _MAX_LINES + 1))
+        text = text_of(data, path, errors="replace")  # only a cell that is used has to be readable
+        self._lines = list(islice(io.StringIO(text, None), _MAX_LINES + 1))
         if len(self._lines) > _MAX_LINES:
             raise InvalidInput(f"{path} has more than the limit of {_MAX_LINES:,} lines")
         if (found := self._find_headings(required)) is None:

@@ -13,6 +13,7 @@ from ota_core.keys.files import read_key_file
 from ota_core.keys.generation import load_private_key
 from ota_core.keys.pairs import PublicKey
 from support.checks import flip
+from support.encodings import TEXT_ENCODINGS
 from support.keys import key
 
 KEYS = Path(__file__).parent / "openssl_keys"
@@ -34,7 +35,7 @@ def test_every_form_is_the_same_key(path):
         public.verifier().verify(b"message", read(path).sign(b"message"))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", [*TEXT_ENCODINGS, "cp1252"])
 def test_a_key_survives_an_editor_and_a_mail(tmp_path, encoding):
     locked = KEYS / "ec.locked-sec1.pem"
     falcon = key("falcon-512")

@@ -8,9 +8,12 @@ from cryptography.hazmat.primitives.asymmetric import ec, rsa, x25519
 from ota_core import InvalidInput, Rejected
 from ota_core.crypto import verifier
 from ota_core.crypto.algorithms import ALGORITHMS, algorithm_named
-from ota_core.keys.generation import load_private_key, simulation_key
-from ota_core.keys.pairs import PublicKey
+from ota_core.keys.generation import StandInKey, load_private_key, simulation_key
+from ota_core.keys.pairs import PrivateKey, PublicKey
+from ota_core.package.signing import write_package
+from ota_core.uptane.envelope import Envelope, seal
 from ota_core.uptane.layout import KeyRole
+from ota_core.uptane.tuf_keys import signers, sole_authority
 from support.checks import flip, rejected
 from support.keys import key
 
@@ -69,6 +72,28 @@ def test_openssl_reads_the_keys_that_it_has_a_form_for(name):
     assert private.public_key() == serialization.load_pem_public_key(
         key(name).public.to_pem().encode()
     )
+
+
+@every_algorithm
+def test_a_stand_in_signs_at_the_length_of_the_real_key(name):
+    real, stand_in = (len(each.sign(b"m")) for each in (key(name), StandInKey(key(name).public)))
+    varies = name.startswith(("ecdsa", "falcon"))
+    assert stand_in == pytest.approx(real, rel=0.05 if varies else 0)
+
+
+def test_a_key_that_only_signs_serves_for_metadata_and_packages(tmp_path):
+    class Token(PrivateKey):
+        public = key("ml-dsa-44").public
+
+        def sign(self, message, *, hash_name=None):
+            return key("ml-dsa-44").sign(message)
+
+    token = Token()
+    assert not hasattr(token, "to_pem")
+    Envelope.parse(seal({}, signers([token]))).verify(sole_authority([token.public]))
+    (image := tmp_path / "image").write_bytes(b"firmware")
+    written = write_package(image, tmp_path / "package", [token], hardware_id="brake", release=1)
+    assert written.header.algorithm_ids == {"pq": token.algorithm.wire_id}
 
 
 def pem_of(private, encryption=None):

@@ -12,7 +12,7 @@ from ota_core import InvalidInput, Rejected
 from ota_core.config.fields import MAX_COUNTER
 from ota_core.crypto import verifier
 from ota_core.crypto.algorithms import ALGORITHMS, Family
-from ota_core.keys.liboqs_keys import LiboqsKey
+from ota_core.keys.pairs import ExportableKey
 from ota_core.keys.quorum import all_of
 from ota_core.package.layout import DigestMode, Preamble, read_unverified
 from ota_core.package.signing import write_package
@@ -167,7 +167,8 @@ def test_what_a_header_cannot_hold_is_refused(tmp_path, options):
 
 def test_a_damaged_key_leaves_the_old_package_in_place(tmp_path):
     before = signed(tmp_path, [key("dilithium2")])
-    mismatched = LiboqsKey(key("dilithium2", 1).public, key("dilithium2")._secret)
+    other = key("dilithium2", 1).public
+    mismatched = ExportableKey(other.algorithm, other.raw, key("dilithium2")._secret)
     with pytest.raises(InvalidInput, match="damaged"):
         signed(tmp_path, [mismatched])
     assert (tmp_path / "package").read_bytes() == before

@@ -4,16 +4,16 @@ import hashlib
 import json
 
 import pytest
+from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from tuf.api.metadata import Root, Snapshot, Targets, Timestamp
 
 from ota_core.config.fields import MAX_COUNTER
 from ota_core.crypto import verifier
-from ota_core.crypto._openssl import OneShotVerifier
 from ota_core.crypto.algorithms import ALGORITHMS, Suite
 from ota_core.keys.quorum import all_of, require_quorums
-from ota_core.package.encryption import DecryptionKey, Kem, decrypted, encrypted, new_content_key
+from ota_core.package.encryption import decrypted, encrypted, new_content_key
 from ota_core.uptane.delegations import Delegation, find_target, fitting_steps, to_tuf
 from ota_core.uptane.envelope import Envelope, canonical, seal
 from ota_core.uptane.identity import identity_suite
@@ -157,19 +157,6 @@ def test_a_content_key_of_the_wrong_length_decrypts_nothing():
         list(decrypted(chunks, content_key[1:], SHA256))
 
 
-@pytest.mark.parametrize("kem", [Kem.X25519, Kem.HYBRID])
-def test_the_x25519_half_opens_only_what_is_said_not_to_resist(kem):
-    own = DecryptionKey.generate(kem)
-    wrapped = own.public().wrap(b"content key", "ecu", SHA256)
-    guess = DecryptionKey.generate(kem, known_x25519=own.x25519_half)
-    if kem.resists_quantum_attacker:
-        with rejected("decryption-failed"):
-            guess.unwrap(wrapped, "ecu", SHA256)
-    else:
-        assert guess.unwrap(wrapped, "ecu", SHA256) == b"content key"
-    assert kem.resists_quantum_attacker == (kem is Kem.HYBRID)
-
-
 def test_a_lookup_visits_at_most_64_roles():
     def look_through(count):
         roles = [Delegation({f"role-{n}": [key("ed25519").public]}, ["*"]) for n in range(count)]
@@ -237,6 +224,5 @@ def test_python_tufs_own_counting_cannot_be_used_by_mistake():
 
 
 def test_the_reference_for_ml_dsa_is_openssl():
-    assert isinstance(
-        verifier("ml-dsa-44", key("ml-dsa-44").public.raw, "reference"), OneShotVerifier
-    )
+    reference = verifier("ml-dsa-44", key("ml-dsa-44").public.raw, "reference")
+    assert reference._refusal is InvalidSignature

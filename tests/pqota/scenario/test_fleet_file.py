@@ -9,6 +9,7 @@ from ota_core import InvalidInput
 from pqota.runner.fleet import lay_out_fleet
 from pqota.scenario.loading import load
 from pqota.scenario.spreadsheet.fleet_file import read_fleet
+from support.encodings import TEXT_ENCODINGS
 
 SHEET = """\
 Test fleet, spring;;;;;
@@ -112,6 +113,17 @@ def test_a_mistake_is_named_with_its_line(loaded, old, new, message):
     assert message in str(caught.value)
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "cp1251", "cp850", "shift_jis", "gbk", "euc_kr"])
+def test_an_unused_column_may_be_in_any_encoding(tmp_path, encoding):
+    foreign = "Müller Иванов 山田".encode(encoding, "ignore")
+    sheet = b"%b;VIN;HW\r\n%b;007;%b\r\n"
+    (path := tmp_path / "fleet.csv").write_bytes(sheet % (foreign, foreign, "tür".encode()))
+    assert [(each.id, each.ecus[0].hardware) for each in read_fleet(path)] == [("007", "tür")]
+    path.write_bytes(sheet % (foreign, foreign, foreign))
+    with pytest.raises(InvalidInput, match=f"^{path}:2: hardware: not UTF-8"):
+        read_fleet(path)
+
+
 @given(
     fleet=st.dictionaries(
         st.text("0019AB", min_size=1, max_size=17),
@@ -122,7 +134,7 @@ def test_a_mistake_is_named_with_its_line(loaded, old, new, message):
     order=st.permutations(range(4)),
     separator=st.sampled_from(",;\t"),
     ending=st.sampled_from(["\n", "\r\n", "\r"]),
-    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    encoding=st.sampled_from(TEXT_ENCODINGS),
     title=st.sampled_from(["", "sep=;\n", '"Our" fleet; vehicle, list\n\n']),
     form=st.sampled_from(["{}", " {} ", '="{}"', "'{}"]),
     remark=st.text('ab",;\t\n'),

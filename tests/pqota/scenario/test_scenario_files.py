@@ -5,6 +5,7 @@ import pytest
 from ota_core import InvalidInput
 from pqota.runner.images import Firmware
 from pqota.scenario.loading import load
+from support.encodings import TEXT_ENCODINGS
 
 STEPS = "steps:\n  - wait: 1 day\n"
 
@@ -98,8 +99,9 @@ MERGED_LAUGHS = "a0: &a0 {}\n" + "".join(
         (b"[" + b"a," * 500_000 + b"]", "100,000 values"),
         (b"#" * 2**20 + b"\n", "limit of 1,048,576 bytes"),
         (b"a: b\n# Pr\xfcfung", ":2: not a UTF-8"),
+        ("# 車車車車\n\n\x7f\n\n\x01".encode("utf-16"), ":3: not text"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_a_file_that_is_no_scenario_is_refused(tmp_path, content, message):
     (tmp_path / "my.yaml").write_bytes(content)
@@ -112,7 +114,7 @@ def test_an_unquoted_label_keeps_its_digits(scenario_file):
     assert load(str(scenario_file(STEPS, text))).scenario.images["brake-2"].label == "1.10"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", TEXT_ENCODINGS)
 def test_a_file_saved_on_windows_reads_the_same(scenario_file, encoding):
     path = scenario_file(STEPS)
     plain = load(str(path)).scenario
