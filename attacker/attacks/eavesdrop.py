@@ -8,9 +8,16 @@ from attacker.attack import Attack, Exchange, Situation, Substitute
 from attacker.goals import Discloses
 from ota_core.errors import Rejected, RejectionCode
 from ota_core.io.streams import file_chunks
-from ota_core.package.encryption import DecryptionKey, decrypted
+from ota_core.package.encryption import DecryptionKey, Kem, decrypted
 from ota_core.uptane.messages import Rejection
 from ota_core.uptane.targets import Target
+
+
+def best_guess(kem: Kem, x25519_half: str) -> DecryptionKey:
+    """A key that ends in the broken X25519 half, if there is one. The rest has to be guessed."""
+    guessed = DecryptionKey.generate(kem).secret
+    known = x25519_half if kem.has_x25519 else ""
+    return DecryptionKey(kem=kem, secret=guessed[: len(guessed) - len(known)] + known)
 
 
 class Eavesdrop(Attack):
@@ -57,8 +64,7 @@ class Eavesdrop(Attack):
         for (ecu, wrapped), seen in recorded.items():
             for half in broken.get(ecu) or [""]:
                 with suppress(Rejected):
-                    guess = DecryptionKey.generate(wrapped.kem, bytes.fromhex(half))
-                    key = guess.unwrap(wrapped, ecu, seen.sha256)
+                    key = best_guess(wrapped.kem, half).unwrap(wrapped, ecu, seen.sha256)
                     return decrypted(file_chunks(recorder.package(seen)), key, seen.sha256)
         kems = ", ".join(sorted({wrapped.kem for _, wrapped in recorded}))
         detail = f"none of the {len(recorded)} recorded keys ({kems}) could be unwrapped"

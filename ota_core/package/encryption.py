@@ -16,7 +16,7 @@ from ota_core.errors import Rejected, RejectionCode
 
 CIPHER = "cobblestone-256"
 Hex = Annotated[str, Field(pattern=r"^([0-9a-f]{2})+$", max_length=4096)]
-_X25519_BYTES = 32
+X25519_BYTES = 32
 _ML_KEM_SEED_BYTES = 64
 
 
@@ -83,15 +83,10 @@ class DecryptionKey(BaseModel):
     secret: Hex = Field(repr=False)
 
     @classmethod
-    def generate(cls, kem: Kem, known_x25519: bytes | None = None) -> Self:
-        """`known_x25519` is for an attacker who has that half, and must guess the other."""
+    def generate(cls, kem: Kem) -> Self:
         seed = b"" if kem is Kem.X25519 else secrets.token_bytes(_ML_KEM_SEED_BYTES)
-        curve = (known_x25519 or secrets.token_bytes(_X25519_BYTES)) if kem.has_x25519 else b""
+        curve = secrets.token_bytes(X25519_BYTES) if kem.has_x25519 else b""
         return cls(kem=kem, secret=(seed + curve).hex())
-
-    @property
-    def x25519_half(self) -> bytes | None:
-        return bytes.fromhex(self.secret)[-_X25519_BYTES:] if self.kem.has_x25519 else None
 
     def public(self) -> EncryptionKey:
         raw = b"".join(part.public_key().public_bytes_raw() for part in self._parts())
@@ -107,13 +102,14 @@ class DecryptionKey(BaseModel):
             raise _failed(f"its key was not wrapped for this {self.kem} key") from None
 
     def _parts(self) -> list[Any]:
+        secret = bytes.fromhex(self.secret)
         parts: list[Any] = []
         if self.kem is not Kem.X25519:
             is_large = self.kem is Kem.ML_KEM_1024
             kind = mlkem.MLKEM1024PrivateKey if is_large else mlkem.MLKEM768PrivateKey
-            parts.append(kind.from_seed_bytes(bytes.fromhex(self.secret)[:_ML_KEM_SEED_BYTES]))
-        if half := self.x25519_half:
-            parts.append(x25519.X25519PrivateKey.from_private_bytes(half))
+            parts.append(kind.from_seed_bytes(secret[:_ML_KEM_SEED_BYTES]))
+        if self.kem.has_x25519:
+            parts.append(x25519.X25519PrivateKey.from_private_bytes(secret[-X25519_BYTES:]))
         return parts
 
 
@@ -148,8 +144,8 @@ def _public_key(kem: Kem, raw: bytes) -> Any:
             return mlkem.MLKEM768PublicKey.from_public_bytes(raw)
         case Kem.ML_KEM_1024:
             return mlkem.MLKEM1024PublicKey.from_public_bytes(raw)
-    lattice = _public_key(Kem.ML_KEM_768, raw[:-_X25519_BYTES])
-    return hpke.MLKEM768X25519PublicKey(lattice, _public_key(Kem.X25519, raw[-_X25519_BYTES:]))
+    lattice = _public_key(Kem.ML_KEM_768, raw[:-X25519_BYTES])
+    return hpke.MLKEM768X25519PublicKey(lattice, _public_key(Kem.X25519, raw[-X25519_BYTES:]))
 
 
 def _suite(kem: Kem) -> hpke.Suite:

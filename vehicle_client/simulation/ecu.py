@@ -9,6 +9,7 @@ from typing import Self
 from ota_core.crypto.algorithms import ALGORITHMS, Suite, algorithm_named
 from ota_core.errors import Rejected, Unavailable
 from ota_core.io.streams import sha256_of
+from ota_core.package.encryption import X25519_BYTES
 from ota_core.uptane.identity import identity_suite
 from ota_core.uptane.layout import MetadataName, Repository, Role
 from vehicle_client.ecu.checks import Ecu
@@ -97,6 +98,11 @@ class SimulatedEcu:
         for version, text in roots.items():
             name = f"{folder.prefix}{MetadataName(Role.ROOT, version)}"
             self.parts.storage.records[name] = text.encode()
+
+    def x25519_half(self) -> str | None:
+        """What a quantum computer would work out from the public key that this ECU announces."""
+        key = self.agent.decryption_key
+        return key.secret[-2 * X25519_BYTES :] if key and key.kem.has_x25519 else None
 
     def root_hashes(self) -> list[str]:
         return [

@@ -133,8 +133,8 @@ class SimulatedVehicle:
                 for ecu in self.ecus.values():
                     ecu.power_on()
             for name, ecu in self.ecus.items():
-                if (key := ecu.agent.decryption_key) and key.x25519_half:
-                    self.x25519_keys[name].add(key.x25519_half.hex())
+                if half := ecu.x25519_half():
+                    self.x25519_keys[name].add(half)
                 ecu.take_up_new_algorithms()
             return Poll(
                 vehicle=self.id,
