@@ -33,9 +33,9 @@ def read_as_saved(path: Path, limit: int) -> bytes:
     return path.read_bytes()
 
 
-def read_small_file(path: Path, limit: int) -> bytes:
+def read_small_file(path: Path, limit: int) -> str:
     if text := text_of(read_as_saved(path, limit), path):
-        return text.encode()
+        return text
     raise InvalidInput(f"{path} is empty")
 
 

@@ -114,9 +114,9 @@ class Run(_StrictModel):
 
 
 def read_board_run(path: Path) -> Run:
-    data = read_small_file(path, _MAX_FILE_BYTES)
+    text = read_small_file(path, _MAX_FILE_BYTES)
     try:
-        document = json.loads(data)
+        document = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InvalidInput(f"{path} is not JSON, or is cut short: {error}") from None
     if not isinstance(document, dict) or document.get("tool") != "pqota-verify bench":
@@ -124,7 +124,7 @@ def read_board_run(path: Path) -> Run:
     if (found := document.get("format")) != FORMAT:
         raise InvalidInput(f"{path} has format {found!r:.20}; this pqota reads format {FORMAT}")
     try:
-        run = Run.model_validate_json(data)
+        run = Run.model_validate_json(text)
     except ValidationError as error:
         raise InvalidInput(f"{path}: {first_problem(error)}") from None
     if not run.measurements:

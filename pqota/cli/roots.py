@@ -1,6 +1,7 @@
 """`pqota root`."""
 
 import os
+import re
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -144,8 +145,7 @@ def publish(
 
 def _passphrase(file: Path | None, *, is_new: bool) -> str:
     if file:
-        line = read_small_file(file, 4096).splitlines()[0]
-        return line.decode(errors="surrogateescape")
+        return re.split("[\r\n]", read_small_file(file, 4096))[0]
     if not sys.stdin.isatty():
         raise InvalidInput("there is no terminal to ask for a passphrase; give --passphrase-file")
     return str(typer.prompt("Passphrase", hide_input=True, confirmation_prompt=is_new, err=True))

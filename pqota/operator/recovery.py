@@ -93,8 +93,8 @@ def _recover(operator: Operator, program: str, findings: _Findings) -> ProgramRe
 def _gather(leads: RecoverySources, programs: Collection[str]) -> dict[str, _Findings]:
     found = {program: _Findings() for program in programs}
     for program, path in leads.roots:
-        data = read_small_file(path, SIZE_CAPS[Role.ROOT])
-        found[_known(program, programs)].roots.add(data.decode())
+        text = read_small_file(path, SIZE_CAPS[Role.ROOT])
+        found[_known(program, programs)].roots.add(text)
     for program, role in leads.suppliers:
         found[_known(program, programs)].suppliers.add(check_name(role))
     for folder in leads.edge_caches:

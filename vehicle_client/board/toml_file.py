@@ -30,7 +30,7 @@ _KEY = rf"{_PART}(?:\.{_PART})*+"
 class TomlFile:
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._text = as_typed(read_small_file(path, _MAX_BYTES).decode())
+        self._text = as_typed(read_small_file(path, _MAX_BYTES))
 
     def read(self, model: type[_Model]) -> _Model:
         try:

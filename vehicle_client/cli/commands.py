@@ -146,7 +146,7 @@ def tuf(arguments: Namespace, _environment: Environment) -> int:
         raise InvalidInput(f"{arguments.action} needs {flag}")
     folder = MetadataFolder(FolderStorage(arguments.metadata_dir, mode=0o666))
     if arguments.action == "init":
-        plain_tuf.initialise(folder, read_small_file(arguments.root, SIZE_CAPS[Role.ROOT]))
+        plain_tuf.initialise(folder, read_small_file(arguments.root, SIZE_CAPS[Role.ROOT]).encode())
         return 0
     with new_connections() as connections:
 

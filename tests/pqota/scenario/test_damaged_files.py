@@ -13,6 +13,7 @@ from pqota.operator.holder import KeyFile
 from pqota.scenario.loading import bundled_scenarios, load
 from pqota.scenario.spreadsheet.fleet_file import read_fleet
 from support.command import pqota
+from support.encodings import TEXT_ENCODINGS
 from vehicle_client.board.settings import AgentSettings
 
 SHARE = Path(__file__).parents[3] / "board/share"
@@ -54,7 +55,7 @@ def test_secrets_and_a_holders_files_may_be_saved_on_windows(tmp_path):
     pqota(*keygen, "--passphrase-file", phrase, cwd=tmp_path)
     file = tmp_path / "holder.key"
     plain, text = roots._read(KeyFile, file, "a key"), file.read_text()
-    for encoding in ("utf-8-sig", "utf-16"):
+    for encoding in TEXT_ENCODINGS:
         file.write_text(text, encoding, newline="\r\n")
         phrase.write_text("correct horse battery\n", encoding, newline="\r\n")
         assert roots._read(KeyFile, file, "a key") == plain

@@ -8,6 +8,7 @@ import pytest
 
 from ota_core.uptane.enrolment import ProvisionedEcu
 from support.agent import Ecu, Line, in_process
+from support.encodings import TEXT_ENCODINGS
 from vehicle_client.board.settings import DEFAULT_PATH, AgentSettings, first_settings
 
 
@@ -152,7 +153,7 @@ def test_bad_settings_are_named(blank, text, said):
     assert list(blank.folder.iterdir()) == [blank.config]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", TEXT_ENCODINGS)
 def test_settings_read_the_same_however_they_were_written(tmp_path, encoding):
     (path := tmp_path / "vehicle.toml").write_text(
         'verification = "partial"\nmetadata_limit = 1536\nalgorithms = ["ed25519"]\n'
