@@ -1,7 +1,7 @@
 """What an attack is: one small class, made once for each victim."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar
@@ -58,7 +58,7 @@ class Situation:
     order: AttackOrder
     hardware: str
     victim: Victim
-    stolen: dict[PublicKey, PrivateKey]
+    stolen: Mapping[PublicKey, PrivateKey]
     recorder: Recorder
     forge: Forge
     findings: dict[object, Any]  # shared by all victims of the attack

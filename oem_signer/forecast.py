@@ -7,7 +7,7 @@ from tuf.api.metadata import MetaFile
 
 from ota_core.crypto.algorithms import Algorithm
 from ota_core.errors import Rejected, RejectionCode, concerning
-from ota_core.keys.generation import simulation_key
+from ota_core.keys.generation import StandInKey
 from ota_core.keys.pairs import PrivateKey, PublicKey
 from ota_core.uptane.envelope import Signers
 from ota_core.uptane.issuing import issue_snapshot
@@ -65,5 +65,5 @@ class Forecast:
     def _stand_ins(self, listed: Collection[PublicKey]) -> Signers:
         for key in listed:
             if key.algorithm not in self._samples:
-                self._samples[key.algorithm] = simulation_key(key.algorithm, 0)
+                self._samples[key.algorithm] = StandInKey(key)
         return signers(self._samples[key.algorithm] for key in listed)

@@ -18,7 +18,7 @@ from cloud_repo.storage.tables import AuditHeadRow, AuditRow, OnlineKeyRow, Prog
 from ota_core.io.clock import Clock
 from ota_core.io.text import printable
 from ota_core.keys.generation import load_private_key
-from ota_core.keys.pairs import PrivateKey
+from ota_core.keys.pairs import ExportableKey, PrivateKey
 from ota_core.uptane.layout import ONLINE_ROLES, KeyRole
 from ota_core.uptane.tuf_keys import key_id
 from ota_service.messages.errors import Conflict, NotFound
@@ -96,7 +96,7 @@ def unique(program: Program, complaint: str) -> Iterator[None]:
 
 
 def key_rows(
-    program: str, keys: Mapping[KeyRole, Sequence[PrivateKey]], *, waiting: bool
+    program: str, keys: Mapping[KeyRole, Sequence[ExportableKey]], *, waiting: bool
 ) -> list[OnlineKeyRow]:
     return [
         OnlineKeyRow(

@@ -20,7 +20,7 @@ _SEED_ALONE, _BOTH = b"\x80\x20", b"\x30\x82"  # each form's tag, and the start 
 
 class MlDsa(OpenSslAlgorithm, LatticeAlgorithm):
     tuf_keytype = "ml-dsa"
-    armoured = ("PRIVATE",)
+    armoured = frozenset({"PRIVATE"})
 
     def new_secret(self) -> Any:
         return _FORMS[self.name][1].generate()

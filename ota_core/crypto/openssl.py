@@ -16,7 +16,7 @@ HASHES = {function.name: function for function in _SHA2}
 
 class OpenSslAlgorithm(Algorithm):
     is_hex_in_tuf = False
-    armoured = ()
+    armoured = frozenset()
 
     @abstractmethod
     def new_secret(self) -> Any: ...

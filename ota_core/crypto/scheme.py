@@ -35,7 +35,7 @@ class Algorithm(ABC):
     family: ClassVar[Family]
     tuf_keytype: ClassVar[str]
     is_hex_in_tuf: ClassVar[bool] = True  # otherwise PEM, as other TUF clients expect
-    armoured: ClassVar[tuple[pem.Half, ...]] = ("PUBLIC", "PRIVATE")  # in pqota's own key files
+    armoured: ClassVar[frozenset[str]] = frozenset({"PUBLIC", "PRIVATE"})  # in pqota's own files
     can_stream: ClassVar[bool] = True  # it verifies a message that it never holds whole
 
     def __hash__(self) -> int:

@@ -9,7 +9,7 @@ from ota_core.config.fields import Name
 from ota_core.crypto.algorithms import DEFAULT_SUITE, Suite, SuiteName
 from ota_core.errors import InvalidInput, Rejected, RejectionCode
 from ota_core.keys.generation import generate_keys, load_private_key
-from ota_core.keys.pairs import PrivateKey
+from ota_core.keys.pairs import ExportableKey
 from ota_core.uptane.identity import IdentityPolicy
 from ota_core.uptane.layout import KeyRole, Repository, Role
 from ota_core.uptane.messages import Capabilities
@@ -91,7 +91,7 @@ class ClockOffset(Message):
     seconds: Annotated[int, Field(ge=0, le=MAX_CLOCK_OFFSET_SECONDS)]
 
 
-def keys_for(program: NewProgram, roles: Collection[KeyRole]) -> dict[KeyRole, list[PrivateKey]]:
+def keys_for(program: NewProgram, roles: Collection[KeyRole]) -> dict[KeyRole, list[ExportableKey]]:
     """A new program's keys: made here, unless a simulation brings its own."""
     suite = Suite.parse(program.suite)
     if not isinstance(program, NewSimulatedProgram):
@@ -105,11 +105,11 @@ def keys_for(program: NewProgram, roles: Collection[KeyRole]) -> dict[KeyRole, l
     return keys
 
 
-def load_keys(pems: PemsByRole) -> dict[KeyRole, list[PrivateKey]]:
+def load_keys(pems: PemsByRole) -> dict[KeyRole, list[ExportableKey]]:
     return {role: [load_private_key(pem) for pem in listed] for role, listed in pems.items()}
 
 
-def private_pems(keys: Mapping[KeyRole, Collection[PrivateKey]]) -> PemsByRole:
+def private_pems(keys: Mapping[KeyRole, Collection[ExportableKey]]) -> PemsByRole:
     return {role: [key.to_pem() for key in listed] for role, listed in keys.items()}
 
 

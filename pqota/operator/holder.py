@@ -15,7 +15,7 @@ from ota_core.config.fields import check_name
 from ota_core.crypto.algorithms import ALGORITHMS, Suite
 from ota_core.errors import InvalidInput
 from ota_core.keys.generation import generate_keys, load_private_key
-from ota_core.keys.pairs import PrivateKey, PublicKey
+from ota_core.keys.pairs import ExportableKey, PublicKey
 from ota_core.uptane.envelope import Envelope, seal
 from ota_core.uptane.layout import Repository, Role
 from ota_core.uptane.trust import Trust
@@ -67,7 +67,7 @@ class KeyFile(Message):
             signatures[name] = {key: signature.hex() for key, signature in own.items()}
         return Endorsement(holder=self.holder.name, proposal=proposal.digest, signatures=signatures)
 
-    def _unlocked(self, passphrase: str) -> dict[Repository, list[PrivateKey]]:
+    def _unlocked(self, passphrase: str) -> dict[Repository, list[ExportableKey]]:
         cipher, nonce = _cipher(passphrase, bytes.fromhex(self.salt)), bytes.fromhex(self.nonce)
         try:
             private = cipher.decrypt(nonce, bytes.fromhex(self.ciphertext), _label(self.holder))

@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 from ota_core.crypto.algorithms import Algorithm, Family, Suite
 from ota_core.errors import InvalidInput
 from ota_core.keys.generation import is_slow_to_generate, simulation_key
-from ota_core.keys.pairs import PrivateKey
+from ota_core.keys.pairs import ExportableKey
 from ota_core.uptane.layout import KeyRole
 from pqota.results.models import KeyResult
 
-Keys = Mapping[KeyRole, Sequence[PrivateKey]]
+Keys = Mapping[KeyRole, Sequence[ExportableKey]]
 
 
 @dataclass
 class Keyring:
-    current: dict[KeyRole, Sequence[PrivateKey]] = field(default_factory=dict)
-    retired: list[tuple[KeyRole, PrivateKey]] = field(default_factory=list)
+    current: dict[KeyRole, Sequence[ExportableKey]] = field(default_factory=dict)
+    retired: list[tuple[KeyRole, ExportableKey]] = field(default_factory=list)
 
     def suite(self, role: KeyRole = KeyRole.DIRECTOR_ROOT) -> Suite:
         return Suite.of(key.algorithm for key in self.current[role])
@@ -25,7 +25,7 @@ class Keyring:
     def make(self, roles: Collection[KeyRole], suite: Suite | None) -> Keys:
         """Never from the seed: whoever reads a scenario must not be able to make its keys."""
 
-        def keys_of(role: KeyRole) -> list[PrivateKey]:
+        def keys_of(role: KeyRole) -> list[ExportableKey]:
             return [self._key(role, each) for each in (suite or self.suite(role)).algorithms]
 
         with ThreadPoolExecutor(4) as workers:  # OpenSSL lets go of the GIL to search for primes
@@ -35,12 +35,12 @@ class Keyring:
         self.retired += [(role, key) for role in fresh for key in self.current.get(role, ())]
         self.current |= fresh
 
-    def stolen(self, roles: Collection[KeyRole], *, retired: bool) -> list[PrivateKey]:
+    def stolen(self, roles: Collection[KeyRole], *, retired: bool) -> list[ExportableKey]:
         if retired:
             return [key for role, key in self.retired if role in roles]
         return [key for role in roles for key in self.current[role]]
 
-    def classical(self) -> list[PrivateKey]:
+    def classical(self) -> list[ExportableKey]:
         every = [
             *self.stolen(self.current, retired=True),
             *self.stolen(self.current, retired=False),
@@ -60,7 +60,7 @@ class Keyring:
             for role, key in listed
         ]
 
-    def _key(self, role: KeyRole, algorithm: Algorithm) -> PrivateKey:
+    def _key(self, role: KeyRole, algorithm: Algorithm) -> ExportableKey:
         used = [*self.current.get(role, ()), *self.stolen([role], retired=True)]
         if is_slow_to_generate(algorithm) and any(key.algorithm == algorithm for key in used):
             raise InvalidInput(f"a simulation has one {algorithm} key for each role: rotate away")

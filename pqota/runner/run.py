@@ -7,7 +7,7 @@ from attacker.api import AttackOrder
 from attacker.registry import attack_named
 from oem_signer.api import ImageDetails, Rotation
 from ota_core.errors import InvalidInput, Unavailable
-from ota_core.keys.pairs import PrivateKey
+from ota_core.keys.pairs import ExportableKey
 from ota_core.uptane.layout import KeyRole
 from ota_service.messages.errors import Conflict
 from pqota.judge import expectations
@@ -269,7 +269,7 @@ class _Run:
                 )
                 self._field.mount(assault, order)
 
-    def _steal(self, attack: AttackSpec) -> tuple[list[str], list[PrivateKey]]:
+    def _steal(self, attack: AttackSpec) -> tuple[list[str], list[ExportableKey]]:
         """The attacker is given these keys and no others."""
         if attack_named(attack.kind).keys == "classical" or attack.keys == [CLASSICAL]:
             self._compromised = set(KeyRole)
