@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 
 from ota_core.crypto import Verification
 from ota_core.errors import Rejected, RejectionCode
-from ota_core.io.metering import verifying
 from ota_core.io.streams import ChunkReader
 from ota_core.keys.pairs import PublicKey
 from ota_core.keys.quorum import Quorum, require_quorums
@@ -34,15 +33,13 @@ def verify_package(
     digests = {name: hashlib.new(name) for name in {"sha256", header.digest.value} - {"none"}}
     for chunk in read_image(reader, header):
         unverified_sink(chunk)
-        with verifying():
-            for digest in digests.values():
-                digest.update(chunk)
-            if header.digest is DigestMode.NONE:
-                feed(chunk)
-    with verifying():
-        if header.digest is not DigestMode.NONE:
-            feed(digests[header.digest.value].digest())
-        require_quorums(quorums, {key: check.finish for key, check in verifications.items()})
+        for digest in digests.values():
+            digest.update(chunk)
+        if header.digest is DigestMode.NONE:
+            feed(chunk)
+    if header.digest is not DigestMode.NONE:
+        feed(digests[header.digest.value].digest())
+    require_quorums(quorums, {key: check.finish for key, check in verifications.items()})
     return PackageContents(header, digests["sha256"].hexdigest())
 
 

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NoReturn, Self
@@ -15,7 +15,6 @@ from securesystemslib.formats import encode_canonical
 from ota_core.config.fields import first_problem
 from ota_core.crypto.algorithms import Algorithm, Family
 from ota_core.errors import Rejected, RejectionCode
-from ota_core.io.metering import verifying
 from ota_core.keys.pairs import PrivateKey, PublicKey
 from ota_core.keys.quorum import Quorum, SignatureCheck, require_quorums
 
@@ -53,8 +52,10 @@ class Envelope:
             if signature := self.signatures.get(key_id):
                 message = _message(key.algorithm, self.payload)
                 offered[key] = functools.partial(key.verifier().verify, message, signature)
-        with verifying():
-            require_quorums(authority.quorums, offered)
+        require_quorums(authority.quorums, offered)
+
+
+EnvelopeCheck = Callable[[Envelope, Authority], None]
 
 
 def seal(signed: Json, signers: Signers, *, describe: bool = False) -> bytes:

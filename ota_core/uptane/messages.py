@@ -14,7 +14,7 @@ from ota_core.io.text import printable
 from ota_core.keys.pairs import PrivateKey
 from ota_core.package.encryption import EncryptionKey
 from ota_core.package.image import Image
-from ota_core.uptane.envelope import Authority, Envelope, Json, parsing, seal
+from ota_core.uptane.envelope import Authority, Envelope, EnvelopeCheck, Json, parsing, seal
 from ota_core.uptane.layout import Repository
 from ota_core.uptane.tuf_keys import signers
 
@@ -56,11 +56,6 @@ class _SignedMessage(BaseModel):
             if "_type" not in envelope.signed:
                 raise KeyError("_type")
             return cls.model_validate_json(json.dumps(envelope.signed))
-
-    @classmethod
-    def open(cls, envelope: Envelope, authority: Authority) -> Self:
-        envelope.verify(authority)
-        return cls.read_unverified(envelope)
 
 
 class Capabilities(BaseModel):
@@ -150,15 +145,20 @@ class TimeAttestation(_SignedMessage):
 
 
 def attested_time(
-    data: bytes, authority: Authority, nonce: str, floor: datetime | None
+    data: bytes,
+    authority: Authority,
+    nonce: str,
+    floor: datetime | None,
+    verify: EnvelopeCheck = Envelope.verify,
 ) -> datetime:
     """The time in an attestation that answers this ECU's own nonce. It never falls."""
     try:
-        attestation = TimeAttestation.open(Envelope.parse(data), authority)
+        verify(envelope := Envelope.parse(data), authority)
     except Rejected as rejection:
         if rejection.code is not RejectionCode.BAD_SIGNATURE:
             raise
         raise Rejected(RejectionCode.UNTRUSTED_TIME, rejection.detail) from rejection
+    attestation = TimeAttestation.read_unverified(envelope)
     if nonce not in attestation.nonces:
         raise Rejected(RejectionCode.UNTRUSTED_TIME, "it does not answer this ECU's nonce")
     if floor is not None and attestation.time < floor:

@@ -16,7 +16,7 @@ from tuf.api.metadata import Delegations, MetaFile, Root, Snapshot, TargetFile, 
 
 from ota_core.crypto.algorithms import ALGORITHMS, Algorithm
 from ota_core.errors import Rejected, RejectionCode
-from ota_core.uptane.envelope import Authority
+from ota_core.uptane.envelope import Authority, Envelope, EnvelopeCheck
 from ota_core.uptane.layout import EXTENSION, Role
 from ota_core.uptane.metadata import (
     Document,
@@ -39,6 +39,7 @@ class Trust:
     algorithms: Collection[Algorithm] = ALGORITHMS
     vehicle: str | None = None  # set for the Director, whose documents must all name it
     read: Parser = parse
+    verify: EnvelopeCheck = Envelope.verify
 
     @classmethod
     def first(cls, data: bytes, algorithms: Collection[Algorithm] = ALGORITHMS) -> Self:
@@ -48,12 +49,14 @@ class Trust:
         return trust
 
     @classmethod
-    def accepted(cls, data: bytes, algorithms: Collection[Algorithm]) -> Self:
+    def accepted(
+        cls, data: bytes, algorithms: Collection[Algorithm], verify: EnvelopeCheck = Envelope.verify
+    ) -> Self:
         """Go on from a Root that was verified before, perhaps with fewer algorithms than now.
 
         The documents that it returns are shared, so nothing may change them.
         """
-        return cls(parse_shared(Root, data), algorithms, read=parse_shared)
+        return cls(parse_shared(Root, data), algorithms, read=parse_shared, verify=verify)
 
     def authority(self, role: Role) -> Authority:
         return _authority_under(self.root.data, role, tuple(self.algorithms))
@@ -161,7 +164,7 @@ class Trust:
         delegated: Authority | None = None,
     ) -> Document[Signed]:
         document = self.read(kind, data)
-        document.envelope.verify(delegated or self.authority(Role(kind.type)))
+        self.verify(document.envelope, delegated or self.authority(Role(kind.type)))
         # Before any version is stored: another vehicle's higher one would lock this one out.
         if (named := _vehicle_named(document.signed)) != self.vehicle:
             raise Rejected(RejectionCode.WRONG_VEHICLE, f"it was issued for {named!r:.90}")
@@ -199,7 +202,7 @@ def _authority_under(root: bytes, role: Role, algorithms: tuple[Algorithm, ...])
 
 def _require_root_signatures(root: Document[Root], under: Trust) -> None:
     try:
-        root.envelope.verify(under.authority(Role.ROOT))
+        under.verify(root.envelope, under.authority(Role.ROOT))
     except Rejected as rejection:
         if rejection.code is not RejectionCode.BAD_SIGNATURE:
             raise

@@ -12,7 +12,7 @@ from ota_core.keys.pairs import PrivateKey
 from ota_core.keys.quorum import Quorum
 from ota_core.package.encryption import DecryptionKey, decrypted
 from ota_core.package.image import Image
-from ota_core.package.verification import check_hardware, check_release, verify_package
+from ota_core.package.verification import check_hardware, check_release
 from ota_core.uptane.identity import IdentityPolicy, confirmed_keys
 from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.messages import EcuReport, Rejection, attested_time
@@ -90,7 +90,9 @@ class Ecu:
             authority = trust.authority(Role.TIME)
             keys = sorted(authority.keys)
             floor = self.state.time if keys == self.state.time_keys else None
-            now = attested_time(attestation, authority, nonce, floor)
+            now = attested_time(
+                attestation, authority, nonce, floor, self.config.checks.verify_envelope
+            )
         self._record.change(time=now, time_keys=keys)
 
     def refresh_director(self, source: Source) -> list[Target]:
@@ -211,7 +213,9 @@ class Ecu:
         ).seal(self.identity)
 
     def _unpack(self, package: Iterable[bytes], target: Target, sink: Sink) -> Image:
-        verified = verify_package(package, self.package_quorums(), _at_most(target, sink))
+        verified = self.config.checks.verify_package(
+            package, self.package_quorums(), _at_most(target, sink)
+        )
         check_hardware([verified.header.hardware_id], self.config.hardware)
         check_release(verified.header.release, self.slots.floor)
         if verified.named(target.image.name) != target.image:

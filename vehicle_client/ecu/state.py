@@ -3,7 +3,7 @@
 import hmac
 import json
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import Any, Literal
@@ -17,6 +17,7 @@ from ota_core.package.image import Image
 from ota_core.uptane.layout import Repository
 from ota_core.uptane.messages import Capabilities, Rejection
 from vehicle_client.ecu.fuses import Fuses
+from vehicle_client.ecu.signature_checks import SignatureChecks
 from vehicle_client.ports import Slot, Storage
 from vehicle_client.records import read_record
 
@@ -37,6 +38,7 @@ class EcuConfig:
     algorithms: Collection[Algorithm] = ALGORITHMS
     metadata_limit: int | None = None
     encryption: Kem | None = None  # None for the best that suits `algorithms`
+    checks: SignatureChecks = field(default_factory=SignatureChecks, compare=False)
 
     @property
     def kem(self) -> Kem:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from ota_core.errors import Unavailable, concerning
 from ota_core.package.layout import PackageContents, read_unverified
-from ota_core.package.verification import check_release, verify_package
+from ota_core.package.verification import check_release
 from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.targets import Target
 from ota_core.uptane.trust import Trust
@@ -36,7 +36,7 @@ def open_signed_package(
 ) -> PackageContents:
     """The scheme of La Manna et al.: the OEM's signature, and the release counter."""
     quorums = _latest_image_root(ecu, network).authority(Role.PACKAGE).quorums
-    verified = verify_package(package, quorums, sink)
+    verified = ecu.config.checks.verify_package(package, quorums, sink)
     check_release(verified.header.release, ecu.slots.floor)
     return verified
 
@@ -47,7 +47,7 @@ def _latest_image_root(ecu: Ecu, network: CredulousUplink) -> Trust:
     version = ecu.state.root_versions[Repository.IMAGE] - 1  # it never records a later one
     while following := folder.read(MetadataName(Role.ROOT, version + 1)):
         version, stored = version + 1, following
-    trust = Trust.accepted(stored, ecu.config.algorithms)
+    trust = Trust.accepted(stored, ecu.config.algorithms, ecu.config.checks.verify_envelope)
     for name, data in network.roots_after(Repository.IMAGE, version).items():
         trust = trust.after_root(data)
         folder.write(name, data)

@@ -20,6 +20,7 @@ from vehicle_client.link.secondary import Secondary
 from vehicle_client.ports import Hardware
 from vehicle_client.simulation.api import EcuOrder, FactoryOrder, RunningImage
 from vehicle_client.simulation.hardware import BootLoader, Conditions, MemoryStorage, PooledSlots
+from vehicle_client.simulation.metering import MeteredChecks
 
 
 @dataclass
@@ -28,6 +29,7 @@ class PersistentParts:
 
     spec: EcuOrder
     config: EcuConfig
+    meter: MeteredChecks  # the `checks` of `config`
     storage: MemoryStorage
     fuses: MemoryStorage
     slots: PooledSlots
@@ -62,14 +64,14 @@ class SimulatedEcu:
     ) -> Self:
         algorithms = tuple(map(algorithm_named, spec.algorithms or ())) or ALGORITHMS
         abilities = (spec.verification, algorithms, spec.metadata_limit, spec.encryption)
-        config = EcuConfig(vehicle, spec.id, spec.hardware, *abilities)
+        config = EcuConfig(vehicle, spec.id, spec.hardware, *abilities, meter := MeteredChecks())
         slots = PooledSlots(pool, conditions)
         if spec.flashed:
             slots.flash("a", spec.flashed.sha256)
         storage, fuses = MemoryStorage(conditions), MemoryStorage(conditions)
         boot_loader = BootLoader(slots, conditions, order.unhealthy_images)
         parts = PersistentParts(
-            spec, config, storage, fuses, slots, boot_loader, order.algorithms_by_image
+            spec, config, meter, storage, fuses, slots, boot_loader, order.algorithms_by_image
         )
         metadata = {name: {"root.json": root} for name, root in order.roots.items()}
         identity = identity_suite(Suite.parse(order.suite), algorithms)

@@ -13,7 +13,6 @@ from typing import Self
 from tuf.api.metadata import Timestamp
 
 from ota_core.errors import InvalidInput, Unavailable
-from ota_core.io.metering import metered
 from ota_core.uptane.enrolment import EnrolmentRequest
 from ota_core.uptane.layout import MetadataName, Repository, Role, Routes
 from ota_core.uptane.metadata import parse_shared
@@ -122,8 +121,9 @@ class SimulatedVehicle:
             raise Unavailable(f"HTTP status {status} for {path}")
 
     def poll(self, link: LinkQuality) -> Poll:
-        with self._awake(), metered() as meter:
+        with self._awake():
             self._modem.reset(link)
+            verified_before = self._verification_seconds()
             armed, started = self._armed_faults(), time.thread_time()
             try:
                 cycle = self._client().update()
@@ -139,7 +139,7 @@ class SimulatedVehicle:
             return Poll(
                 vehicle=self.id,
                 cpu_seconds=time.thread_time() - started,
-                verification_seconds=meter.seconds,
+                verification_seconds=self._verification_seconds() - verified_before,
                 cycle=cycle,
                 traffic=self._modem.traffic,
                 attacks_read=sorted(self._modem.attacks_read),
@@ -193,6 +193,9 @@ class SimulatedVehicle:
             finally:
                 for ecu in self.ecus.values():
                     ecu.stop_agent()
+
+    def _verification_seconds(self) -> float:
+        return sum(ecu.parts.meter.seconds for ecu in self.ecus.values())
 
     def _armed_faults(self) -> set[FaultKind]:
         triggers = {
