@@ -11,10 +11,10 @@ from ota_core.crypto.algorithms import SuiteName
 from ota_core.package.encryption import Kem
 from ota_core.package.image import Image
 from ota_core.uptane.enrolment import ProvisionedEcu
-from ota_core.uptane.layout import Repository
+from ota_core.uptane.layout import KeyRole, Repository
 from ota_core.uptane.messages import MAX_ECUS, Capabilities, Rejection
 from ota_core.uptane.targets import Target
-from ota_service.messages.programs import Message
+from ota_service.messages.programs import Message, Publication
 
 MAX_BATCH = 500
 
@@ -196,3 +196,18 @@ class Expiry(Message):
 class Expiries(Message):
     now: datetime
     documents: list[Expiry]
+
+
+class RecoveryOrder(Message):
+    publication: Publication  # the signer's
+    suppliers: Annotated[list[Name], Field(max_length=MAX_BATCH)]
+    snapshots: Annotated[list[str], Field(max_length=MAX_BATCH)]  # that an edge still holds
+
+
+class Recovered(Message):
+    version_floor: int
+    lost_keys: list[KeyRole]  # the latest Roots list them
+    lost_images: list[Name]  # the signer lists them, and the store lacks their packages
+    suppliers: list[Name]  # each must sign again
+    paused_campaigns: list[Name]
+    voided_tokens: list[Name]  # by vehicle

@@ -1,6 +1,6 @@
-"""The repository's routes."""
+"""The repository's application: which part serves each route."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from anyio.to_thread import run_sync
@@ -8,64 +8,37 @@ from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import StreamingResponse
 
 from cloud_repo.api import (
-    Assigned,
-    Assignment,
     AuditPage,
-    Enrolment,
     Expiries,
-    History,
-    ImageList,
-    ProgramList,
-    Provisions,
-    Readmission,
-    Recipients,
-    Registration,
-    Retirement,
-    Revocation,
-    VehicleIds,
-    VehiclePage,
-    VehicleStatus,
 )
-from cloud_repo.campaigns.routes import campaign_routes
 from cloud_repo.images.expiry import ExpiryMetrics, expiries
 from cloud_repo.pages.routes import page_routes
 from cloud_repo.programs.audit import audit_page
 from cloud_repo.programs.series import stored_file
-from cloud_repo.recovery import recovery_routes
+from cloud_repo.routes import RepositoryApi as Api
 from cloud_repo.service import CloudRepository
-from ota_core.config.fields import Counter, Name, Sha256
+from cloud_repo.simulation.routes import RepositorySimulationApi as SimulationApi
+from ota_core.config.fields import Name
 from ota_core.uptane.enrolment import EnrolmentRequest
 from ota_core.uptane.layout import PUBLIC_PREFIX, MetadataName, Repository, Role, TargetName
 from ota_core.uptane.messages import TimeRequest
-from ota_core.uptane.metadata import SIZE_CAPS
 from ota_service.messages.errors import NotFound
-from ota_service.messages.limits import MAX_PACKAGE_BYTES
 from ota_service.messages.programs import (
     ClockOffset,
-    EcuKinds,
-    ImportedKeys,
-    NewProgram,
-    NewSimulatedProgram,
-    NextKeys,
-    OnlineKeys,
-    Publication,
-    PublicKeys,
-    RotationReport,
 )
 from ota_service.messages.ranges import range_start
-from ota_service.server.app import body_chunks, new_app
+from ota_service.server.app import new_app
+from ota_service.server.binding import bind
 
 
 def create_app(service: CloudRepository, token: str, *, simulation: bool) -> FastAPI:
     app = new_app("pqota repository", token, readiness=service.readiness)
     app.registry.register(ExpiryMetrics(service.programs))
     app.include_router(_vehicle_routes(service))
-    app.include_router(_operator_routes(service))
-    app.include_router(campaign_routes(service.campaigns))
+    _bind_operator_routes(app, service)
     app.include_router(page_routes(service))
-    app.include_router(recovery_routes(service.recovery))
     if simulation:
-        app.include_router(_simulation_routes(service))
+        _bind_simulation_routes(app, service)
     return app
 
 
@@ -116,135 +89,66 @@ def _vehicle_routes(service: CloudRepository) -> APIRouter:
     return routes
 
 
-def _operator_routes(service: CloudRepository) -> APIRouter:
-    routes = APIRouter(prefix="/v1/programs")
-
-    @routes.post("", status_code=201)
-    def create_program(program: NewProgram) -> OnlineKeys:
-        return service.programs.create(program)
-
-    @routes.get("")
-    def list_programs() -> ProgramList:
-        return service.programs.listed()
-
-    @routes.get("/{program}/keys")
-    def online_keys(program: Name) -> OnlineKeys:
-        return service.programs.online_keys(program)
-
-    @routes.post("/{program}/next-keys")
-    def next_keys(program: Name, wanted: NextKeys) -> PublicKeys:
-        return service.key_maker.next_keys(program, wanted)
-
-    @routes.get("/{program}/ecu-kinds")
-    def ecu_kinds(program: Name) -> EcuKinds:
-        return service.inventory.kinds(program)
-
-    @routes.post("/{program}/identity-revocation")
-    def revoke_classical_identities(program: Name, order: Revocation) -> RotationReport:
-        return service.registrar.revoke_classical_identities(program, order)
-
-    @routes.put("/{program}/packages/{sha256}", status_code=204, max_body_size=MAX_PACKAGE_BYTES)
-    def store_package(program: Name, sha256: Sha256, request: Request) -> None:
-        service.images.store_package(program, sha256, body_chunks(request))
-
-    @routes.get("/{program}/packages/{sha256}")
-    def stored_package(program: Name, sha256: Sha256) -> Response:
-        chunks = service.images.stored_package(program, sha256)
-        return StreamingResponse(chunks, media_type="application/octet-stream")
-
-    @routes.get("/{program}/recipients")
-    def recipients(program: Name) -> Recipients:
-        return service.images.recipients(program)
-
-    @routes.put("/{program}/publication", status_code=204)
-    def publish(program: Name, publication: Publication) -> None:
-        service.images.publish(program, publication)
-
-    @routes.put("/{program}/roles/{role}", status_code=204, max_body_size=SIZE_CAPS[Role.TARGETS])
-    def publish_delegated(program: Name, role: Name, request: Request) -> None:
-        service.images.publish_delegated(program, role, b"".join(body_chunks(request)))
-
-    @routes.get("/{program}/roles/{role}")
-    def delegated_targets(program: Name, role: Name) -> Response:
-        return _signed_json(service.images.delegated(program, role))
-
-    @routes.get("/{program}/expiry")
-    def expiry(program: Name) -> Expiries:
+def _bind_operator_routes(app: FastAPI, service: CloudRepository) -> None:
+    def expiry(program: str) -> Expiries:
         with service.programs.reading(program) as opened:
             return expiries(opened)
 
-    @routes.get("/{program}/audit")
-    def audit_log(program: Name, after: Counter = 0) -> AuditPage:
+    def audit_log(program: str, after: int = 0) -> AuditPage:
         with service.programs.reading(program) as opened:
             return audit_page(opened, after)
 
-    @routes.get("/{program}/images")
-    def list_images(program: Name) -> ImageList:
-        return service.images.listed(program)
+    def publish_delegated(program: str, role: str, targets: Iterable[bytes]) -> None:
+        service.images.publish_delegated(program, role, b"".join(targets))
 
-    @routes.post("/{program}/vehicles", status_code=204)
-    def enrol(program: Name, enrolment: Enrolment) -> None:
-        service.registrar.enrol(program, enrolment)
+    bind(app, Api.create_program, service.programs.create)
+    bind(app, Api.list_programs, service.programs.listed)
+    bind(app, Api.online_keys, service.programs.online_keys)
+    bind(app, Api.next_keys, service.key_maker.next_keys)
+    bind(app, Api.expiry, expiry)
+    bind(app, Api.audit_log, audit_log)
 
-    @routes.post("/{program}/vehicles/{vehicle}/registration")
-    def register(program: Name, vehicle: Name, registration: Registration) -> Provisions:
-        return service.registrar.register(program, vehicle, registration)
+    bind(app, Api.store_package, service.images.store_package)
+    bind(app, Api.stored_package, service.images.stored_package)
+    bind(app, Api.publish, service.images.publish)
+    bind(app, Api.publish_delegated, publish_delegated)
+    bind(app, Api.delegated_targets, service.images.delegated)
+    bind(app, Api.list_images, service.images.listed)
+    bind(app, Api.recipients, service.images.recipients)
 
-    @routes.post("/{program}/vehicles/{vehicle}/readmission")
-    def readmit(program: Name, vehicle: Name, readmission: Readmission) -> Provisions:
-        return service.registrar.readmit(program, vehicle, readmission)
+    bind(app, Api.enrol, service.registrar.enrol)
+    bind(app, Api.register, service.registrar.register)
+    bind(app, Api.readmit, service.registrar.readmit)
+    bind(app, Api.revoke_classical_identities, service.registrar.revoke_classical_identities)
+    bind(app, Api.ecu_kinds, service.inventory.kinds)
+    bind(app, Api.list_vehicles, service.inventory.page)
+    bind(app, Api.vehicle_status, service.inventory.status)
+    bind(app, Api.vehicle_history, service.inventory.history)
+    bind(app, Api.retire, service.inventory.retire)
+    bind(app, Api.assign, service.inventory.assign)
 
-    @routes.get("/{program}/vehicles")
-    def list_vehicles(program: Name, after: Name | None = None) -> VehiclePage:
-        return service.inventory.page(program, after)
+    bind(app, Api.start_campaign, service.campaigns.start)
+    bind(app, Api.list_campaigns, service.campaigns.listed)
+    bind(app, Api.campaign_status, service.campaigns.status)
+    bind(app, Api.campaign_vehicles, service.campaigns.members)
+    bind(app, Api.pause_campaign, service.campaigns.pause)
+    bind(app, Api.resume_campaign, service.campaigns.resume)
+    bind(app, Api.cancel_campaign, service.campaigns.cancel)
 
-    @routes.get("/{program}/vehicles/{vehicle}")
-    def vehicle_status(program: Name, vehicle: Name) -> VehicleStatus:
-        return service.inventory.status(program, vehicle)
-
-    @routes.get("/{program}/vehicles/{vehicle}/history")
-    def vehicle_history(program: Name, vehicle: Name) -> History:
-        return service.inventory.history(program, vehicle)
-
-    @routes.post("/{program}/vehicles/{vehicle}/retirement", status_code=204)
-    def retire(program: Name, vehicle: Name, retirement: Retirement) -> None:
-        service.inventory.retire(program, vehicle, retirement)
-
-    @routes.post("/{program}/assignments")
-    def assign(program: Name, assignment: Assignment) -> Assigned:
-        return service.inventory.assign(program, assignment)
-
-    return routes
+    bind(app, Api.published, service.recovery.published)
+    bind(app, Api.recover, service.recovery.recover)
 
 
-def _simulation_routes(service: CloudRepository) -> APIRouter:
-    routes = APIRouter(prefix="/v1/simulation/programs")
-
-    @routes.post("", status_code=201)
-    def create_simulated_program(program: NewSimulatedProgram) -> OnlineKeys:
-        return service.programs.create(program)
-
-    @routes.put("/{program}/clock", status_code=204)
-    def set_clock(program: Name, offset: ClockOffset) -> None:
+def _bind_simulation_routes(app: FastAPI, service: CloudRepository) -> None:
+    def set_clock(program: str, offset: ClockOffset) -> None:
         service.programs.set_clock_offset(program, offset.seconds)
 
-    @routes.put("/{program}/next-keys", status_code=204)
-    def import_next_keys(program: Name, imported: ImportedKeys) -> None:
-        service.key_maker.import_next_keys(program, imported)
-
-    @routes.post("/{program}/laxity", status_code=204)
-    def be_lax(program: Name, chosen: VehicleIds) -> None:
-        service.laboratory.be_lax(program, chosen)
-
-    @routes.put("/{program}/copies/{twin}", status_code=204)
-    def copy_program(program: Name, twin: Name) -> None:
-        service.laboratory.copy(program, twin)
-
-    @routes.delete("/{program}", status_code=204)
-    def delete_program(program: Name) -> None:
-        service.laboratory.delete(program)
-
-    return routes
+    bind(app, SimulationApi.create_simulated_program, service.programs.create)
+    bind(app, SimulationApi.set_clock, set_clock)
+    bind(app, SimulationApi.import_next_keys, service.key_maker.import_next_keys)
+    bind(app, SimulationApi.be_lax, service.laboratory.be_lax)
+    bind(app, SimulationApi.copy_program, service.laboratory.copy)
+    bind(app, SimulationApi.delete_program, service.laboratory.delete)
 
 
 def _metadata_name(name: str) -> MetadataName:

@@ -1,14 +1,11 @@
 """Making a restored database fit for vehicles that have seen more than it remembers."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated
 
-from fastapi import APIRouter
-from pydantic import Field
 from sqlalchemy import exists, func, select, update
 from tuf.api.metadata import TOP_LEVEL_ROLE_NAMES, Snapshot, Targets
 
-from cloud_repo.api import MAX_BATCH
+from cloud_repo.api import Recovered, RecoveryOrder
 from cloud_repo.campaigns.api import CampaignState
 from cloud_repo.images.confidentiality import encrypt_once
 from cloud_repo.images.repository import accept_roots
@@ -18,29 +15,14 @@ from cloud_repo.programs.registry import Program, Programs
 from cloud_repo.programs.series import MetadataSeries
 from cloud_repo.storage.blobs import BlobStore
 from cloud_repo.storage.tables import AuditRow, CampaignRow, EcuRow, MetadataRow, VehicleRow
-from ota_core.config.fields import MAX_COUNTER, Name
+from ota_core.config.fields import MAX_COUNTER
 from ota_core.errors import InvalidInput, concerning
-from ota_core.uptane.layout import KeyRole, Repository, Role
+from ota_core.uptane.layout import Repository, Role
 from ota_core.uptane.metadata import parse
 from ota_core.uptane.targets import Target, entries
 from ota_core.uptane.trust import Trust
 from ota_service.messages.errors import Conflict
-from ota_service.messages.programs import Message, Publication
-
-
-class RecoveryOrder(Message):
-    publication: Publication  # the signer's
-    suppliers: Annotated[list[Name], Field(max_length=MAX_BATCH)]
-    snapshots: Annotated[list[str], Field(max_length=MAX_BATCH)]  # that an edge still holds
-
-
-class Recovered(Message):
-    version_floor: int
-    lost_keys: list[KeyRole]  # the latest Roots list them
-    lost_images: list[Name]  # the signer lists them, and the store lacks their packages
-    suppliers: list[Name]  # each must sign again
-    paused_campaigns: list[Name]
-    voided_tokens: list[Name]  # by vehicle
+from ota_service.messages.programs import Publication
 
 
 class Recovery:
@@ -94,20 +76,6 @@ class Recovery:
                 yield target.image.name
             elif target.is_encrypted:
                 encrypt_once(program, self._blobs, target)
-
-
-def recovery_routes(recovery: Recovery) -> APIRouter:
-    routes = APIRouter(prefix="/v1/programs/{program}")
-
-    @routes.get("/publication")
-    def published(program: Name) -> Publication:
-        return recovery.published(program)
-
-    @routes.post("/recovery")
-    def recover(program: Name, order: RecoveryOrder) -> Recovered:
-        return recovery.recover(program, order)
-
-    return routes
 
 
 def _new_floor(program: Program, *seen: int) -> int:

@@ -2,12 +2,13 @@
 
 from fastapi import FastAPI
 
-from oem_signer.app import create_app
-from oem_signer.repository import RepositoryLink
-from oem_signer.signer import Signer
-from oem_signer.vault import Vault
+from oem_signer.app import Signer, create_app
+from oem_signer.records.publisher import Publisher
+from oem_signer.records.vault import Vault
+from oem_signer.simulation import add_simulation
 from ota_core.io.clock import wall_clock
 from ota_service.client.service import ServiceClient
+from ota_service.client.shared_routes import PublishingApi
 from ota_service.server.serve import run_service
 from ota_service.server.settings import Settings
 
@@ -18,8 +19,12 @@ def build_app(settings: Settings) -> FastAPI:
         settings.require("REPOSITORY_URL"),
         settings.require_secret("REPOSITORY_TOKEN"),
     )
-    signer = Signer(Vault(settings.data_dir() / "programs"), RepositoryLink(repository), wall_clock)
-    return create_app(signer, settings.own_token(), simulation=settings.flag("SIMULATION"))
+    vault = Vault(settings.data_dir() / "programs")
+    signer = Signer(Publisher(vault, PublishingApi(repository), wall_clock))
+    app = create_app(signer, settings.own_token())
+    if settings.flag("SIMULATION"):
+        add_simulation(app, signer)
+    return app
 
 
 if __name__ == "__main__":

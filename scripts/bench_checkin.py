@@ -23,7 +23,7 @@ from typing import Any
 import sqlalchemy as sql
 
 from cloud_repo.api import Enrolment, NewEcu, NewVehicle
-from cloud_repo.campaigns.api import CampaignState, CampaignStatus, NewCampaign
+from cloud_repo.campaigns.api import CampaignState, NewCampaign
 from cloud_repo.storage.database import database_url
 from cloud_repo.storage.tables import Base, lot_of
 from oem_signer.api import ImageDetails
@@ -32,10 +32,11 @@ from ota_core.errors import InvalidInput, Unavailable
 from ota_core.io.clock import wall_clock
 from ota_core.package.image import Image
 from ota_core.uptane.layout import Routes
-from ota_core.uptane.targets import Target
 from ota_service.client.service import ServiceClient
-from ota_service.messages.programs import NewProgram, Publication
+from ota_service.messages.programs import NewProgram
 from ota_service.server.serve import listen
+from pqota.clients.repository import RepositoryClient
+from pqota.clients.signer import SignerClient
 from pqota.stack.processes import START_SECONDS, Launcher, loopback_url
 from vehicle_client.ecu.state import VerificationMode
 from vehicle_client.ports import Response
@@ -47,7 +48,7 @@ from vehicle_client.uplink.http_transport import HttpTransport, new_connections
 TARGET = 1.2
 SMALL, REAL = 1000, 50
 HARDWARE = ("gateway", "brake", "cockpit")
-PROGRAM = "/v1/programs/bench"
+PROGRAM = "bench"
 SOUND_LINK = simulated.LinkQuality(bytes_per_second=1e9, drops=0, seed="")
 
 
@@ -71,25 +72,24 @@ class TimedTransport:
 
 
 @dataclass
-class Fleet:
+class BenchFleet:
     size: int
     folder: Path
     url: sql.URL
-    signer: ServiceClient
-    repository: ServiceClient
+    signer: SignerClient
+    repository: RepositoryClient
     transport: TimedTransport
     vehicles: list[SimulatedVehicle] = field(default_factory=list)
 
     def publish(self, hardware: str, release: int) -> Image:
         data, details = os.urandom(4096), ImageDetails(hardware_id=hardware, release=release)
         PooledSlots(self.folder, Conditions()).fill("a", [data])
-        reply = self.signer.upload(f"{PROGRAM}/images/{hardware}-{release}", [data], details)
-        return Target.model_validate_json(reply).image
+        return self.signer.add_image(PROGRAM, f"{hardware}-{release}", details, [data]).image
 
     def enrol_real_vehicles(self) -> None:
         program = NewProgram(id="bench", suite=DEFAULT_SUITE)
-        self.repository.send("POST", "/v1/programs", program)
-        roots = self.signer.ask(Publication, "POST", "/v1/programs", program).roots
+        self.repository.create_program(program)
+        roots = self.signer.create_program(program).roots
         order = simulated.FactoryOrder(
             suite=DEFAULT_SUITE,
             roots={name: chain[0] for name, chain in roots.items()},
@@ -124,7 +124,7 @@ class Fleet:
                 for ecu in ecus
             ]
             enrolment = Enrolment(vehicles=[NewVehicle(id=name, ecus=listed)])
-            self.repository.send("POST", f"{PROGRAM}/vehicles", enrolment)
+            self.repository.enrol(PROGRAM, enrolment)
 
     def add_copies(self) -> None:
         """Of all the first vehicle's rows: its ECUs, their keys, its metadata and its history."""
@@ -150,15 +150,15 @@ class Fleet:
 
     def start_campaign(self) -> None:
         new = NewCampaign(id="bench", images=["brake-2"])
-        self.repository.send("POST", f"{PROGRAM}/campaigns", new)
+        self.repository.start_campaign(PROGRAM, new)
 
     def check_campaign(self) -> None:
-        status = self.repository.ask(CampaignStatus, "GET", f"{PROGRAM}/campaigns/bench")
+        status = self.repository.campaign_status(PROGRAM, "bench")
         if (status.state, sum(status.counts.values())) != (CampaignState.RUNNING, self.size):
             raise Unavailable(f"the campaign is not running for the whole fleet: {status}")
 
     def show_overview(self) -> None:
-        self.repository.send("GET", "/fleet/bench")
+        self.repository.channel.send("GET", "/fleet/bench")
 
 
 def copying(table: sql.Table, copies: sql.Table) -> sql.Insert:
@@ -190,7 +190,7 @@ def scratch_database(server: sql.URL) -> Iterator[sql.URL]:
 
 
 @contextmanager
-def running_fleet(size: int, postgres: sql.URL | None) -> Iterator[Fleet]:
+def running_fleet(size: int, postgres: sql.URL | None) -> Iterator[BenchFleet]:
     with ExitStack() as cleanup:
         keep = cleanup.enter_context
         folder = Path(keep(tempfile.TemporaryDirectory(prefix="pqota-bench-")))
@@ -209,7 +209,14 @@ def running_fleet(size: int, postgres: sql.URL | None) -> Iterator[Fleet]:
             clients[name] = keep(closing(ServiceClient(name, urls[name], tokens[name])))
             clients[name].check_health(START_SECONDS)
         transport = TimedTransport(urls["repository"])
-        yield Fleet(size, folder, url, clients["signer"], clients["repository"], transport)
+        yield BenchFleet(
+            size,
+            folder,
+            url,
+            SignerClient(clients["signer"]),
+            RepositoryClient(clients["repository"]),
+            transport,
+        )
 
 
 def check_in(vehicle: SimulatedVehicle, *, idle: bool = True) -> None:
@@ -224,7 +231,7 @@ def timed(action: Callable[[], None]) -> str:
     return f"{time.perf_counter() - started:.2f} s"
 
 
-def prepare(fleet: Fleet) -> None:
+def prepare(fleet: BenchFleet) -> None:
     fleet.enrol_real_vehicles()
     for vehicle in fleet.vehicles:
         check_in(vehicle)
@@ -236,7 +243,7 @@ def prepare(fleet: Fleet) -> None:
         check_in(vehicle, idle=False)  # those in the first wave update now
 
 
-def compare(fleets: Sequence[Fleet], rounds: int) -> float:
+def compare(fleets: Sequence[BenchFleet], rounds: int) -> float:
     """The two take turns vehicle by vehicle, so that a disturbance meets both."""
     cycles: list[list[float]] = [[], []]
     waits: list[list[float]] = [[], []]
@@ -255,7 +262,7 @@ def compare(fleets: Sequence[Fleet], rounds: int) -> float:
     )
 
 
-def tabulate(title: str, fleets: Sequence[Fleet], times: Sequence[Sequence[float]]) -> float:
+def tabulate(title: str, fleets: Sequence[BenchFleet], times: Sequence[Sequence[float]]) -> float:
     say(f"\n{title}, in ms\n{'vehicles':>9}{'median':>9}{'mean':>9}{'99th':>9}{'slowest':>9}")
     for fleet, own in zip(fleets, times, strict=True):
         worst = statistics.quantiles(own, n=100, method="inclusive")[-1], max(own)

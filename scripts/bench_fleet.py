@@ -22,7 +22,7 @@ import psutil
 
 from pqota.cli.invocation import run_and_report
 from pqota.scenario.loading import bundled_text, load
-from pqota.stack.regions import Spread
+from pqota.stack.regions import Sharding
 
 _MIB = 1024**2
 
@@ -76,7 +76,7 @@ def measure(vehicles: int, scenario_file: Path, out: Path, workers: int | None) 
             marks[progress] = time.monotonic(), watcher.sample()
 
     scenario = load(str(scenario_file)).overridden(None, vehicles)
-    if not run_and_report([scenario], out, Spread(workers, None, os.environ), watch):
+    if not run_and_report([scenario], out, Sharding(workers, None, os.environ), watch):
         raise RuntimeError("the campaign failed, so its time means nothing")
     (began, cpu_before), (ended, cpu_after) = marks["signing brake-2"], marks["finished"]
     _, *rounds = (when for when, _ in marks.values())

@@ -106,7 +106,7 @@ class Campaigns:
         return CampaignList(campaigns=[self.status(program_id, name) for name in names])
 
     def members(
-        self, program_id: str, name: str, only: MemberState | None, after: str | None
+        self, program_id: str, name: str, only: MemberState | None = None, after: str | None = None
     ) -> MemberPage:
         """In order of id. An empty page is the last."""
         with self._programs.reading(program_id) as program:

@@ -102,7 +102,7 @@ class Inventory:
             vehicle, ecus = load_vehicle(program, vehicle_id, lock=False)
             return _statuses(program, [vehicle], ecus)[0]
 
-    def page(self, program_id: str, after: str | None) -> VehiclePage:
+    def page(self, program_id: str, after: str | None = None) -> VehiclePage:
         """In order of id. An empty page is the last."""
         with self._programs.reading(program_id) as program:
             query = select(VehicleRow).filter_by(program=program.id).order_by(VehicleRow.id)

@@ -24,10 +24,8 @@ from ota_core.uptane.tuf_keys import key_id
 from ota_service.messages.errors import Conflict, NotFound
 from ota_service.messages.programs import (
     NewProgram,
-    NewSimulatedProgram,
     OnlineKeys,
     check_clock_change,
-    keys_for,
 )
 
 _load_key = functools.lru_cache(maxsize=256)(load_private_key)
@@ -136,11 +134,11 @@ class Programs:
             _append_changes(opened)
 
     def create(self, program: NewProgram) -> OnlineKeys:
-        keys = keys_for(program, ONLINE_ROLES)
+        keys = program.first_keys(ONLINE_ROLES)
         row = ProgramRow(
             id=program.id,
             suite=program.suite,
-            simulated=isinstance(program, NewSimulatedProgram),
+            simulated=program.is_simulated,
             created=int(self._clock().timestamp()),
             clock_offset_seconds=0,
             release_groups=0,

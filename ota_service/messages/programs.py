@@ -1,7 +1,7 @@
 """The messages and rules about a program that the signer, the repository and callers share."""
 
 from collections.abc import Collection, Mapping
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -29,10 +29,26 @@ class Message(BaseModel):
 class NewProgram(Message):
     id: Name
     suite: SuiteName = DEFAULT_SUITE
+    is_simulated: ClassVar[bool] = False
+
+    def first_keys(self, roles: Collection[KeyRole]) -> dict[KeyRole, list[ExportableKey]]:
+        return {role: generate_keys(Suite.parse(self.suite)) for role in roles}
 
 
 class NewSimulatedProgram(NewProgram):
+    """It brings its own keys, so that a scenario can have them stolen."""
+
     private_keys: PemsByRole = Field(repr=False)
+    is_simulated: ClassVar[bool] = True
+
+    def first_keys(self, roles: Collection[KeyRole]) -> dict[KeyRole, list[ExportableKey]]:
+        if set(self.private_keys) != set(roles):
+            raise InvalidInput(f"give keys for exactly these roles: {', '.join(sorted(roles))}")
+        keys = load_keys(self.private_keys)
+        for role, found in keys.items():
+            if Suite.of(key.algorithm for key in found) != Suite.parse(self.suite):
+                raise InvalidInput(f"the keys for {role} are not of the suite {self.suite}")
+        return keys
 
 
 class OnlineKeys(Message):
@@ -91,20 +107,6 @@ class ClockOffset(Message):
     seconds: Annotated[int, Field(ge=0, le=MAX_CLOCK_OFFSET_SECONDS)]
 
 
-def keys_for(program: NewProgram, roles: Collection[KeyRole]) -> dict[KeyRole, list[ExportableKey]]:
-    """A new program's keys: made here, unless a simulation brings its own."""
-    suite = Suite.parse(program.suite)
-    if not isinstance(program, NewSimulatedProgram):
-        return {role: generate_keys(suite) for role in roles}
-    if set(program.private_keys) != set(roles):
-        raise InvalidInput(f"give keys for exactly these roles: {', '.join(sorted(roles))}")
-    keys = load_keys(program.private_keys)
-    for role, found in keys.items():
-        if Suite.of(key.algorithm for key in found) != suite:
-            raise InvalidInput(f"the keys for {role} are not of the suite {suite}")
-    return keys
-
-
 def load_keys(pems: PemsByRole) -> dict[KeyRole, list[ExportableKey]]:
     return {role: [load_private_key(pem) for pem in listed] for role, listed in pems.items()}
 
@@ -139,19 +141,26 @@ def next_root(earlier: Trust | None, data: bytes, repository: Repository) -> Tru
     return trust
 
 
+def roles_of(repository: Repository) -> list[Role]:
+    return [each.role for each in KeyRole if each.repository is repository]
+
+
+def requirement(trust: Trust, role: Role) -> str:
+    needs = (
+        f"{quorum.threshold} of "
+        + ", ".join(sorted(f"{key.algorithm} {key.fingerprint}" for key in quorum.keys))
+        for quorum in trust.authority(role).quorums
+    )
+    return f"{role} needs {' and '.join(needs)}"
+
+
 def root_changes(old: Trust | None, new: Trust, repository: Repository) -> list[str]:
     """In words, for the audit log and for those who are asked to sign it."""
     changes, root = [], new.root.signed
-    for role in (each.role for each in KeyRole if each.repository is repository):
+    for role in roles_of(repository):
         is_same = old and role_entry(old.root.signed, role) == role_entry(root, role)
-        if old and is_same and not new.has_other_keys(role, old):
-            continue
-        needs = (
-            f"{quorum.threshold} of "
-            + ", ".join(sorted(f"{key.algorithm} {key.fingerprint}" for key in quorum.keys))
-            for quorum in new.authority(role).quorums
-        )
-        changes.append(f"{role} needs {' and '.join(needs)}")
+        if not (old and is_same) or new.has_other_keys(role, old):
+            changes.append(requirement(new, role))
     if epoch_of(root) != (epoch_of(old.root.signed) if old else 0):
         changes.append("release floors are reset")
     policy = IdentityPolicy.of(root)

@@ -1,7 +1,6 @@
 """The application that every service starts from: access, errors, limits and monitoring."""
 
 import logging
-from collections.abc import Iterator
 from importlib.metadata import version
 from typing import Any
 
@@ -19,7 +18,7 @@ from ota_core.config.fields import first_problem
 from ota_core.errors import InvalidInput, Rejected, Unavailable
 from ota_service.messages.errors import Conflict, Forbidden, NotFound
 from ota_service.messages.limits import MAX_JSON_BYTES
-from ota_service.messages.routes import HEALTH_PATH
+from ota_service.messages.routes import HEALTH_PATH, METRICS_PATH
 from ota_service.monitoring.labels import about
 from ota_service.monitoring.metrics import RequestMetrics
 from ota_service.monitoring.readiness import Checks, Prober, Readiness
@@ -28,7 +27,7 @@ from ota_service.server.api_docs import PAGE_POLICY, describe_guards, docs_page
 from ota_service.server.guard import RequestGuard, error_response
 
 READY_PATH = "/readyz"
-_MONITORING_PATHS = (READY_PATH, "/metrics", "/docs", "/openapi.json")
+_MONITORING_PATHS = (READY_PATH, METRICS_PATH, "/docs", "/openapi.json")
 
 _log = logging.getLogger(__name__)
 # Most specific first.
@@ -88,17 +87,6 @@ def new_app(
     return app
 
 
-def body_chunks(request: Request) -> Iterator[bytes]:
-    """Stream a request's body into a synchronous route."""
-    stream = request.stream()
-
-    async def next_chunk() -> bytes | None:
-        return await anext(stream, None)
-
-    while (chunk := anyio.from_thread.run(next_chunk)) is not None:
-        yield chunk
-
-
 def _add_monitoring_routes(app: ServiceApp, prober: Prober) -> None:
     @app.get(HEALTH_PATH)
     async def health() -> dict[str, str]:
@@ -112,7 +100,7 @@ def _add_monitoring_routes(app: ServiceApp, prober: Prober) -> None:
         response.status_code = 200 if readiness.ready else 503
         return readiness
 
-    @app.get("/metrics", response_class=PlainTextResponse)
+    @app.get(METRICS_PATH, response_class=PlainTextResponse)
     async def metrics() -> Response:
         """Metrics in Prometheus's text format."""
         # On a thread, since a service's own collector may ask its database.

@@ -13,8 +13,8 @@ from pqota.cli.common import (
     Data,
     check_output_file,
     command_group,
+    connected,
     note,
-    operator,
     print_table,
     say,
 )
@@ -51,8 +51,8 @@ def start(
     """
     from pqota.operator.attacks import VehicleAttacks
 
-    with operator(data) as stack:
-        target = VehicleAttacks.on(stack, program, vehicle)
+    with connected(data) as operator:
+        target = VehicleAttacks.on(operator, program, vehicle)
         engagement = target.start(kind, hardware, image, payload, capture)
     say(f"Attacking {vehicle}. {engagement.method}")
     say(f"It has succeeded if {engagement.goal}.")
@@ -70,8 +70,8 @@ def stop(vehicle: _Vehicle, program: _Program = None, data: Data = None) -> None
     """
     from pqota.operator.attacks import VehicleAttacks
 
-    with operator(data) as stack:
-        status = VehicleAttacks.on(stack, program, vehicle).stop()
+    with connected(data) as operator:
+        status = VehicleAttacks.on(operator, program, vehicle).stop()
     if status is None:
         say(f"{vehicle} was not under attack")
         return
@@ -100,8 +100,8 @@ def save(
     check_output_file(out)
     if out.exists():
         raise InvalidInput(f"{out} exists; choose another name")
-    with operator(data) as stack, draft_of(out) as draft, working("Saving"):
-        write_chunks(draft, VehicleAttacks.on(stack, program, vehicle).capture())
+    with connected(data) as operator, draft_of(out) as draft, working("Saving"):
+        write_chunks(draft, VehicleAttacks.on(operator, program, vehicle).capture())
     say(f"Wrote {out}")
 
 

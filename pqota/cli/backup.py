@@ -11,10 +11,10 @@ import typer
 from ota_core.errors import InvalidInput
 from ota_core.io.clock import wall_clock
 from ota_core.io.progress import working
-from pqota.cli.common import Data, check_output_file, command_group, note, operator, say
+from pqota.cli.common import Data, check_output_file, command_group, connected, note, say
 
 if TYPE_CHECKING:
-    from cloud_repo.recovery import Recovered
+    from cloud_repo.api import Recovered
     from pqota.operator.recovery import ProgramRecovery, RecoverySources
 
 commands = command_group("backup", "Back a stack up, and bring it back.")
@@ -76,9 +76,9 @@ def restore(
     from pqota.operator import restore as restoring
     from pqota.stack.folder import DataFolder
 
-    folder, leads = DataFolder.chosen(data, os.environ).path, _leads(edge_cache, root, supplier)
+    folder, sources = DataFolder.chosen(data, os.environ).path, _leads(edge_cache, root, supplier)
     with working("Restoring"):
-        restored = restoring.restore(file, folder, survivor, leads, os.environ, wall_clock())
+        restored = restoring.restore(file, folder, survivor, sources, os.environ, wall_clock())
     say(f"Restored the backup of {restored.made:%Y-%m-%d %H:%M %Z} to {folder}")
     for warning in restored.warnings:
         note(f"Warning: {warning}.")
@@ -105,10 +105,10 @@ def recover(
     """
     from pqota.operator import recovery
 
-    leads = _leads(edge_cache, root, supplier)
+    sources = _leads(edge_cache, root, supplier)
     is_whole = True
-    with operator(data) as stack:
-        for outcome in recovery.recover(stack, leads, program):
+    with connected(data) as operator:
+        for outcome in recovery.recover(operator, sources, program):
             _report(outcome)
             is_whole &= outcome.recovered is not None
     _warn_of_the_unknown()

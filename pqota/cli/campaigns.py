@@ -1,19 +1,16 @@
 """`pqota campaign`."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pqota.cli.common import AsJson, Data, Program, command_group, operator, print_table, say
+from ota_core.errors import InvalidInput, suggest
+from pqota.cli.common import AsJson, Data, Program, command_group, connected, print_table, say
 from pqota.scenario.model.units import describe_duration, parse_duration, parse_share
 
 if TYPE_CHECKING:
     from cloud_repo.campaigns.api import CampaignStatus
-    from pqota.operator.campaigns import ProgramCampaigns
 
 commands = command_group("campaign", "Release in waves, which stop if vehicles fail or go silent.")
 _Name = Annotated[str, typer.Argument(metavar="NAME")]
@@ -56,8 +53,12 @@ def start(
         "silent_after": None if silent_after is None else parse_duration(silent_after),
         "soak": None if soak is None else parse_duration(soak),
     }
-    with _campaigns(data, program) as own:
-        _show(own.start(rules, id=name, images=image, waves=shares, vehicles=vehicle or None))
+    with connected(data) as operator:
+        _show(
+            operator.start_campaign(
+                program, rules, id=name, images=image, waves=shares, vehicles=vehicle or None
+            )
+        )
 
 
 @commands.command()
@@ -66,8 +67,8 @@ def pause(name: _Name, program: Program, data: Data = None) -> None:
 
     Example: pqota campaign pause spring --program sedan
     """
-    with _campaigns(data, program) as campaigns:
-        _show(campaigns.pause(name))
+    with connected(data) as operator:
+        _show(operator.repository.pause_campaign(program, name))
 
 
 @commands.command()
@@ -82,8 +83,11 @@ def resume(
 
     Example: pqota campaign resume spring --program sedan --max-failed 5%
     """
-    with _campaigns(data, program) as campaigns:
-        _show(campaigns.resume(name, **_limits(max_failed, max_silent)))
+    from cloud_repo.campaigns.api import Resumption
+
+    with connected(data) as operator:
+        limits = Resumption(**_limits(max_failed, max_silent))
+        _show(operator.repository.resume_campaign(program, name, limits))
 
 
 @commands.command()
@@ -92,8 +96,8 @@ def cancel(name: _Name, program: Program, data: Data = None) -> None:
 
     Example: pqota campaign cancel spring --program sedan
     """
-    with _campaigns(data, program) as campaigns:
-        _show(campaigns.cancel(name))
+    with connected(data) as operator:
+        _show(operator.repository.cancel_campaign(program, name))
 
 
 @commands.command()
@@ -102,8 +106,8 @@ def show(name: _Name, program: Program, as_json: AsJson = False, data: Data = No
 
     Example: pqota campaign show spring --program sedan
     """
-    with _campaigns(data, program) as campaigns:
-        status = campaigns.status(name)
+    with connected(data) as operator:
+        status = operator.repository.campaign_status(program, name)
     if as_json:
         typer.echo(status.model_dump_json())
     else:
@@ -116,8 +120,8 @@ def list_campaigns(program: Program, as_json: AsJson = False, data: Data = None)
 
     Example: pqota campaign list --program sedan
     """
-    with _campaigns(data, program) as campaigns:
-        listed = campaigns.listed()
+    with connected(data) as operator:
+        listed = operator.repository.list_campaigns(program)
     if as_json:
         typer.echo(listed.model_dump_json())
         return
@@ -148,21 +152,18 @@ def vehicles(
 
     Example: pqota campaign vehicles spring --program sedan --only failed
     """
-    with _campaigns(data, program) as campaigns:
-        members = list(campaigns.members(name, only))
+    from cloud_repo.campaigns.api import MemberState
+
+    if only is not None and only not in set(MemberState):
+        raise InvalidInput(f"unknown standing {only!r}; {suggest(only, MemberState)}")
+    with connected(data) as operator:
+        state = MemberState(only) if only else None
+        members = list(operator.repository.all_campaign_vehicles(program, name, state))
     if as_json:
         typer.echo(json.dumps({"vehicles": [each.model_dump(mode="json") for each in members]}))
     else:
         rows = ((each.vehicle, each.wave, each.standing) for each in members)
         print_table(("VEHICLE", "WAVE", "STANDING"), rows)
-
-
-@contextmanager
-def _campaigns(data: Path | None, program: str) -> Iterator["ProgramCampaigns"]:
-    from pqota.operator.campaigns import ProgramCampaigns
-
-    with operator(data) as stack:
-        yield ProgramCampaigns(stack, program)
 
 
 def _limits(max_failed: str | None, max_silent: str | None) -> dict[str, float | None]:

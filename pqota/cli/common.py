@@ -30,16 +30,16 @@ def command_group(name: str, summary: str) -> typer.Typer:
     return typer.Typer(name=name, help=summary, no_args_is_help=True, rich_markup_mode=None)
 
 
-def operator(data: Path | None) -> AbstractContextManager["Operator"]:
+def connected(data: Path | None) -> AbstractContextManager["Operator"]:
     # Imported only when called, since every other command would wait for it too.
     from pqota.operator.connection import connect
 
     return connect(data, os.environ)
 
 
-def warn_of_expiry(stack: "Operator", program: str) -> bool:
+def warn_of_expiry(operator: "Operator", program: str) -> bool:
     """Return whether there was anything to warn of."""
-    due = [each for each in stack.expiries(program).documents if each.urgency != "fine"]
+    due = [each for each in operator.repository.expiry(program).documents if each.urgency != "fine"]
     for each in due:
         verb = "expired" if each.urgency == "expired" else "expires"
         fate = f"{verb} on {each.expires:%Y-%m-%d}" if each.expires else "is not published"

@@ -7,32 +7,38 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
 
 from ota_core import _native
+from ota_core.errors import InvalidInput, Unavailable
 from ota_core.io.text import printable
+from ota_service.messages.vehicle_port import Address
 from ota_service.server.settings import Settings
+from pqota.fleet.interface import Progress
 from pqota.report.files import check_output_folder, write_outputs
 from pqota.report.terminal import print_summary
 from pqota.results.folder import REPORT
 from pqota.results.models import Results, run_title
 from pqota.results.versions import tool_versions
-from pqota.runner.field import Progress
 from pqota.runner.run import run_scenario
 from pqota.scenario.loading import LoadedScenario
-from pqota.stack.clients import Stack, names_a_stack
 from pqota.stack.embedded import embedded_stack
-from pqota.stack.regions import Spread, usable_cores
+from pqota.stack.regions import Cluster, Sharding, usable_cores
+from pqota.stack.services import Stack, names_a_stack
 
 _LOG_INTERVAL_SECONDS = 5
 _HOSTS_FOR_EACH_REPLICA = 3  # about what one process of the repository keeps up with
 
 
 def run_and_report(
-    scenarios: Sequence[LoadedScenario], out: Path, spread: Spread, watch: Progress = lambda _: None
+    scenarios: Sequence[LoadedScenario],
+    out: Path,
+    sharding: Sharding,
+    watch: Progress = lambda _: None,
 ) -> bool:
     """Say whether every run passed. Nothing is written unless all of them ran to their end.
 
@@ -44,13 +50,13 @@ def run_and_report(
     texts = [variant.source.text for variant in variants]
     runs = []
     largest = max(sum(group.count for group in each.scenario.fleet) for each in variants)
-    with _stack(spread, largest, messages) as stack:
+    with _stack(sharding, largest, messages) as stack:
         for number, variant in enumerate(variants, start=1):
             scenario = variant.scenario
             title = run_title(scenario.name, scenario.signing, scenario.matrix_client)
             messages.print(f"[{number}/{len(variants)}] {title}")
             with _progress(messages, watch) as progress:
-                runs.append(run_scenario(stack, variant, progress, spread))
+                runs.append(run_scenario(stack, variant, progress, sharding))
             watch("finished")
     results = Results(
         pqota=version("pqota"),
@@ -68,6 +74,22 @@ def run_and_report(
     return results.passed
 
 
+def joined_cluster(
+    address: str | None, listen: str | None
+) -> AbstractContextManager[Cluster | None]:
+    if address is None:
+        if listen:
+            raise InvalidInput("--listen goes with --ray")
+        return nullcontext()
+    if listen and Address(listen).is_wildcard:
+        raise InvalidInput("--listen takes one address of this machine, which the nodes will call")
+    if find_spec("ray") is None:
+        raise Unavailable("--ray needs Ray: install pqota with its extra, as pip install '.[ray]'")
+    from pqota.stack.ray_cluster import ray_cluster
+
+    return ray_cluster(address, listen)
+
+
 def _host() -> str:
     processor = platform.machine()
     with suppress(OSError):
@@ -76,13 +98,13 @@ def _host() -> str:
     return f"{processor}, {platform.system()} {platform.release()}"
 
 
-def _stack(spread: Spread, vehicles: int, messages: Console) -> AbstractContextManager[Stack]:
-    settings = Settings(spread.environment)
+def _stack(sharding: Sharding, vehicles: int, messages: Console) -> AbstractContextManager[Stack]:
+    settings = Settings(sharding.environment)
     if names_a_stack(settings):
         return closing(Stack.from_settings(settings))
     messages.print("Starting the signer, repository, edge, attacker and vehicles")
-    replicas = min(spread.hosts_for(vehicles) // _HOSTS_FOR_EACH_REPLICA, usable_cores())
-    return embedded_stack(spread.environment, max(replicas, 1))
+    replicas = min(sharding.hosts_for(vehicles) // _HOSTS_FOR_EACH_REPLICA, usable_cores())
+    return embedded_stack(sharding.environment, max(replicas, 1))
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ota_core.io.progress import working
-from pqota.cli.common import Data, Program, command_group, note, operator, print_table, say
+from pqota.cli.common import Data, Program, command_group, connected, note, print_table, say
 
 if TYPE_CHECKING:
     from ota_service.messages.programs import RotationReport
@@ -38,8 +38,8 @@ def rotate(
 
     Example: pqota keys rotate all identity --program sedan --to ml-dsa-65 --dry-run
     """
-    with operator(data) as stack, working("Drafting the Roots"):
-        report = stack.rotate(
+    with connected(data) as operator, working("Drafting the Roots"):
+        report = operator.rotate(
             program, keys, suite=to, reset_floors=reset_floors, dry_run=dry_run, strand=strand
         )
     conclude(report, "Published the new Roots", dry_run=dry_run)
@@ -53,8 +53,11 @@ def revoke_classical_identities(
 
     Example: pqota keys revoke-classical-identities --program sedan --dry-run
     """
-    with operator(data) as stack:
-        report = stack.revoke_classical_identities(program, dry_run=dry_run, strand=strand)
+    from cloud_repo.api import Revocation
+
+    with connected(data) as operator:
+        order = Revocation(dry_run=dry_run, strand=strand)
+        report = operator.repository.revoke_classical_identities(program, order)
     conclude(report, "Revoked classical identities", dry_run=dry_run)
 
 

@@ -13,8 +13,8 @@ from pqota.cli.common import (
     AsJson,
     Data,
     command_group,
+    connected,
     note,
-    operator,
     print_table,
     say,
     warn_of_expiry,
@@ -37,8 +37,8 @@ def create(
     """
     if suite and any(map(is_slow_to_generate, Suite.parse(suite).algorithms)):
         note(f"Making {suite} keys. This can take many minutes.")
-    with operator(data) as stack, working("Making the keys"):
-        signs_with, is_new = stack.create_program(name, suite)
+    with connected(data) as operator, working("Making the keys"):
+        signs_with, is_new = operator.create_program(name, suite)
     say(f"{'Created' if is_new else 'There is already a'} program {name}, signed with {signs_with}")
 
 
@@ -48,10 +48,10 @@ def list_programs(as_json: AsJson = False, data: Data = None) -> None:
 
     Example: pqota program list
     """
-    with operator(data) as stack:
-        programs = stack.programs()
+    with connected(data) as operator:
+        programs = operator.programs()
         for each in programs:
-            warn_of_expiry(stack, each.id)
+            warn_of_expiry(operator, each.id)
     if as_json:
         typer.echo(json.dumps({"programs": [each.model_dump(mode="json") for each in programs]}))
     else:
@@ -65,9 +65,9 @@ def page(name: str, data: Data = None) -> None:
 
     Example: pqota program page sedan
     """
-    with operator(data) as stack:
-        warn_of_expiry(stack, name)
-        say(f"{stack.repository.url.rstrip('/')}/fleet/{name}")
+    with connected(data) as operator:
+        warn_of_expiry(operator, name)
+        say(f"{operator.repository_url.rstrip('/')}/fleet/{name}")
     note("Give any user name. The password is the repository's token: for `pqota up`, the")
     note("contents of repository/token in the data folder.")
 
@@ -78,8 +78,8 @@ def expiry(name: str, as_json: AsJson = False, data: Data = None) -> None:
 
     Example: pqota program expiry sedan
     """
-    with operator(data) as stack:
-        found = stack.expiries(name)
+    with connected(data) as operator:
+        found = operator.repository.expiry(name)
     if as_json:
         typer.echo(found.model_dump_json())
     else:
@@ -107,9 +107,9 @@ def renew(name: str, data: Data = None) -> None:
 
     Example: pqota program renew sedan
     """
-    with operator(data) as stack:
-        stack.renew(name)
-        if warn_of_expiry(stack, name):
+    with connected(data) as operator:
+        operator.renew(name)
+        if warn_of_expiry(operator, name):
             raise typer.Exit(1)
     say(f"Every offline document of {name} has over half its life left")
 
@@ -127,8 +127,8 @@ def audit(
 
     Example: pqota program audit sedan --after 120
     """
-    with operator(data) as stack:
-        entries = list(stack.audit_log(name, after))
+    with connected(data) as operator:
+        entries = list(operator.repository.all_audit_entries(name, after))
     if as_json:
         typer.echo(json.dumps({"entries": [each.model_dump(mode="json") for each in entries]}))
     else:

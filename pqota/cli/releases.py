@@ -16,8 +16,8 @@ from pqota.cli.common import (
     Data,
     Program,
     command_group,
+    connected,
     note,
-    operator,
     print_table,
     say,
     warn_if_empty,
@@ -67,11 +67,13 @@ def publish(
     name = _default_name(hardware_id, release) if name is None else name
     lowest = _requirements(requires or [])
     warn_if_empty(file)
-    with operator(data) as stack:
+    with connected(data) as operator:
         for each in vehicle or []:
-            stack.vehicle(program, each)  # a name cannot be taken back, so find mistakes first
+            operator.repository.vehicle_status(
+                program, each
+            )  # a name cannot be taken back, so find mistakes first
         with working("Signing and publishing"):
-            image = stack.publish(
+            image = operator.publish(
                 program,
                 name,
                 file,
@@ -83,12 +85,16 @@ def publish(
                 encrypted=encrypt,
             ).image
         say(f"Published {name}: release {release} for {hardware_id}, {image.length:,} bytes")
-        warn_of_expiry(stack, program)
-        rivals = (each for each in stack.images(program) if hardware_id in each.hardware_ids)
+        warn_of_expiry(operator, program)
+        rivals = (
+            each
+            for each in operator.repository.list_images(program).images
+            if hardware_id in each.hardware_ids
+        )
         if (highest := max(each.image.release for each in rivals)) > release:
             note(f"Warning: an ECU that has run release {highest} will refuse this lower one.")
         if not no_assign:
-            _say_assigned(stack.assign(program, [name], vehicle or []).ecus, vehicle)
+            _say_assigned(operator.assign(program, [name], vehicle or []).ecus, vehicle)
 
 
 @commands.command()
@@ -102,8 +108,8 @@ def assign(
 
     Example: pqota release assign gateway-5 brake-ecu-2 --program sedan
     """
-    with operator(data) as stack:
-        _say_assigned(stack.assign(program, names, vehicle or []).ecus, vehicle)
+    with connected(data) as operator:
+        _say_assigned(operator.assign(program, names, vehicle or []).ecus, vehicle)
 
 
 @commands.command("list")
@@ -112,9 +118,12 @@ def list_releases(program: Program, as_json: AsJson = False, data: Data = None) 
 
     Example: pqota release list --program sedan
     """
-    with operator(data) as stack:
-        targets = sorted(stack.images(program), key=lambda t: (t.hardware_ids, t.image.release))
-        recipients = stack.recipients(program)
+    with connected(data) as operator:
+        targets = sorted(
+            operator.repository.list_images(program).images,
+            key=lambda t: (t.hardware_ids, t.image.release),
+        )
+        recipients = operator.repository.recipients(program).images
     if as_json:
         shown = {"hardware_ids", "requires", "conflicts", "is_encrypted"}
         images = [each.image.model_dump() | each.model_dump(include=shown) for each in targets]

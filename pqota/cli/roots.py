@@ -16,7 +16,7 @@ from ota_core.errors import InvalidInput
 from ota_core.io.files import PRIVATE, draft_of
 from ota_core.io.inputs import read_small_file
 from ota_core.io.progress import working
-from pqota.cli.common import Data, Program, check_output_file, command_group, note, operator, say
+from pqota.cli.common import Data, Program, check_output_file, command_group, connected, note, say
 from pqota.cli.keys import DryRun, NewSuite, ResetFloors, Strand, conclude
 from pqota.cli.signals import stopping_at_once
 
@@ -87,8 +87,8 @@ def propose(
     _check_new(out)
     holders = [_read(Holder, path, "a holder's public keys") for path in holder or []]
     custody = {"holders": holders, "threshold": threshold} if holders else None
-    with operator(data) as stack, draft_of(out) as draft, working("Drafting the Roots"):
-        proposal = stack.propose_roots(
+    with connected(data) as operator, draft_of(out) as draft, working("Drafting the Roots"):
+        proposal = operator.propose_roots(
             program, keys or [], custody=custody, suite=to, reset_floors=reset_floors
         )
         _write(draft, proposal)
@@ -136,8 +136,8 @@ def publish(
     from oem_signer.holders import Endorsement
 
     endorsements = [_read(Endorsement, path, "a holder's signatures") for path in signatures]
-    with operator(data) as stack:
-        report = stack.publish_roots(
+    with connected(data) as operator:
+        report = operator.publish_roots(
             program, endorsements=endorsements, dry_run=dry_run, strand=strand
         )
     conclude(report, "Published the new Roots", dry_run=dry_run)

@@ -23,10 +23,10 @@ def demo(out: _Out = _DEFAULT_OUT) -> None:
     """
     from pqota.cli.invocation import run_and_report
     from pqota.scenario.loading import load_bundled
-    from pqota.stack.regions import Spread
+    from pqota.stack.regions import Sharding
 
     passed = run_and_report(
-        [load_bundled(name) for name in DEMO], out, Spread(environment=os.environ)
+        [load_bundled(name) for name in DEMO], out, Sharding(environment=os.environ)
     )
     raise typer.Exit(0 if passed else 1)
 
@@ -68,14 +68,14 @@ def run(
     """
     from attacker.registry import load_own_attacks
     from ota_service.server.settings import Settings
-    from pqota.cli.invocation import run_and_report
+    from pqota.cli.invocation import joined_cluster, run_and_report
     from pqota.scenario.loading import load_all
-    from pqota.stack.regions import Spread, joined_cluster
+    from pqota.stack.regions import Sharding
 
     load_own_attacks(Settings(os.environ))
     loaded = [each.overridden(seed, vehicles) for name in scenario for each in load_all(name)]
     with joined_cluster(ray, listen) as cluster:
-        passed = run_and_report(loaded, out, Spread(workers, cluster, os.environ))
+        passed = run_and_report(loaded, out, Sharding(workers, cluster, os.environ))
     raise typer.Exit(0 if passed else 1)
 
 

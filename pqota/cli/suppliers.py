@@ -15,7 +15,7 @@ from ota_core.io.clock import wall_clock
 from ota_core.io.progress import working
 from ota_core.keys.generation import load_private_key
 from ota_core.keys.pairs import PublicKey
-from pqota.cli.common import AsJson, Data, Program, command_group, note, operator, print_table, say
+from pqota.cli.common import AsJson, Data, Program, command_group, connected, note, print_table, say
 from pqota.cli.packages import read_keys
 
 if TYPE_CHECKING:
@@ -135,5 +135,5 @@ def publish(
 def _suppliers(data: Path | None, program: str) -> Iterator["Suppliers"]:
     from pqota.operator.suppliers import Suppliers
 
-    with operator(data) as stack:
-        yield Suppliers(stack, program)
+    with connected(data) as operator:
+        yield Suppliers(operator, program)

@@ -19,8 +19,8 @@ from pqota.cli.common import (
     Program,
     check_output_file,
     command_group,
+    connected,
     note,
-    operator,
     print_table,
     say,
     warn_of_expiry,
@@ -58,7 +58,9 @@ def enrol(
     Example: pqota vehicle enrol car-1 --program sedan --primary gateway --out car-1.json
     """
     hardware = [primary, *(secondary or [])]
-    _provision(out, program, vehicle, data, lambda stack: stack.enrol(program, vehicle, hardware))
+    _provision(
+        out, program, vehicle, data, lambda operator: operator.enrol(program, vehicle, hardware)
+    )
 
 
 @commands.command("import")
@@ -84,8 +86,8 @@ def import_fleet(
     fleet = read_fleet(file)
     if out.exists() and not out.is_dir():
         raise InvalidInput(f"cannot write to {out}: it is not a folder")
-    with operator(data) as stack:
-        job = FleetImport(stack, program, out)
+    with connected(data) as operator:
+        job = FleetImport(operator, program, out)
         with working("Checking the rows"):
             plan = job.plan(fleet, new_tokens=new_tokens)
 
@@ -118,7 +120,7 @@ def readmit(
     Example: pqota vehicle readmit car-1 --program sedan --ecu brake-ecu --out car-1.json
     """
     _provision(
-        out, program, vehicle, data, lambda stack: stack.readmit(program, vehicle, ecu or [])
+        out, program, vehicle, data, lambda operator: operator.readmit(program, vehicle, ecu or [])
     )
 
 
@@ -133,8 +135,8 @@ def retire(
 
     Example: pqota vehicle retire car-1 --program sedan --reason scrapped
     """
-    with operator(data) as stack:
-        stack.retire(program, vehicle, reason)
+    with connected(data) as operator:
+        operator.retire(program, vehicle, reason)
     say(f"Retired {vehicle}")
 
 
@@ -146,8 +148,8 @@ def history(
 
     Example: pqota vehicle history car-1 --program sedan
     """
-    with operator(data) as stack:
-        found = stack.history(program, vehicle)
+    with connected(data) as operator:
+        found = operator.repository.vehicle_history(program, vehicle)
     if as_json:
         typer.echo(found.model_dump_json())
     else:
@@ -167,8 +169,8 @@ def _provision(
     check_output_file(out)
     earlier_file(out, program, vehicle)
     # The file is open before the token exists.
-    with operator(data) as stack, draft_of(out, mode=PRIVATE) as draft:
-        provisioning = issue(stack)
+    with connected(data) as operator, draft_of(out, mode=PRIVATE) as draft:
+        provisioning = issue(operator)
         draft.write_bytes(contents(provisioning))
     say(f"Wrote {out} for {', '.join(ecu.id for ecu in provisioning.ecus)}")
     note(f"Keep it secret, and give it to `pqota-vehicle provision`. It names {provisioning.url}")
@@ -180,9 +182,9 @@ def list_vehicles(program: Program, as_json: AsJson = False, data: Data = None) 
 
     Example: pqota vehicle list --program sedan
     """
-    with operator(data) as stack:
-        vehicles = list(stack.vehicles(program))
-        warn_of_expiry(stack, program)
+    with connected(data) as operator:
+        vehicles = list(operator.repository.all_vehicles(program))
+        warn_of_expiry(operator, program)
     if as_json:
         typer.echo(json.dumps({"vehicles": [each.model_dump(mode="json") for each in vehicles]}))
     else:
@@ -196,8 +198,8 @@ def show(vehicle: _Vehicle, program: Program, as_json: AsJson = False, data: Dat
 
     Example: pqota vehicle show car-1 --program sedan
     """
-    with operator(data) as stack:
-        status = stack.vehicle(program, vehicle)
+    with connected(data) as operator:
+        status = operator.repository.vehicle_status(program, vehicle)
     if as_json:
         typer.echo(json.dumps(status.model_dump(mode="json")))
         return

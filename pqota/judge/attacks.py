@@ -8,27 +8,22 @@ from attacker.api import AttemptAccount
 from cloud_repo.api import VehicleStatus
 from ota_core.errors import RejectionCode
 from ota_core.uptane.messages import Rejection
+from pqota.fleet.vehicles import Vehicle
 from pqota.results.models import AttackResult, Outcome, SentResult
-from pqota.runner.fleet import Vehicle
-from vehicle_client.simulation.api import ClientKind, Poll, RunningImage
-
-
-@dataclass(frozen=True)
-class Assault:
-    """One attack step."""
-
-    id: str
-    kind: str
-    line: int
-    signing: str
-    stolen_keys: Sequence[str] = ()
+from vehicle_client.simulation.api import ClientKind, Observation, RunningImage
 
 
 @dataclass
-class Trial:
-    assault: Assault
+class Attempt:
+    """One attack on one vehicle."""
+
+    id: str  # shared by all the attempts of one step
+    kind: str
+    line: int
+    signing: str
+    stolen_keys: Sequence[str]
     vehicle: Vehicle
-    engagement: AttemptAccount | None = None
+    account: AttemptAccount | None = None
     error: str | None = None  # the attack could not be mounted, or crashed
     is_over: bool = False
     delivered: bool = False
@@ -45,20 +40,20 @@ class Trial:
     _met_beforehand: bool = False
     _director_before: VehicleStatus | None = None
 
-    def begin(self, engagement: AttemptAccount, director: VehicleStatus) -> None:
-        self.engagement, self._director_before = engagement, director
+    def begin(self, account: AttemptAccount, director: VehicleStatus) -> None:
+        self.account, self._director_before = account, director
         self._ran_before = dict(self.vehicle.running)
-        self._met_beforehand = isinstance(engagement.goal, goals.Runs) and self._is_met(None)
+        self._met_beforehand = isinstance(account.goal, goals.Runs) and self._is_met(None)
 
     def inspect_loot(self, sha256: str | None) -> None:
         """An eavesdropper alters nothing: it has its recording, and it is the one to be refused."""
-        if self.engagement and isinstance(goal := self.engagement.goal, goals.Discloses):
+        if self.account and isinstance(goal := self.account.goal, goals.Discloses):
             self.delivered = self.is_over = True
-            self.landed, self.rejection = sha256 == goal.sha256, self.engagement.setback
+            self.landed, self.rejection = sha256 == goal.sha256, self.account.setback
 
-    def observe(self, poll: Poll) -> None:
+    def observe(self, poll: Observation) -> None:
         """Call after the vehicle has recorded the poll."""
-        forged = self.engagement.forged_roots if self.engagement else []
+        forged = self.account.forged_roots if self.account else []
         has_forged_root = not set(forged).isdisjoint(poll.beliefs.root_hashes)
         if self.in_drill:
             self._installed_in_drill |= bool(poll.cycle.installed)
@@ -66,7 +61,7 @@ class Trial:
             self.recovered = (
                 self._installed_in_drill and all(self.vehicle.progress()) and not harmed
             )
-        if self.is_over or self.assault.id not in poll.attacks_read:
+        if self.is_over or self.id not in poll.attacks_read:
             return
         self.delivered = True
         self.took_root |= has_forged_root
@@ -128,7 +123,7 @@ class Trial:
             return f"it succeeded against the Uptane client{hint}"
         return None
 
-    def _new_rejection(self, poll: Poll) -> Rejection | None:
+    def _new_rejection(self, poll: Observation) -> Rejection | None:
         rejection = poll.cycle.rejection
         return None if rejection and self._is_old(rejection) else rejection
 
@@ -149,25 +144,25 @@ class Trial:
         return answers
 
     def _aims_at(self, kind: type) -> bool:
-        return self.engagement is not None and isinstance(self.engagement.goal, kind)
+        return self.account is not None and isinstance(self.account.goal, kind)
 
-    def _is_met(self, poll: Poll | None) -> bool:
-        if self.engagement is None:
+    def _is_met(self, poll: Observation | None) -> bool:
+        if self.account is None:
             return False
-        match self.engagement.goal, poll:
+        match self.account.goal, poll:
             case goals.Runs(sha256=sha256, release=release), _:
-                return any(self.vehicle.runs(self.engagement.hardware, sha256, release))
+                return any(self.vehicle.runs(self.account.hardware, sha256, release))
             case goals.Mixes(), _:
                 return len(self._parts_installed()) > 1
             case goals.Withholds(), _:
                 return not all(self.vehicle.progress())
-            case goals.Reads(count=count), Poll():
+            case goals.Reads(count=count), Observation():
                 return poll.longest_altered_read >= count
-            case goals.Accepts(), Poll():
+            case goals.Accepts(), Observation():
                 return not (self._new_rejection(poll) or poll.cycle.failure)
-            case goals.BelievesTime(time=time), Poll():
+            case goals.BelievesTime(time=time), Observation():
                 return poll.beliefs.time == time
-            case goals.TrustsVersion(version=version), Poll():
+            case goals.TrustsVersion(version=version), Observation():
                 return poll.beliefs.timestamp_version == version
         return False
 
@@ -193,39 +188,43 @@ def _alert(
     return None
 
 
-def attack_results(trials: Iterable[Trial]) -> list[AttackResult]:
+def attack_results(attempts: Iterable[Attempt]) -> list[AttackResult]:
     results: dict[object, AttackResult] = {}
-    for trial in trials:
-        result = _result(trial)
+    for attempt in attempts:
+        result = _result(attempt)
         # These name the vehicle, so the first one's stand for the rest.
-        alike = result.model_dump_json(exclude={"detail", "sent", "operator_told", "goal"})
-        results.setdefault(alike, result).vehicles.append(trial.vehicle.id)
+        own = {"detail", "sent", "operator_told", "goal", "goal_sha256", "goal_release"}
+        alike = result.model_dump_json(exclude=own)
+        results.setdefault(alike, result).vehicles.append(attempt.vehicle.id)
     return list(results.values())
 
 
-def _result(trial: Trial) -> AttackResult:
-    assault, engagement, group = trial.assault, trial.engagement, trial.vehicle.group
-    rejection = None if trial.outcome in (Outcome.SUCCEEDED, None) else trial.rejection
-    goal = str(engagement.goal) if engagement else None
-    if trial.took_root and not trial.landed:
-        goal = "the vehicle trusts a Root that the attacker signed"
+def _result(attempt: Attempt) -> AttackResult:
+    account, group = attempt.account, attempt.vehicle.group
+    rejection = None if attempt.outcome in (Outcome.SUCCEEDED, None) else attempt.rejection
+    goal = str(account.goal) if account else None
+    aim = account.goal if account else None
+    if attempt.took_root and not attempt.landed:
+        goal, aim = "the vehicle trusts a Root that the attacker signed", None
     return AttackResult(
-        kind=assault.kind,
-        id=assault.id,
+        kind=attempt.kind,
+        id=attempt.id,
         client=group.client,
         director=group.director,
-        signing=assault.signing,
-        stolen_keys=list(assault.stolen_keys),
+        signing=attempt.signing,
+        stolen_keys=list(attempt.stolen_keys),
         goal=goal,
-        method=engagement.method if engagement else None,
-        sent=[SentResult(**dict(each)) for each in engagement.sent] if engagement else [],
-        delivered=trial.delivered,
-        outcome=trial.outcome,
+        goal_sha256=aim.sha256 if isinstance(aim, goals.Runs | goals.Discloses) else None,
+        goal_release=aim.release if isinstance(aim, goals.Runs) else None,
+        method=account.method if account else None,
+        sent=[SentResult(**dict(each)) for each in account.sent] if account else [],
+        delivered=attempt.delivered,
+        outcome=attempt.outcome,
         rejection=rejection.code if rejection else None,
         detail=rejection.detail if rejection else None,
-        operator_told=trial.operator_told,
-        recovered=trial.recovered,
-        problem=trial.problem,
-        line=assault.line,
+        operator_told=attempt.operator_told,
+        recovered=attempt.recovered,
+        problem=attempt.problem,
+        line=attempt.line,
         vehicles=[],
     )

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cloud_repo.api import VehicleStatus
-from pqota.judge.attacks import Trial
+from pqota.fleet.firmware import Firmware
+from pqota.fleet.vehicles import Vehicle
+from pqota.judge.attacks import Attempt
 from pqota.results.models import RotationResult, StageResult, VehicleAtStage
-from pqota.runner.fleet import Vehicle
-from pqota.runner.images import Firmware
 from pqota.scenario.model.schema import Scenario
 from pqota.scenario.model.steps import NONE, Expectation
 
@@ -27,11 +27,11 @@ def _word(value: object) -> str:
 
 
 @dataclass(frozen=True)
-class Check:
+class ExpectationCheck:
     expect: Expectation
     scenario: Scenario
     firmware: Firmware
-    director_view: Callable[[Vehicle], VehicleStatus]
+    director_view: Callable[[str], VehicleStatus]
     stage: StageResult | None  # the latest
     rotation: RotationResult | None
 
@@ -43,23 +43,23 @@ class Check:
             self.expect.model_fields_set - by_image - {"campaign"} or self._fitting(names, vehicle)
         )
 
-    def failures(self, vehicle: Vehicle, trial: Trial | None) -> Iterator[str]:
+    def failures(self, vehicle: Vehicle, attempt: Attempt | None) -> Iterator[str]:
         yield from self._on_the_vehicle(vehicle)
         if self.expect.reported or self.expect.waiting:
-            yield from self._at_the_director(vehicle, self.director_view(vehicle))
-        wanted, outcome = self.expect.outcome, trial.outcome if trial else None
+            yield from self._at_the_director(vehicle, self.director_view(vehicle.id))
+        wanted, outcome = self.expect.outcome, attempt.outcome if attempt else None
         if wanted and outcome is not wanted:
             yield f"the attack's outcome on {vehicle.id} is {outcome or 'open'}, not {wanted}"
-        for field, (found, reason) in self._findings(vehicle, trial).items():
+        for field, (found, reason) in self._findings(vehicle, attempt).items():
             if (expected := getattr(self.expect, field)) not in (None, found):
                 because = f" ({reason})" if reason else ""
                 yield f"for {vehicle.id}, {field} is {_word(found)}{because}, not {_word(expected)}"
 
     def _findings(
-        self, vehicle: Vehicle, trial: Trial | None
+        self, vehicle: Vehicle, attempt: Attempt | None
     ) -> dict[str, tuple[bool | None, str | None]]:
         findings: dict[str, tuple[bool | None, str | None]] = {
-            "recovered": (trial.recovered if trial else None, None)
+            "recovered": (attempt.recovered if attempt else None, None)
         }
         if self.rotation and self.expect.would_strand is not None:
             reasons = self._reasons_for_stranding[vehicle.id]

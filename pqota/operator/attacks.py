@@ -2,21 +2,21 @@
 
 import secrets
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from attacker.api import AttackOrder, AttackStatus, AttemptAccount, StopOrder, StoppedAttacks
+from attacker.api import AttackOrder, AttackStatus, AttemptAccount, StopOrder
 from attacker.goals import Runs
 from attacker.registry import known_attacks, load_own_attacks
+from attacker.routes import AttackerApi
 from cloud_repo.api import VehicleStatus
 from ota_core.config.fields import check_hardware_id, check_name
 from ota_core.errors import InvalidInput, Unavailable
 from ota_core.io.inputs import check_input_file
 from ota_core.io.streams import file_chunks, sha256_of
-from ota_service.client.service import ServiceClient
 from ota_service.messages.errors import NotFound
 from ota_service.messages.limits import MAX_IMAGE_BYTES
 from ota_service.server.settings import Settings
@@ -25,8 +25,8 @@ from pqota.operator.tasks import Operator
 
 @dataclass(frozen=True)
 class VehicleAttacks:
-    attacker: ServiceClient
-    path: str
+    attacker: AttackerApi
+    program: str
     vehicle: str
     reported: VehicleStatus
 
@@ -37,19 +37,17 @@ class VehicleAttacks:
         having = {}
         for name in [program] if program else [each.id for each in operator.programs()]:
             with suppress(NotFound):
-                having[name] = operator.vehicle(name, vehicle)
+                having[name] = operator.repository.vehicle_status(name, vehicle)
         if not having:
             raise NotFound(f"{program or 'the stack'} has no vehicle {vehicle!r}")
         if len(having) > 1:
             raise InvalidInput(f"{' and '.join(having)} each have a {vehicle}; give --program")
         name, reported = having.popitem()
-        return cls(operator.attacker, f"/v1/programs/{name}", vehicle, reported)
+        return cls(operator.attacker, name, vehicle, reported)
 
-    def is_met_already(self, engagement: AttemptAccount) -> bool:
-        ecus = (each for each in self.reported.ecus if each.hardware == engagement.hardware)
-        return any(
-            each.installed and Runs.image(each.installed) == engagement.goal for each in ecus
-        )
+    def is_met_already(self, account: AttemptAccount) -> bool:
+        ecus = (each for each in self.reported.ecus if each.hardware == account.hardware)
+        return any(each.installed and Runs.image(each.installed) == account.goal for each in ecus)
 
     def start(
         self,
@@ -70,22 +68,20 @@ class VehicleAttacks:
             on_the_wire_alone=True,
         )
         if payload:
-            self.attacker.upload(f"{self.path}/payloads", file_chunks(payload))
+            self.attacker.store_payload(self.program, file_chunks(payload))
         if capture:
-            self.attacker.upload(f"{self.path}/captures/{self.vehicle}", file_chunks(capture))
-        path = f"{self.path}/attacks/{secrets.token_hex(6)}"
-        status = self.attacker.ask(AttackStatus, "PUT", path, order)
+            self.attacker.import_capture(self.program, self.vehicle, file_chunks(capture))
+        status = self.attacker.start(self.program, secrets.token_hex(6), order)
         if status.crash:
             raise Unavailable(f"the attack crashed: {status.crash}")
         return status.engagements[self.vehicle]
 
     def stop(self) -> AttackStatus | None:
-        ceasefire = StopOrder(vehicles=[self.vehicle])
-        ceased = self.attacker.ask(StoppedAttacks, "POST", f"{self.path}/ceasefire", ceasefire)
-        return ceased.attacks.get(self.vehicle)
+        stopped = self.attacker.stop(self.program, StopOrder(vehicles=[self.vehicle]))
+        return stopped.attacks.get(self.vehicle)
 
-    def capture(self) -> Iterator[bytes]:
-        return self.attacker.download(f"{self.path}/captures/{self.vehicle}")
+    def capture(self) -> Iterable[bytes]:
+        return self.attacker.export_capture(self.program, self.vehicle)
 
 
 def listed(environment: Mapping[str, str]) -> Iterator[tuple[str, str, str]]:

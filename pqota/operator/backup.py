@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from oem_signer.drafting import listed_targets
-from oem_signer.vault import ProgramRecord
+from oem_signer.records.drafting import listed_targets
+from oem_signer.records.vault import ProgramRecord
 from ota_core.errors import InvalidInput, Unavailable
 from ota_core.io.files import PRIVATE, draft_of
 from pqota.operator import backup_file

@@ -7,8 +7,8 @@ from pathlib import Path
 from ota_service.client.service import ServiceClient
 from ota_service.server.settings import Settings
 from pqota.operator.tasks import Operator
-from pqota.stack.clients import external_client, names_a_stack
 from pqota.stack.folder import DataFolder
+from pqota.stack.services import external_client, names_a_stack
 
 _SERVICES = ("signer", "repository", "attacker")
 

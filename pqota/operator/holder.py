@@ -20,7 +20,7 @@ from ota_core.uptane.envelope import Envelope, seal
 from ota_core.uptane.layout import Repository, Role
 from ota_core.uptane.trust import Trust
 from ota_core.uptane.tuf_keys import signers
-from ota_service.messages.programs import Message, root_changes
+from ota_service.messages.programs import Message, requirement, roles_of, root_changes
 
 MIN_PASSPHRASE = 12
 _PEMS = TypeAdapter(dict[Repository, list[str]])
@@ -88,7 +88,7 @@ def describe(proposal: Proposal) -> Iterator[str]:
         yield f"{name.title()} Root {new.root.version}, until {new.root.signed.expires:%Y-%m-%d}:"
         changes = root_changes(old, new, name)
         yield from (f"  {change}" for change in changes)
-        whole = (each for each in root_changes(None, new, name) if " needs " in each)
+        whole = (requirement(new, role) for role in roles_of(name))
         yield from (f"  as before, {each}" for each in whole if each not in changes)
 
 

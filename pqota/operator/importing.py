@@ -13,7 +13,7 @@ from pqota.scenario.spreadsheet.fleet_file import ListedVehicle
 
 
 @dataclass
-class Plan:
+class ImportPlan:
     due: list[ListedVehicle] = field(default_factory=list)
     done: int = 0
     elsewhere: int = 0  # enrolled, with an unused token that is not in this folder
@@ -21,14 +21,14 @@ class Plan:
 
 @dataclass(frozen=True)
 class FleetImport:
-    stack: Operator
+    operator: Operator
     program: str
     folder: Path
 
-    def plan(self, fleet: Sequence[ListedVehicle], *, new_tokens: bool) -> Plan:
+    def plan(self, fleet: Sequence[ListedVehicle], *, new_tokens: bool) -> ImportPlan:
         """Changes nothing, and raises for the first vehicle that could not be enrolled."""
-        known = {each.id: each for each in self.stack.vehicles(self.program)}
-        plan = Plan()
+        known = {each.id: each for each in self.operator.repository.all_vehicles(self.program)}
+        plan = ImportPlan()
         for vehicle in fleet:
             status, path = known.get(vehicle.id), self._path(vehicle)
             wanted = _layout(provisioned_ecus(vehicle.id, _hardware(vehicle)))
@@ -48,13 +48,13 @@ class FleetImport:
                 plan.elsewhere += 1
         return plan
 
-    def carry_out(self, plan: Plan, progress: Callable[[int], None]) -> None:
-        port = self.stack.ready_to_enrol(self.program)
+    def carry_out(self, plan: ImportPlan, progress: Callable[[int], None]) -> None:
+        port = self.operator.ready_to_enrol(self.program)
         make_folder(self.folder)
         for count, vehicle in enumerate(plan.due, start=1):
             # An empty file tells a second run that the token was lost on its way here.
             write_atomically(path := self._path(vehicle), [], mode=PRIVATE)
-            provisioning = self.stack.enrol(self.program, vehicle.id, _hardware(vehicle), port)
+            provisioning = self.operator.enrol(self.program, vehicle.id, _hardware(vehicle), port)
             write_atomically(path, [contents(provisioning)], mode=PRIVATE)
             progress(count)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tuf.api.metadata import Snapshot
 
-from cloud_repo.recovery import Recovered, RecoveryOrder
+from cloud_repo.api import Recovered, RecoveryOrder
 from edge_node.salvage import salvage
 from oem_signer.api import Relisting, SurvivingMetadata
 from ota_core.config.fields import check_name
@@ -16,9 +16,7 @@ from ota_core.io.inputs import read_small_file
 from ota_core.uptane.layout import Repository, Role
 from ota_core.uptane.metadata import SIZE_CAPS, parse
 from ota_service.messages.errors import Conflict, NotFound
-from ota_service.messages.programs import Publication
-from pqota.operator.suppliers import Suppliers
-from pqota.operator.tasks import Operator, program_path, users_values
+from pqota.operator.tasks import Operator, users_values
 
 
 @dataclass(frozen=True)
@@ -52,13 +50,13 @@ class _Findings:
 
 
 def recover(
-    operator: Operator, leads: RecoverySources, only: str | None = None
+    operator: Operator, sources: RecoverySources, only: str | None = None
 ) -> Iterator[ProgramRecovery]:
-    """Safe to repeat, after a failure or with better leads."""
+    """Safe to repeat, after a failure or with better sources."""
     programs = [each.id for each in operator.programs()]
     if only is not None:
         programs = [_known(only, programs)]
-    for program, findings in _gather(leads, programs).items():
+    for program, findings in _gather(sources, programs).items():
         try:
             with concerning(program):
                 outcome = _recover(operator, program, findings)
@@ -68,36 +66,35 @@ def recover(
 
 
 def _recover(operator: Operator, program: str, findings: _Findings) -> ProgramRecovery:
-    path = program_path(program)
     try:
-        delegations = Suppliers(operator, program).delegations()
+        delegations = operator.signer.list_delegations(program).delegations
     except NotFound:
         return ProgramRecovery(program, {}, None)
-    published = operator.repository.ask(Publication, "GET", f"{path}/publication")
+    published = operator.repository.published(program)
     with users_values():
         survivors = SurvivingMetadata(published=published, roots=sorted(findings.roots))
-    publication = operator.signer.ask(Publication, "POST", f"{path}/recovery/roots", survivors)
+    publication = operator.signer.catch_up(program, survivors)
     suppliers = findings.suppliers.union(*(each.roles for each in delegations))
     snapshots = [text for _, text in findings.snapshots.values()]
     with users_values():
         order = RecoveryOrder(
             publication=publication, suppliers=sorted(suppliers), snapshots=snapshots
         )
-    recovered = operator.repository.ask(Recovered, "POST", f"{path}/recovery", order)
+    recovered = operator.repository.recover(program, order)
     relisting = Relisting(version_floor=recovered.version_floor, without=recovered.lost_images)
-    operator.signer.send("POST", f"{path}/recovery/targets", relisting)
+    operator.signer.list_again(program, relisting)
     versions = {name: len(chain) for name, chain in publication.roots.items()}
     return ProgramRecovery(program, versions, recovered)
 
 
-def _gather(leads: RecoverySources, programs: Collection[str]) -> dict[str, _Findings]:
+def _gather(sources: RecoverySources, programs: Collection[str]) -> dict[str, _Findings]:
     found = {program: _Findings() for program in programs}
-    for program, path in leads.roots:
+    for program, path in sources.roots:
         text = read_small_file(path, SIZE_CAPS[Role.ROOT])
         found[_known(program, programs)].roots.add(text)
-    for program, role in leads.suppliers:
+    for program, role in sources.suppliers:
         found[_known(program, programs)].suppliers.add(check_name(role))
-    for folder in leads.edge_caches:
+    for folder in sources.edge_caches:
         if not folder.is_dir():
             raise InvalidInput(f"there is no folder {folder}")
         for program, name, text in salvage(folder, programs):

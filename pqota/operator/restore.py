@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from oem_signer.drafting import current_targets
-from oem_signer.vault import ProgramRecord, Vault
+from oem_signer.records.drafting import current_targets
+from oem_signer.records.vault import ProgramRecord, Vault
 from ota_core.config.fields import check_name
 from ota_core.errors import InvalidInput, Rejected, Unavailable
 from ota_core.io.files import PRIVATE, make_folder, sync_folder, write_atomically
@@ -41,7 +41,7 @@ def restore(
     backup: Path,
     folder: Path,
     survivor: Path | None,
-    leads: RecoverySources,
+    sources: RecoverySources,
     environment: Mapping[str, str],
     now: datetime,
 ) -> Restored:
@@ -62,9 +62,9 @@ def restore(
         if survivor:
             warnings = [*_take_records(survivor, draft), *_take_packages(survivor, draft)]
             if (cache := survivor / "edge" / "cache").is_dir():
-                leads = replace(leads, edge_caches=[*leads.edge_caches, cache])
+                sources = replace(sources, edge_caches=[*sources.edge_caches, cache])
         with _unreachable_stack(draft, environment) as operator:
-            outcomes = list(recover(operator, leads))
+            outcomes = list(recover(operator, sources))
         draft.rename(folder)  # which fails if anything has been put there meanwhile
     sync_folder(folder.parent)
     return Restored(made, outcomes, warnings)

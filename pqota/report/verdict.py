@@ -1,6 +1,5 @@
 """The verdict in plain sentences, for the top of the report and the end of the terminal."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -94,19 +93,19 @@ def _loss(finding: AttackCell, usual_suite: str) -> str:
 
 def _harm(finding: AttackCell) -> str:
     """The goal, with a name in place of an image's hash."""
-    goal = finding.attack.goal or "it reached its goal"
-    if (named := re.search(r"(?:release (\d+)|the firmware) with the hash (\w+)…", goal)) is None:
-        return goal
-    name = "the attacker's own image"
+    attack = finding.attack
+    if attack.goal_sha256 is None:
+        return attack.goal or "it reached its goal"
+    name, how = "the attacker's own image", ""
     for image in finding.run.images:
-        if image.package_bytes and image.sha256.startswith(named[2]):
-            name = f"the genuine image {image.name}"
-            if named[1]:
-                is_edited = image.release != int(named[1])
-                name += (
-                    ", under a false release counter" if is_edited else ", as the attacker chose"
-                )
-    return goal.replace(named[0], name)
+        if image.package_bytes and image.sha256 == attack.goal_sha256:
+            name, is_edited = (
+                f"the genuine image {image.name}",
+                image.release != attack.goal_release,
+            )
+            how = ", under a false release counter" if is_edited else ", as the attacker chose"
+    is_read = attack.goal_release is None
+    return f"the attacker holds {name}" if is_read else f"the ECU runs {name}{how}"
 
 
 def _migration(run: RunResult, results: Results) -> Statement:

@@ -77,6 +77,8 @@ class AttackResult(BaseModel):
     signing: str  # the suite of the Roots at the time
     stolen_keys: list[str]
     goal: str | None
+    goal_sha256: str | None = None  # of the image that an ECU was to run, or the attacker to read
+    goal_release: int | None = None  # that it was to run under
     method: str | None
     sent: list[SentResult]  # to the first of the vehicles
     delivered: bool

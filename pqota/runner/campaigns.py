@@ -11,20 +11,19 @@ from cloud_repo.campaigns.api import (
     Resumption,
     Rules,
 )
+from pqota.fleet.vehicles import Vehicle, ids
 from pqota.results.models import CampaignResult, ExpectationResult, Pause, Wave
-from pqota.runner.fleet import Vehicle
-from pqota.runner.program import SimulatedProgram, ids
 from pqota.runner.record import Record
 from pqota.scenario.model.campaigns import CampaignExpectation, CampaignSpec, SteeringSpec
+from pqota.stack.program import SimulatedProgram
 
-_ROUTES = {"pause": "pause", "resume": "resumption", "cancel": "cancellation"}
 _NEWS = ("state", "wave", "counts")
 
 
-class Rollouts:
+class CampaignWatch:
     def __init__(self, program: SimulatedProgram, record: Record) -> None:
-        self._repository = program.stack.repository
-        self._path = f"{program.path}/campaigns"
+        self._repository = program.repository
+        self._program = program.id
         self._record = record
         self._known = record.campaigns
 
@@ -38,14 +37,18 @@ class Rollouts:
             vehicles=ids(vehicles),
             **waves,
         )
-        status = self._repository.ask(CampaignStatus, "POST", self._path, new)
+        status = self._repository.start_campaign(self._program, new)
         self._record.campaign_members[new.id] = vehicles
         self._note(status)
 
     def steer(self, spec: SteeringSpec, name: str) -> None:
-        limits = Resumption(**spec.model_dump(exclude={"to"})) if spec.to == "resume" else None
-        path = f"{self._path}/{name}/{_ROUTES[spec.to]}"
-        self._note(self._repository.ask(CampaignStatus, "POST", path, limits))
+        if spec.to == "resume":
+            limits = Resumption(**spec.model_dump(exclude={"to"}))
+            self._note(self._repository.resume_campaign(self._program, name, limits))
+        elif spec.to == "pause":
+            self._note(self._repository.pause_campaign(self._program, name))
+        else:
+            self._note(self._repository.cancel_campaign(self._program, name))
 
     @property
     def latest(self) -> str | None:
@@ -54,7 +57,7 @@ class Rollouts:
     def watch(self) -> None:
         """Around each round of polls. A simulated program's campaigns move at no other time."""
         for name in list(self._known):
-            self._note(self._repository.ask(CampaignStatus, "GET", f"{self._path}/{name}"))
+            self._note(self._repository.campaign_status(self._program, name))
 
     def check(self, expect: CampaignExpectation, line: int) -> ExpectationResult:
         self.watch()

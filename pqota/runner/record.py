@@ -5,16 +5,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ota_core.uptane.targets import Target
+from pqota.fleet.vehicles import Vehicle
 from pqota.results.models import (
     CampaignResult,
-    EncryptedRelease,
     Event,
     ExpectationResult,
     RotationResult,
     StageResult,
 )
-from pqota.runner.fleet import Vehicle
-from vehicle_client.simulation.api import Poll
+from vehicle_client.simulation.api import Observation
 
 
 @dataclass
@@ -24,7 +23,6 @@ class Record:
     events: list[Event] = field(default_factory=list)
     expectations: list[ExpectationResult] = field(default_factory=list)
     rotations: list[RotationResult] = field(default_factory=list)
-    encrypted: list[EncryptedRelease] = field(default_factory=list)
     stages: list[StageResult] = field(default_factory=list)
     campaigns: dict[str, CampaignResult] = field(default_factory=dict)  # oldest first
     campaign_members: dict[str, Sequence[Vehicle]] = field(default_factory=dict)
@@ -37,7 +35,7 @@ class Record:
                 details[name] = self._seen.setdefault(repr(value), value)
         self.events.append(Event(seconds=self.seconds, event=event, details=details))
 
-    def log_poll(self, poll: Poll, signing: str) -> None:
+    def log_poll(self, poll: Observation, signing: str) -> None:
         cycle = poll.cycle
         self.log(
             "poll",
@@ -56,7 +54,3 @@ class Record:
             verification_seconds=round(poll.verification_seconds, 6),
             **poll.traffic.model_dump(),
         )
-
-
-def groups(vehicles: Sequence[Vehicle]) -> list[str]:
-    return list(dict.fromkeys(vehicle.group.name for vehicle in vehicles))

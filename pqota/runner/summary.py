@@ -1,41 +1,45 @@
 """Turning a finished run's records into its result."""
 
+from collections import Counter
 from collections.abc import Iterator
 
-from cloud_repo.api import VehiclePage, VehicleStatus
+from cloud_repo.api import VehicleStatus
 from ota_core.crypto.algorithms import Suite
 from ota_core.io.text import printable
 from ota_core.keys.generation import is_slow_to_generate
 from ota_core.package.layout import digest_mode_for
+from pqota.clients.edge import EdgeClient
+from pqota.fleet.firmware import Firmware
+from pqota.fleet.vehicles import Vehicle
 from pqota.judge.attacks import attack_results
 from pqota.judge.costs import suite_costs
-from pqota.results.models import EcuResult, ImageResult, ModelledLink, RunResult, VehicleResult
-from pqota.runner.campaigns import Rollouts
-from pqota.runner.edges import edge_results
-from pqota.runner.field import Field
-from pqota.runner.fleet import Vehicle
-from pqota.runner.images import Firmware
-from pqota.runner.program import SimulatedProgram
-from pqota.runner.record import Record
-from pqota.runner.signed_metadata import signed_metadata
-from pqota.scenario.loading import LoadedScenario
+from pqota.results.models import (
+    EcuResult,
+    EdgeResult,
+    EncryptedRelease,
+    ImageResult,
+    ModelledLink,
+    RunResult,
+    VehicleResult,
+)
+from pqota.runner.context import Run
+from pqota.stack.program import SimulatedProgram
 
 
-def summarise_run(
-    loaded: LoadedScenario, field: Field, firmware: Firmware, record: Record
-) -> RunResult:
-    scenario, program, published = loaded.scenario, field.program, record.published
+def summarise_run(run: Run) -> RunResult:
+    scenario, program, firmware, record = run.scenario, run.program, run.firmware, run.record
+    fleet, published = run.fleet.vehicles, record.published
     suite = Suite.parse(scenario.signing)
-    one_of_each = {each.group.name: each.id for each in reversed(field.fleet.values())}
-    Rollouts(program, record).watch()
+    one_of_each = {each.group.name: each.id for each in reversed(fleet.values())}
+    run.campaigns.watch()
     vehicles = {
-        status.id: _vehicle_result(field.fleet[status.id], status, firmware)
-        for status in _inventory(program)
+        status.id: _vehicle_result(fleet[status.id], status, firmware)
+        for status in program.repository.all_vehicles(program.id)
     }
     return RunResult(
         scenario=scenario.name,
         description=scenario.description.strip(),
-        file=printable(loaded.source.name),
+        file=printable(run.source.name),
         signing=scenario.signing,
         digest=digest_mode_for(suite, scenario.digest),
         matrix_client=scenario.matrix_client,
@@ -54,30 +58,23 @@ def summarise_run(
             )
             for name, image in firmware.images.items()
         ],
-        vehicles=[vehicles[name] for name in field.fleet],
-        attacks=attack_results(field.trials),
+        vehicles=[vehicles[name] for name in fleet],
+        attacks=attack_results(run.simulation.attempts),
         keys=program.keys.results(),
         rotations=record.rotations,
         stages=record.stages,
-        encrypted=record.encrypted,
+        encrypted=_encrypted_releases(program),
         campaigns=list(record.campaigns.values()),
-        edges=edge_results(field),
+        edges=list(_edges(run)),
         expectations=record.expectations,
         costs=suite_costs(
             record.events,
-            {name: vehicle.group for name, vehicle in field.fleet.items()},
+            {name: vehicle.group for name, vehicle in fleet.items()},
             {name: image.length for name, image in firmware.images.items()},
         ),
         events=record.events,
-        metadata=signed_metadata(program.stack.repository, program.id, list(one_of_each.values())),
+        metadata=program.repository.signed_metadata(program.id, list(one_of_each.values())),
     )
-
-
-def _inventory(program: SimulatedProgram) -> Iterator[VehicleStatus]:
-    first = path = f"{program.path}/vehicles"
-    while page := program.stack.repository.ask(VehiclePage, "GET", path).vehicles:
-        yield from page
-        path = f"{first}?after={page[-1].id}"
 
 
 def _vehicle_result(vehicle: Vehicle, status: VehicleStatus, firmware: Firmware) -> VehicleResult:
@@ -111,3 +108,31 @@ def _vehicle_result(vehicle: Vehicle, status: VehicleStatus, firmware: Firmware)
         traffic=traffic,
         link=ModelledLink(name=link, seconds=round(seconds, 2)),
     )
+
+
+def _encrypted_releases(program: SimulatedProgram) -> list[EncryptedRelease]:
+    return [
+        EncryptedRelease(
+            image=name,
+            recipients={kem.value: count for kem, count in kems.items()},
+            weakest=next(iter(kems)),
+            resists_quantum_attacker=all(kem.resists_quantum_attacker for kem in kems),
+        )
+        for name, kems in sorted(program.repository.recipients(program.id).images.items())
+    ]
+
+
+def _edges(run: Run) -> Iterator[EdgeResult]:
+    """Without the stack's own edge, which serves other runs too."""
+    sizes = Counter(vehicle.group.edge for vehicle in run.fleet.vehicles.values())
+    for name, region in run.fleet.placement.regions.items():
+        if name:
+            counts = EdgeClient(region.edge).cache_counts()
+            yield EdgeResult(
+                name=name,
+                vehicles=sizes[name],
+                hits=counts["hit"],
+                misses=counts["miss"],
+                origin_fetches=counts["fetches"],
+                passed_through=counts["pass"],
+            )

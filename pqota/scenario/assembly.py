@@ -46,7 +46,7 @@ class Assembly:
         scenario = self._scenario.model_copy(update={"fleet": list(fleet.values())})
         if problem := shared_id(scenario.fleet):
             raise self._at("fleet")(problem)
-        if len(scenario.edges) > MAX_EDGES:
+        if len({group.edge for group in scenario.fleet}) > MAX_EDGES:
             raise self._at("fleet")(f"a scenario has at most {MAX_EDGES} edges")
         return scenario
 

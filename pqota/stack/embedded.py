@@ -9,7 +9,6 @@ from pathlib import Path
 from ota_core.errors import Unavailable
 from ota_service.client.service import ServiceClient
 from ota_service.server.serve import listen
-from pqota.stack.clients import SERVICE_NAMES, Stack
 from pqota.stack.processes import (
     START_SECONDS,
     Child,
@@ -18,6 +17,7 @@ from pqota.stack.processes import (
     check_alive,
     loopback_url,
 )
+from pqota.stack.services import SERVICE_NAMES, Stack
 
 _UPSTREAMS = {"edge": "repository", "attacker": "edge", "vehicles": "attacker"}
 

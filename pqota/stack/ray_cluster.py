@@ -7,18 +7,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from importlib.metadata import version
-from typing import Any, TypeVar
+from typing import Any
 
 import ray
 from pydantic import BaseModel
 from ray.exceptions import GetTimeoutError, RayError, RayTaskError
 
 from ota_core.errors import InvalidInput, Unavailable
+from ota_service.client.api import Channel
 from ota_service.client.service import ServiceClient
 from pqota.stack.processes import START_SECONDS, lone_service
-from pqota.stack.regions import Cluster, Host
+from pqota.stack.regions import Cluster
 
-_Model = TypeVar("_Model", bound=BaseModel)
 _CONNECT_SECONDS = 5
 _STOP_SECONDS = 10
 
@@ -93,17 +93,15 @@ class _RemoteHost:
     def send(self, method: str, path: str, message: BaseModel | None = None) -> bytes:
         return bytes(_result(self._actor.send.remote(method, path, message)))
 
-    def ask(
-        self, reply: type[_Model], method: str, path: str, message: BaseModel | None = None
-    ) -> _Model:
-        return reply.model_validate_json(self.send(method, path, message))
-
     def upload(self, path: str, chunks: Iterable[bytes]) -> bytes:
         return bytes(_result(self._actor.upload.remote(path, list(map(ray.put, chunks)))))
 
+    def download(self, path: str) -> Iterable[bytes]:
+        return [self.send("GET", path)]
+
 
 @contextmanager
-def _hosts(cores: int, upstreams: Sequence[str]) -> Iterator[Sequence[Host]]:
+def _hosts(cores: int, upstreams: Sequence[str]) -> Iterator[Sequence[Channel]]:
     # Whole cores, or fractions of which a whole number fit on each.
     share = 1 / -(-len(upstreams) // cores)
     # A second thread, so that `stop` need not wait for a round of polls.

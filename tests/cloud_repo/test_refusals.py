@@ -42,7 +42,7 @@ def pems(holder):
 
 
 def test_a_program_starts_with_whole_chains_that_end_in_a_current_root(cloud):
-    cloud.signer.rotate(PROGRAM, Rotation(roles=[], suite="ml-dsa-44", identities=True))
+    cloud.signer.roots.rotate(PROGRAM, Rotation(roles=[], suite="ml-dsa-44", identities=True))
     sound = cloud.vault.load(PROGRAM).publication
     assert cloud.service.registrar.register(PROGRAM, "bus", GATEWAY_ALONE).suite == "ml-dsa-44"
     cloud.service.programs.create(NewProgram(id="new", suite="ed25519"))
@@ -64,7 +64,7 @@ def test_a_program_starts_with_whole_chains_that_end_in_a_current_root(cloud):
 
 def test_after_a_restore_versions_go_beyond_the_floor(cloud):
     acme, images = Supplier(cloud, "acme", 0), cloud.service.images
-    cloud.signer.delegate(PROGRAM, [delegation("*", acme)])
+    cloud.delegate([delegation("*", acme)])
     with pytest.raises(NotFound, match="published nothing"):
         images.delegated(PROGRAM, "acme")
     with cloud.service.programs.writing(PROGRAM, exclusive=True) as program:
@@ -79,7 +79,7 @@ def test_after_a_restore_versions_go_beyond_the_floor(cloud):
 
 def test_a_supplier_may_repeat_its_delegation_but_no_role_takes_a_top_level_name(cloud):
     acme, onward = Supplier(cloud, "acme", 0), delegation("*", Supplier(cloud, "bolt", 1))
-    cloud.signer.delegate(PROGRAM, [delegation("*", acme)])
+    cloud.delegate([delegation("*", acme)])
     for _ in range(2):
         acme.publish(delegations=[onward])
     parsed = onward.parsed()

@@ -108,14 +108,12 @@ class Line:
     def publish(self, release, size=20_000):
         name, image = f"brake-{release}", firmware(release, size)
         details = ImageDetails(hardware_id="brake", release=release)
-        self.operator.signer.upload(f"{self.path}/images/{name}", [image], details)
+        self.operator.signer.add_image(self.name, name, details, [image])
         self.acknowledged[name] = image
         return name
 
     def roll_out(self, name):
-        self.operator.repository.send(
-            "POST", f"{self.path}/assignments", Assignment(images=[name], vehicles=None)
-        )
+        self.operator.repository.assign(self.name, Assignment(images=[name], vehicles=None))
         for car in self.fleet:
             assert car.updates() == [name]
             assert car.runs("brake") == self.acknowledged[name]
@@ -155,7 +153,7 @@ class Line:
         wanted = {n: hashlib.sha256(image).hexdigest() for n, image in self.acknowledged.items()}
         for source in (*self.cluster.replicas, self.cluster.edge):
             assert self.resolve(source.client) == wanted
-        log = list(self.operator.audit_log(self.name, 0))
+        log = list(self.operator.repository.all_audit_entries(self.name, 0))
         assert [entry.number for entry in log] == list(range(1, len(log) + 1))
         for name in wanted:
             assert sum(f"lists {name} (" in entry.detail for entry in log) == 1

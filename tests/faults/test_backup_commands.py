@@ -71,7 +71,10 @@ def test_a_vehicle_updates_from_a_restored_folder(tmp_path):
     assert not list(tmp_path.glob(".pqota-*"))
     with connections, running_stack(tmp_path) as pqota_up, connect(pqota_up.data, {}) as operator:
         assert pqota_up.url == port["url"]
-        assert [each.image.name for each in operator.images("sedan")] == ["brake-1", "brake-2"]
+        assert [each.image.name for each in operator.repository.list_images("sedan").images] == [
+            "brake-1",
+            "brake-2",
+        ]
         operator.rotate("sedan", ["director/time"])
         release(operator, tmp_path, 3)
         assert car.updates() == ["brake-3"]
@@ -273,7 +276,7 @@ def test_a_rotation_in_the_middle_of_a_backup_is_in_it_whole(saved, tmp_path, mo
         def copy_and_rotate(*paths):
             copy(*paths)
             if rotations:
-                cloud.signer.rotate(PROGRAM, rotations.pop())
+                cloud.signer.roots.rotate(PROGRAM, rotations.pop())
 
         cloud.now = wall_clock()
         monkeypatch.setattr(backup, "_copy_database", copy_and_rotate)

@@ -76,7 +76,7 @@ def test_the_manual_brings_back_a_stack_that_lost_all_but_its_edge(tmp_path):
         ProgramCampaigns(line.operator, line.name).start(
             {}, id="spring", images=["brake-2"], vehicles=parked
         )
-        line.operator.repository.send("POST", f"{line.path}/vehicles/van/registration", VAN)
+        line.operator.repository.register(line.name, "van", VAN)
         run(back_up)
 
         keys, suppliers = suite_keys("ed25519", 0), Suppliers(line.operator, line.name)
@@ -103,8 +103,10 @@ def test_the_manual_brings_back_a_stack_that_lost_all_but_its_edge(tmp_path):
             assert f"{chore}\n" in said
         line.operator.rotate(line.name, ["image/timestamp"])
         line.roll_out(line.publish(5))
-        assert [each.image.name for each in line.operator.images(line.name)] == [*line.acknowledged]
-        for target in line.operator.images(line.name):
+        assert [
+            each.image.name for each in line.operator.repository.list_images(line.name).images
+        ] == [*line.acknowledged]
+        for target in line.operator.repository.list_images(line.name).images:
             path = f"/v1/ota/{line.name}/image/targets/{target.file_name}"
             package = cluster.replicas[0].client.send("GET", path)
             assert package.endswith(line.acknowledged[target.image.name])

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from cloud_repo.api import Provisions, Registration
+from cloud_repo.api import Registration
 from cloud_repo.campaigns.api import NewCampaign
 from edge_node.app import create_app as edge_app
 from edge_node.cache import EdgeCache
@@ -42,7 +42,7 @@ class Site:
         assert self.car.updates() == ["brake-1"]
 
     def enrol(self, name):
-        return Vehicle(self.cloud.client, PROGRAM, name, self.transport)
+        return Vehicle(self.cloud.link, PROGRAM, name, self.transport)
 
     def release(self, hardware, release, data=b"firmware"):
         name = f"{hardware}-{release}"
@@ -90,7 +90,7 @@ class Site:
         (stack / "repository").mkdir(parents=True, exist_ok=True)
         self.cloud = keep(running_cloud(stack / "repository", vault=stack / "signer/programs"))
         self.cloud.now = self.now
-        signer = keep(serving(signer_app(self.cloud.signer, TOKEN, simulation=False)))
+        signer = keep(serving(signer_app(self.cloud.signer, TOKEN)))
         client = keep(closing(ServiceClient("signer", signer, TOKEN)))
         self.operator = Operator(client, self.cloud.client, None, None)
         cache = EdgeCache(Store(self.cache, 2**30, 0), AsyncUpstream("origin", self.cloud.url))
@@ -129,7 +129,9 @@ def test_one_backup_restored_twice_uses_no_version_twice(site):
         site.recover()
         move_on(site, *releases)  # through an edge that would answer a used number with its file
     assert len(list(site.cache.iterdir())) == cached + 4 * 3  # Snapshot, Targets and package
-    assert "restored" in [entry.action for entry in site.operator.audit_log(PROGRAM, 0)]
+    assert "restored" in [
+        entry.action for entry in site.operator.repository.all_audit_entries(PROGRAM, 0)
+    ]
 
 
 def test_until_the_lost_release_is_published_again_the_vehicle_keeps_it(site):
@@ -141,9 +143,11 @@ def test_until_the_lost_release_is_published_again_the_vehicle_keeps_it(site):
     assert site.car.runs("brake") == b"firmwarebrake-2"
     site.release("brake", 2)
     assert site.car.updates() == []
-    assert {ecu.state for ecu in site.operator.vehicle(PROGRAM, "car").ecus if ecu.assigned} == {
-        "up-to-date"
-    }
+    assert {
+        ecu.state
+        for ecu in site.operator.repository.vehicle_status(PROGRAM, "car").ecus
+        if ecu.assigned
+    } == {"up-to-date"}
 
 
 def test_a_clock_that_is_behind_is_refused_and_a_repeat_is_not(site):
@@ -162,7 +166,7 @@ def test_a_clock_that_is_behind_is_refused_and_a_repeat_is_not(site):
 
 def test_a_supplier_that_is_yet_to_sign_again_holds_up_only_its_own_images(site):
     acme = Supplier(site.cloud, "acme", 0)
-    site.cloud.signer.delegate(PROGRAM, [delegation("acme-*", acme)])
+    site.cloud.delegate([delegation("acme-*", acme)])
     site.supply(acme, "acme-1")
     site.back_up()
     site.supply(acme, "acme-2")
@@ -170,7 +174,7 @@ def test_a_supplier_that_is_yet_to_sign_again_holds_up_only_its_own_images(site)
     site.put_back()
     assert site.recover().suppliers == ["acme"]
     move_on(site, 2)
-    assert site.operator.vehicle(PROGRAM, "car").ecus[1].state == "held-back"
+    assert site.operator.repository.vehicle_status(PROGRAM, "car").ecus[1].state == "held-back"
     acme.cloud, acme.version = site.cloud, 5
     with pytest.raises(Conflict, match="go beyond it"):
         acme.publish()
@@ -182,7 +186,7 @@ def test_a_supplier_that_is_yet_to_sign_again_holds_up_only_its_own_images(site)
 def test_a_supplier_that_the_backup_never_heard_of(site, remedy):
     site.back_up()
     acme = Supplier(site.cloud, "acme", 0)
-    site.cloud.signer.delegate(PROGRAM, [delegation("acme-*", acme)])
+    site.cloud.delegate([delegation("acme-*", acme)])
     for name in ("acme-1", "acme-2"):
         site.supply(acme, name)
         assert site.car.updates() == [name]
@@ -198,7 +202,7 @@ def test_a_supplier_that_the_backup_never_heard_of(site, remedy):
     elif remedy == "new snapshot key":
         site.operator.rotate(PROGRAM, ["image/snapshot"])
     move_on(site, 3)
-    site.cloud.signer.delegate(PROGRAM, [delegation("acme-*", acme)])
+    site.cloud.delegate([delegation("acme-*", acme)])
     site.supply(acme, "acme-3")
     assert site.car.updates() == ["acme-3"]
 
@@ -242,28 +246,34 @@ def test_a_surviving_repository_brings_its_roots_and_releases(site):
     with pytest.raises(Rejected):
         site.operator.renew(PROGRAM)
     assert site.recover().lost_keys == []
-    assert [each.image.name for each in site.operator.images(PROGRAM)] == ["brake-1", "brake-2"]
+    assert [each.image.name for each in site.operator.repository.list_images(PROGRAM).images] == [
+        "brake-1",
+        "brake-2",
+    ]
     site.operator.rotate(PROGRAM, ["offline"])
     move_on(site, 3)
 
 
 def test_a_surviving_repository_brings_its_delegations_and_revocations(site):
     gone, left, right = (Supplier(site.cloud, name, n) for n, name in enumerate("abc"))
-    site.cloud.signer.delegate(PROGRAM, [delegation("a-*", gone)])
+    site.cloud.delegate([delegation("a-*", gone)])
     site.back_up()
     later = [
         delegation("b-*", left, right, hardware_ids=["cockpit"], terminating=True, min_roles=1)
     ]
-    site.cloud.signer.delegate(PROGRAM, later)
+    site.cloud.delegate(later)
     site.put_back(but="repository")
     site.recover()
-    assert site.cloud.signer.delegations(PROGRAM) == later
+    assert site.cloud.signer.delegations.listed(PROGRAM).delegations == later
 
 
 def test_a_lost_ciphertext_is_made_again(site):
     package = site.cloud.add_image("brake-2", b"secret", release=2, encrypted=True).sha256
     site.cloud.assign("brake-2")
-    plain = {package, *(each.sha256 for each in site.operator.images(PROGRAM))}
+    plain = {
+        package,
+        *(each.sha256 for each in site.operator.repository.list_images(PROGRAM).images),
+    }
     (lost,) = (p for p in site.folder.glob("stack/repository/blobs/*/*") if p.name not in plain)
     lost.unlink()
     assert "503" in site.car.update().failure
@@ -293,7 +303,9 @@ def test_roots_that_cannot_be_built_on_are_refused_and_nothing_changes(site):
     with pytest.raises(InvalidInput, match="top-level role"):
         site.recover(suppliers=[(PROGRAM, "snapshot")])
     assert site.cloud.vault.load(PROGRAM) == record
-    assert "restored" not in [entry.action for entry in site.operator.audit_log(PROGRAM, 0)]
+    assert "restored" not in [
+        entry.action for entry in site.operator.repository.all_audit_entries(PROGRAM, 0)
+    ]
 
 
 def test_a_root_that_only_the_fleet_has_is_not_signed_a_second_time(site):
@@ -331,7 +343,7 @@ def test_ecus_prove_their_last_four_changes_of_keys_again(site, changes):
     assert "422" in site.car.update().failure
     if changes > 4:
         assert "422" in site.car.update().failure
-        site.car.readmit(site.cloud.client)
+        site.car.readmit(site.cloud.link)
     assert site.car.updates() == ["brake-4"]
     assert site.car.updates() == []
     assert [site.car.ecu(name)._identity.successions for name in site.car.boards] == [[]] * 3
@@ -341,8 +353,7 @@ def test_a_vehicle_enrolled_after_the_backup_keeps_its_keys_and_enrols_again(sit
     ecus = [
         ProvisionedEcu(id=f"van/{h}", hardware=h, primary=h == "gateway") for h in site.car.boards
     ]
-    path = f"/v1/programs/{PROGRAM}/vehicles/van/registration"
-    unused = site.cloud.client.ask(Provisions, "POST", path, Registration(ecus=ecus)).token
+    unused = site.cloud.link.register(PROGRAM, "van", Registration(ecus=ecus)).token
     site.back_up()
     late = [site.enrol("van"), site.enrol("bus")]
     for release in (2, 3):
@@ -356,7 +367,7 @@ def test_a_vehicle_enrolled_after_the_backup_keeps_its_keys_and_enrols_again(sit
     with pytest.raises(Unavailable, match="403"):
         late[0].spend(unused)
     for each in late:
-        each.enrol_again(site.cloud.client)
+        each.enrol_again(site.cloud.link)
         assert each.updates() == ["brake-4"]
 
 

@@ -17,7 +17,6 @@ from ota_core import Unavailable
 from ota_core.io.clock import wall_clock
 from ota_core.uptane.issuing import issue_targets
 from ota_core.uptane.layout import Role
-from ota_core.uptane.targets import Target
 from ota_core.uptane.tuf_keys import signers
 from ota_service.messages.errors import NotFound
 from pqota.operator.campaigns import ProgramCampaigns
@@ -129,16 +128,14 @@ def test_ten_suppliers_inside_both_replicas_at_one_instant_all_land(cluster, mea
         SupplierDelegation(roles={name: [own[0].public.to_pem()]}, paths=[f"{name}-*"])
         for name, own in keys.items()
     ]
-    signer = cluster.signer.client
-    signer.send("PUT", f"{line.path}/delegations", SupplierDelegations(delegations=delegations))
+    signer = cluster.operator.signer
+    signer.delegate(line.name, SupplierDelegations(delegations=delegations))
     uploads = []
     for number, (name, own) in enumerate(keys.items()):
         image, details = firmware(number, 1000), ImageDetails(hardware_id="brake", release=1)
-        entry = signer.upload(f"{line.path}/packages/{name}-1", [image], details)
+        entry = signer.sign_package(line.name, f"{name}-1", details, [image])
         line.acknowledged[f"{name}-1"] = image
-        signed = issue_targets(
-            1, wall_clock(), [Target.model_validate_json(entry)], signers(own), None
-        )
+        signed = issue_targets(1, wall_clock(), [entry], signers(own), None)
         uploads.append(
             (cluster.replicas[number % 2].client.upload, f"{line.path}/roles/{name}", [signed])
         )
@@ -204,10 +201,15 @@ def finish_campaign(line, name):
         status = campaigns.status("spring")
     assert (status.state, +Counter(status.counts)) == ("complete", {"updated": 3})
     assert [car.runs("brake") for car in line.fleet] == [line.acknowledged[name]] * 3
-    actions = Counter(entry.action for entry in line.operator.audit_log(line.name, 0))
+    actions = Counter(
+        entry.action for entry in line.operator.repository.all_audit_entries(line.name, 0)
+    )
     assert (actions["wave-started"], actions["campaign-completed"]) == (2, 1)
     assert not [
-        r for car in line.operator.vehicles(line.name) for e in car.ecus for r in e.rejections
+        r
+        for car in line.operator.repository.all_vehicles(line.name)
+        for e in car.ecus
+        for r in e.rejections
     ]
     line.check_serves_what_was_acknowledged()
 
@@ -251,7 +253,7 @@ def test_a_release_whose_reply_was_lost_to_a_kill_can_be_published_again(cluster
         cluster.signer.kill()
     with pytest.raises(Unavailable):
         job.result()
-    eventually(lambda: line.operator.images(line.name))
+    eventually(lambda: line.operator.repository.list_images(line.name).images)
     revive(cluster)
     line.roll_out(line.publish(1))
     line.check_serves_what_was_acknowledged()

@@ -13,7 +13,7 @@ from minio import Minio
 from cloud_repo.storage.blobs import FolderStore, S3Store
 from cloud_repo.storage.database import Database, database_url
 from oem_signer.api import Rotation
-from oem_signer.vault import Vault
+from oem_signer.records.vault import Vault
 from ota_core import Unavailable
 from ota_core.io.files import draft_of
 from support import servers
@@ -86,7 +86,7 @@ def test_a_vehicle_installs_plain_encrypted_and_signed_again_packages(s3, bucket
             car.update()
             assert car.runs("brake") == b"firmware"
             cloud.add_image("brake-2", b"secret firmware", release=2, encrypted=True)
-            assert cloud.signer.rotate(PROGRAM, Rotation(roles=["image/package"])).published
+            assert cloud.signer.roots.rotate(PROGRAM, Rotation(roles=["image/package"])).published
             cloud.assign("brake-2")
             car.update()
             assert car.runs("brake") == b"secret firmware"
@@ -97,7 +97,7 @@ def test_a_package_that_the_store_has_lost_holds_up_no_other_release_or_rotation
         cloud.create()
         (tmp_path / "blobs" / PROGRAM / cloud.add_image("brake-1").sha256).unlink()
         cloud.add_image("brake-2", b"later", release=2)
-        assert cloud.signer.rotate(PROGRAM, Rotation(roles=["image/targets"])).published
+        assert cloud.signer.roots.rotate(PROGRAM, Rotation(roles=["image/targets"])).published
 
 
 @pytest.mark.parametrize(("owner", "place"), [(Vault, "."), (FolderStore, "line")])

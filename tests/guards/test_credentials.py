@@ -69,7 +69,7 @@ def test_a_vehicles_keys_speak_for_no_other(cloud):
 def test_a_programs_keys_packages_and_suppliers_count_in_no_other(cloud):
     target = cloud.add_image("brake-1")
     acme = Supplier(cloud, "acme", 0)
-    cloud.signer.delegate(PROGRAM, [delegation("*", acme)])
+    cloud.delegate([delegation("*", acme)])
     own = cloud.vault.load(PROGRAM).publication
     with pytest.raises(Conflict, match="a different"):
         cloud.link.publish("other", own)
@@ -84,4 +84,4 @@ def test_a_programs_keys_packages_and_suppliers_count_in_no_other(cloud):
         path = Routes(program, "a").target(target.file_name)
         assert http("GET", cloud.url + path).status == status
     with pytest.raises(NotFound):
-        list(cloud.link.download_package("other", target.sha256))
+        list(cloud.link.stored_package("other", target.sha256))

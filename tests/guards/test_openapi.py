@@ -14,8 +14,9 @@ from cloud_repo.campaigns.api import NewCampaign
 from oem_signer.api import ImageDetails
 from ota_core.uptane.enrolment import ProvisionedEcu
 from ota_service.messages.programs import NewProgram
-from pqota.stack.clients import SERVICE_NAMES
+from pqota.clients.signer import SignerClient
 from pqota.stack.embedded import embedded_stack
+from pqota.stack.services import SERVICE_NAMES
 from support.command import environment
 
 EXAMPLES = int(os.environ.get("PQOTA_FUZZ_EXAMPLES", "4"))  # for each route
@@ -29,7 +30,9 @@ def own_stack():
         repository, path = stack.repository, "/v1/programs/line"
         for service in (repository, stack.signer):
             service.send("POST", "/v1/programs", NewProgram(id="line", suite="ed25519"))
-        stack.signer.upload(f"{path}/images/0", [b"0"], ImageDetails(hardware_id="0", release=1))
+        SignerClient(stack.signer).add_image(
+            "line", "0", ImageDetails(hardware_id="0", release=1), [b"0"]
+        )
         ecus = [ProvisionedEcu(id="0", hardware="0", primary=True)]
         repository.send("POST", f"{path}/vehicles/car/registration", Registration(ecus=ecus))
         repository.send("POST", f"{path}/campaigns", NewCampaign(id="spring", images=["0"]))

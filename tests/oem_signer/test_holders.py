@@ -5,10 +5,9 @@ import pytest
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 from pydantic import ValidationError
 
-from cloud_repo.api import Expiries
 from oem_signer.api import Endorsements, RootChange, Rotation
-from oem_signer.drafting import add_root
 from oem_signer.holders import Custody
+from oem_signer.records.drafting import add_root
 from ota_core.crypto.algorithms import Suite
 from ota_core.errors import InvalidInput, Rejected
 from ota_core.uptane.layout import KeyRole, MetadataName, Repository, Role
@@ -44,12 +43,12 @@ def custody(*keys, threshold=2):
 
 
 def propose(cloud, **change):
-    return cloud.signer.propose_roots(PROGRAM, RootChange(**change))
+    return cloud.signer.roots.propose_roots(PROGRAM, RootChange(**change))
 
 
 def publish(cloud, proposal, *keys, **leave):
     signed = [each.endorse(proposal, PASSPHRASE) for each in keys]
-    return cloud.signer.publish_proposed(PROGRAM, Endorsements(endorsements=signed, **leave))
+    return cloud.signer.roots.publish_proposed(PROGRAM, Endorsements(endorsements=signed, **leave))
 
 
 def served(cloud):
@@ -72,7 +71,7 @@ def test_one_holder_cannot_spoil_what_the_others_sign(cloud, order):
     unreadable = {name: dict.fromkeys(own, "no hex") for name, own in junk.items()}
     garbled = spoiler.model_copy(update={"signatures": unreadable})
     signed = Endorsements(endorsements=[garbled, spoiler, *good][::order])
-    assert cloud.signer.publish_proposed(PROGRAM, signed).published
+    assert cloud.signer.roots.publish_proposed(PROGRAM, signed).published
     assert len(served(cloud).root.envelope.signatures) == 4
 
 
@@ -83,7 +82,7 @@ def test_two_of_three_sign_and_neither_one_nor_the_signer_can(cloud):
     assert [(each.threshold, len(each.keys)) for each in quorums] == [(2, 3), (2, 3)]
     assert not [role for role in cloud.vault.load(PROGRAM).private_keys if role.role is Role.ROOT]
     with pytest.raises(Conflict, match="holders sign"):
-        cloud.signer.rotate(PROGRAM, Rotation(reset_floors=True))
+        cloud.signer.roots.rotate(PROGRAM, Rotation(reset_floors=True))
 
     proposal = propose(cloud, roles=[KeyRole.IMAGE_PACKAGE, KeyRole.IMAGE_TIMESTAMP])
     meanwhile = cloud.add_image("meanwhile")
@@ -131,7 +130,7 @@ def test_expiry_warns_at_half_life_and_only_holders_renew_their_roots(cloud):
     a, b, _ = hand_over(cloud)
 
     def urgencies():
-        found = cloud.client.ask(Expiries, "GET", f"/v1/programs/{PROGRAM}/expiry").documents
+        found = cloud.link.expiry(PROGRAM).documents
         return [each.urgency for each in sorted(found, key=lambda each: each.name)]
 
     cloud.now += timedelta(days=89)
@@ -142,7 +141,7 @@ def test_expiry_warns_at_half_life_and_only_holders_renew_their_roots(cloud):
     assert gauge in cloud.client.send("GET", "/metrics").decode()
     cloud.now += timedelta(days=275)
     assert urgencies() == ["renew", "renew", "expired"]
-    cloud.signer.renew(PROGRAM)
+    cloud.signer.programs.renew(PROGRAM)
     assert urgencies() == ["renew", "renew", "fine"]
     publish(cloud, propose(cloud), a, b)
     assert urgencies() == ["fine", "fine", "fine"]

@@ -5,17 +5,19 @@ from datetime import timedelta
 import pytest
 from tuf.api.metadata import Root, Targets
 
-from oem_signer.api import ImageDetails, Rotation, SupplierDelegations
+from oem_signer.api import ImageDetails, Rotation, SimulatedRotation, SupplierDelegations
 from oem_signer.app import create_app
+from oem_signer.simulation import add_simulation
 from ota_core import Unavailable
 from ota_core.uptane.layout import KeyRole, MetadataName, Repository, Role
 from ota_core.uptane.metadata import epoch_of, parse
-from ota_core.uptane.targets import Target, entries
+from ota_core.uptane.targets import entries
 from ota_core.uptane.trust import Trust
 from ota_core.uptane.tuf_keys import key_id
 from ota_service.client.service import ServiceClient
 from ota_service.messages.errors import Conflict, NotFound
-from ota_service.messages.programs import NewProgram
+from ota_service.messages.programs import ClockOffset, NewProgram
+from pqota.clients.signer import SignerClient
 from support.cloud import PROGRAM, TOKEN, Supplier, delegation, running_cloud
 from support.keys import key
 from support.serving import http, serving
@@ -31,10 +33,10 @@ def cloud(tmp_path):
 @pytest.fixture
 def client(cloud):
     with (
-        serving(create_app(cloud.signer, TOKEN, simulation=False)) as url,
+        serving(create_app(cloud.signer, TOKEN)) as url,
         closing(ServiceClient("signer", url, TOKEN)) as connected,
     ):
-        yield connected
+        yield SignerClient(connected)
 
 
 def published(cloud, kind):
@@ -43,7 +45,7 @@ def published(cloud, kind):
 
 def test_offline_keys_stay_with_the_signer(cloud, tmp_path):
     cloud.service.programs.create(NewProgram(id="second", suite="ed25519"))
-    with serving(create_app(cloud.signer, TOKEN, simulation=False)) as url:
+    with serving(create_app(cloud.signer, TOKEN)) as url:
         reply = http(
             "POST",
             f"{url}/v1/programs",
@@ -65,13 +67,13 @@ def test_a_hostile_repository_cannot_name_an_offline_key(cloud):
     planted = key("ed25519").public
     genuine.public_keys[KeyRole.IMAGE_TARGETS] = [planted.to_pem()]
     cloud.link.online_keys, cloud.link.publish = lambda _: genuine, lambda *_: None
-    first = cloud.signer.create_program(NewProgram(id="second", suite="ed25519"))
+    first = cloud.signer.programs.create(NewProgram(id="second", suite="ed25519"))
     assert key_id(planted) not in first.roots[Repository.IMAGE][0]
 
 
 def test_a_program_is_never_made_twice(cloud):
     with pytest.raises(Conflict):
-        cloud.signer.create_program(NewProgram(id=PROGRAM, suite="ed25519"))
+        cloud.signer.programs.create(NewProgram(id=PROGRAM, suite="ed25519"))
     assert cloud.vault.load(PROGRAM).publication == cloud.first
 
 
@@ -98,7 +100,7 @@ def test_repeating_a_failed_request_finishes_it(cloud, monkeypatch):
 @pytest.mark.parametrize(("days", "targets", "root"), [(89, 1, 1), (90, 2, 1), (800, 2, 2)])
 def test_renewal_signs_what_is_past_half_its_life(cloud, days, targets, root):
     cloud.now += timedelta(days=days)
-    cloud.signer.renew(PROGRAM)
+    cloud.signer.programs.renew(PROGRAM)
     assert (published(cloud, Targets).version, published(cloud, Root).version) == (targets, root)
 
 
@@ -110,16 +112,14 @@ def test_only_a_simulated_programs_clock_can_be_set(cloud):
 
 def test_bad_requests_are_named(cloud):
     with pytest.raises(NotFound):
-        cloud.signer.renew("absent")
+        cloud.signer.programs.renew("absent")
 
 
 def test_dependencies_are_signed_into_image_targets(cloud, client):
     rules = {"requires": {"gate way&=": 2, "radio": 0}, "conflicts": ["radio-3", "radio-4"]}
     details = ImageDetails(hardware_id="brake", release=1, **rules)
-    client.upload(f"/v1/programs/{PROGRAM}/images/brake-1", [b"firmware"], details)
-    client.upload(
-        f"/v1/programs/{PROGRAM}/images/plain", [b"x"], ImageDetails(hardware_id="b", release=1)
-    )
+    client.add_image(PROGRAM, "brake-1", details, [b"firmware"])
+    client.add_image(PROGRAM, "plain", ImageDetails(hardware_id="b", release=1), [b"x"])
     listed = entries(published(cloud, Targets).signed)
     assert [each.model_dump(include=set(rules)) for each in listed] == [
         rules,
@@ -140,21 +140,21 @@ def test_a_rotated_root_is_signed_by_the_old_keys_and_the_new(cloud, client, rep
     trust = Trust.first(root(1))
     for version in (2, 3):
         rotation = Rotation(roles=[f"{repository}/root"])
-        client.send("POST", f"/v1/programs/{PROGRAM}/rotation", rotation)
+        client.rotate(PROGRAM, rotation)
         earlier, trust = trust, trust.after_root(root(version))
         assert trust.has_other_keys(Role.ROOT, earlier)
         assert not trust.has_other_keys(Role.TARGETS, earlier)
     cloud.now += timedelta(days=400)
-    cloud.signer.renew(PROGRAM)
+    cloud.signer.programs.renew(PROGRAM)
     assert not trust.after_root(root(4)).has_other_keys(Role.ROOT, trust)
 
 
 def test_an_epoch_rises_on_request_and_outlives_rotation_and_renewal(cloud, client):
     for new_epoch in (True, False):
         rotation = Rotation(roles=["image/root"], reset_floors=new_epoch)
-        client.send("POST", f"/v1/programs/{PROGRAM}/rotation", rotation)
+        client.rotate(PROGRAM, rotation)
     cloud.now += timedelta(days=400)
-    cloud.signer.renew(PROGRAM)
+    cloud.signer.programs.renew(PROGRAM)
     chain = cloud.vault.load(PROGRAM).publication.roots[Repository.IMAGE]
     assert [epoch_of(Trust.first(root.encode()).root.signed) for root in chain] == [0, 1, 1, 1]
     with pytest.raises(ValueError, match="name some keys"):
@@ -162,13 +162,28 @@ def test_an_epoch_rises_on_request_and_outlives_rotation_and_renewal(cloud, clie
 
 
 def test_a_suppliers_package_is_signed_and_uploaded_but_not_listed(cloud, client):
-    path, acme = f"/v1/programs/{PROGRAM}", Supplier(cloud, "acme", 0)
+    acme = Supplier(cloud, "acme", 0)
     listed = SupplierDelegations(delegations=[delegation("brake-*", acme)])
     for _ in range(2):
-        client.send("PUT", f"{path}/delegations", listed)
+        client.delegate(PROGRAM, listed)
     details = ImageDetails(hardware_id="brake", release=1)
-    target = Target.model_validate_json(client.upload(f"{path}/packages/brake-1", [b"x"], details))
+    target = client.sign_package(PROGRAM, "brake-1", details, [b"x"])
     targets = published(cloud, Targets)
     assert (targets.version, targets.signed.targets) == (2, {})
     acme.publish(target)
     assert cloud.service.images.listed(PROGRAM).images == [target]
+
+
+def test_a_real_program_is_never_copied_deleted_timed_or_given_keys(cloud):
+    add_simulation(app := create_app(cloud.signer, TOKEN), cloud.signer)
+    rotation = SimulatedRotation(roles=["director/time"], private_keys={})
+    with serving(app) as url, closing(ServiceClient("signer", url, TOKEN)) as connected:
+        signer = SignerClient(connected)
+        for attempt in (
+            lambda: signer.copy_program(PROGRAM, "twin"),
+            lambda: signer.delete_program(PROGRAM),
+            lambda: signer.set_clock(PROGRAM, ClockOffset(seconds=1)),
+            lambda: signer.rotate_to_imported_keys(PROGRAM, rotation),
+        ):
+            with pytest.raises(Conflict, match="only a simulated program"):
+                attempt()

@@ -75,7 +75,7 @@ class Line:
 
     def seen(self, hardware="gateway"):
         """The ECU as the Director knows it."""
-        ecus = self.operator.vehicle(self.name, "car").ecus
+        ecus = self.operator.repository.vehicle_status(self.name, "car").ecus
         return next(ecu for ecu in ecus if ecu.hardware == hardware)
 
 

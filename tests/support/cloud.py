@@ -10,15 +10,16 @@ from cloud_repo.app import create_app
 from cloud_repo.service import CloudRepository
 from cloud_repo.storage.blobs import FolderStore
 from cloud_repo.storage.database import Database, database_url
-from oem_signer.api import ImageDetails, SupplierDelegation
-from oem_signer.repository import RepositoryLink
-from oem_signer.signer import Signer
-from oem_signer.vault import Vault
+from oem_signer.api import ImageDetails, SupplierDelegation, SupplierDelegations
+from oem_signer.app import Signer
+from oem_signer.records.publisher import Publisher
+from oem_signer.records.vault import Vault
 from ota_core.uptane.issuing import issue_targets
 from ota_core.uptane.messages import EcuReport, VehicleManifest
 from ota_core.uptane.tuf_keys import signers
 from ota_service.client.service import ServiceClient
 from ota_service.messages.programs import NewProgram
+from pqota.clients.repository import RepositoryClient
 from support.keys import suite_keys
 from support.serving import serving
 
@@ -35,11 +36,14 @@ class Cloud:
 
     def create(self, suite="ed25519", program=PROGRAM):
         self.service.programs.create(NewProgram(id=program, suite=suite))
-        return self.signer.create_program(NewProgram(id=program, suite=suite))
+        return self.signer.programs.create(NewProgram(id=program, suite=suite))
 
     def add_image(self, name, data=b"firmware", hardware="brake", release=1, **rules):
         details = ImageDetails(hardware_id=hardware, release=release, **rules)
-        return self.signer.add_image(PROGRAM, name, details, [data])
+        return self.signer.images.add_image(PROGRAM, name, details, [data])
+
+    def delegate(self, delegations):
+        self.signer.delegations.replace(PROGRAM, SupplierDelegations(delegations=delegations))
 
     def enrol(self, vehicle):
         ecus = []
@@ -88,9 +92,9 @@ def running_cloud(folder, url=None, blobs=None, simulation=False, vault=None):
         cloud.app = create_app(cloud.service, TOKEN, simulation=simulation)
         cloud.url = stack.enter_context(serving(cloud.app))
         cloud.client = stack.enter_context(closing(ServiceClient("repository", cloud.url, TOKEN)))
-        cloud.link = RepositoryLink(cloud.client)
+        cloud.link = RepositoryClient(cloud.client)
         cloud.vault = Vault(vault or folder / "vault")
-        cloud.signer = Signer(cloud.vault, cloud.link, lambda: cloud.now)
+        cloud.signer = Signer(Publisher(cloud.vault, cloud.link, lambda: cloud.now))
         yield cloud
 
 
@@ -109,14 +113,14 @@ class Supplier:
 
     def package(self, name, hardware="brake", data=b"firmware"):
         details = ImageDetails(hardware_id=hardware, release=1)
-        return self.cloud.signer.sign_package(PROGRAM, name, details, [data])
+        return self.cloud.signer.images.sign_package(PROGRAM, name, details, [data])
 
     def publish(self, *targets, delegations=()):
         self.version += 1
         parsed = [each.parsed() for each in delegations]
         keys = signers(self.keys)
         signed = issue_targets(self.version, self.cloud.now, targets, keys, None, parsed)
-        self.cloud.client.upload(f"/v1/programs/{PROGRAM}/roles/{self.name}", [signed])
+        self.cloud.link.publish_delegated(PROGRAM, self.name, [signed])
         return signed
 
 

@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-from cloud_repo.api import Provisions, Readmission, Registration
+from cloud_repo.api import Readmission, Registration
 from ota_core.uptane.enrolment import EnrolmentRequest, ProvisionedEcu
 from ota_core.uptane.layout import Routes
 from support.car import LEVELS, Car, Wire
@@ -16,7 +16,7 @@ from vehicle_client.uplink.requests import Server, Uplink
 class Vehicle(Car):
     def __init__(self, repository, program, name, transport):
         """`repository` is the operator's client, and `transport` the vehicle's own."""
-        self.name, self._path = name, f"/v1/programs/{program}/vehicles/{name}"
+        self.name, self._program = name, program
         given = self._registration(repository)
         factory = SimpleNamespace(
             routes=Routes(program, name), now=given.time, latest_metadata=lambda: given.metadata
@@ -29,7 +29,7 @@ class Vehicle(Car):
 
     def readmit(self, repository):
         order = Readmission(ecus=[self._id(hardware) for hardware in LEVELS])
-        self.spend(repository.ask(Provisions, "POST", f"{self._path}/readmission", order).token)
+        self.spend(repository.readmit(self._program, self.name, order).token)
 
     def spend(self, token):
         keys = {self._id(h): [key.public.to_pem() for key in self.ecu(h).identity] for h in LEVELS}
@@ -59,8 +59,7 @@ class Vehicle(Car):
 
     def _registration(self, repository):
         ecus = [ProvisionedEcu(id=self._id(h), hardware=h, primary=h == "gateway") for h in LEVELS]
-        path = f"{self._path}/registration"
-        return repository.ask(Provisions, "POST", path, Registration(ecus=ecus))
+        return repository.register(self._program, self.name, Registration(ecus=ecus))
 
     def _server(self):
         return Server(self.transport, lambda: self.seconds)

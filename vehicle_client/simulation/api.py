@@ -131,7 +131,9 @@ class TrustedState(Message):
     root_hashes: list[Sha256] = Field(default_factory=list)  # of the latest that any ECU accepted
 
 
-class Poll(Message):
+class Observation(Message):
+    """What one vehicle read in one poll, and what its ECUs then ran."""
+
     vehicle: Name
     cycle: CycleResult
     traffic: Traffic
@@ -146,5 +148,5 @@ class Poll(Message):
     verification_seconds: float = 0  # the part of that spent checking signatures and packages
 
 
-class Polls(Message):
-    polls: list[Poll]
+class Observations(Message):
+    polls: list[Observation]

@@ -13,8 +13,8 @@ from vehicle_client.simulation.api import (
     Fault,
     Identities,
     Intrusions,
+    Observations,
     PollOrder,
-    Polls,
     RunningImages,
     Tokens,
     X25519Keys,
@@ -57,11 +57,11 @@ class VehicleHost:
             }
         )
 
-    def poll(self, program: str, order: PollOrder) -> Polls:
+    def poll(self, program: str, order: PollOrder) -> Observations:
         vehicles = self._vehicles(program, order.vehicles)
         with ThreadPoolExecutor(_SIMULTANEOUS_POLLS) as workers:
             polls = workers.map(SimulatedVehicle.poll, vehicles, order.vehicles.values())
-            return Polls(polls=list(polls))
+            return Observations(polls=list(polls))
 
     def inflict(self, program: str, fault: Fault) -> RunningImages:
         """What the ECUs run afterwards: a fault may reboot one."""

@@ -28,7 +28,7 @@ from vehicle_client.simulation.api import (
     FaultKind,
     Intrusion,
     LinkQuality,
-    Poll,
+    Observation,
     RunningImage,
     TrustedState,
     VehicleOrder,
@@ -120,7 +120,7 @@ class SimulatedVehicle:
         if status != 204:
             raise Unavailable(f"HTTP status {status} for {path}")
 
-    def poll(self, link: LinkQuality) -> Poll:
+    def poll(self, link: LinkQuality) -> Observation:
         with self._awake():
             self._modem.reset(link)
             verified_before = self._verification_seconds()
@@ -136,7 +136,7 @@ class SimulatedVehicle:
                 if half := ecu.x25519_half():
                     self.x25519_keys[name].add(half)
                 ecu.take_up_new_algorithms()
-            return Poll(
+            return Observation(
                 vehicle=self.id,
                 cpu_seconds=time.thread_time() - started,
                 verification_seconds=self._verification_seconds() - verified_before,

@@ -72,8 +72,9 @@ class Scenario(Fields):
         return self.fleet[0].client if self.matrix.client else None
 
     @property
-    def edges(self) -> list[str | None]:
-        return list(dict.fromkeys(group.edge for group in self.fleet))
+    def factory_images(self) -> list[str]:
+        flashed = (ecu.runs for group in self.fleet for ecu in group.ecus if ecu.runs)
+        return list(dict.fromkeys(flashed))
 
     def link_of(self, group: Group) -> LinkModel:
         return self.links[group.link].model if group.link in self.links else LINKS[group.link]

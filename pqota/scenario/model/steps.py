@@ -33,7 +33,7 @@ from vehicle_client.simulation.api import FaultKind
 STOP = "stop"
 NONE = "none"
 _FOR_THE_PROGRAM = ("rotate", "revoke", "recover", "quantum", "stage", "steer")
-_ACTIONS = (
+ACTIONS = (
     *("release", "wait", "attack", "fault", "expect", "park", "unpark", "swap", "enrol"),
     *("campaign", "retire"),
     *_FOR_THE_PROGRAM,
@@ -163,7 +163,7 @@ class Step(Fields):
     """One action, and whom it is for."""
 
     model_config = ConfigDict(
-        json_schema_extra={"oneOf": [{"required": [action]} for action in _ACTIONS]}
+        json_schema_extra={"oneOf": [{"required": [action]} for action in ACTIONS]}
     )
 
     release: OneOrMore[Name] | None = None
@@ -224,8 +224,8 @@ class Step(Fields):
     @model_validator(mode="after")
     def _does_one_thing(self) -> Self:
         given = self.model_fields_set
-        if len(given.intersection(_ACTIONS)) != 1:
-            raise ValueError(f"a step does exactly one of: {', '.join(_ACTIONS)}")
+        if len(given.intersection(ACTIONS)) != 1:
+            raise ValueError(f"a step does exactly one of: {', '.join(ACTIONS)}")
         if "renew" in given and self.wait is None:
             raise ValueError("'renew' goes with 'wait'")
         if given.intersection(SELECTORS) and (whole := given.intersection(_FOR_THE_PROGRAM)):
@@ -233,6 +233,10 @@ class Step(Fields):
         if self.vehicles and (self.park or self.unpark or self.retire):
             raise ValueError("name the groups once, as in 'park: sedan'")
         return self
+
+    @property
+    def action(self) -> str:
+        return next(iter(self.model_fields_set.intersection(ACTIONS)))
 
     @property
     def groups(self) -> list[str] | None:

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import event
 from tuf.api.metadata import Targets
 
-from cloud_repo.api import AuditPage, Registration, Retirement
+from cloud_repo.api import Registration, Retirement
 from cloud_repo.campaigns.api import NewCampaign, Resumption, Rules
 from cloud_repo.service import CloudRepository
 from cloud_repo.storage.database import Database
@@ -307,7 +307,7 @@ def test_two_replicas_lose_no_failure_and_make_each_decision_once(cloud):
         fleet.pass_time(minutes=1)
         all_at_once(fleet.wave(2))
         all_at_once(fleet.wave(2), fell_back_from=fleet.new)  # only the sixth passes the limit
-    log = cloud.client.ask(AuditPage, "GET", f"/v1/programs/{PROGRAM}/audit").entries
+    log = cloud.link.audit_log(PROGRAM).entries
     assert [e.action for e in log if e.actor == "director"] == ["wave-started", "campaign-paused"]
     assert [e.number for e in log] == list(range(1, len(log) + 1))
     assert fleet.status() == ("paused", 2, {"updated": 6, "failed": 6})

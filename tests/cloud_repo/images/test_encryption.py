@@ -77,7 +77,7 @@ def test_an_altered_ciphertext_stops_at_the_primary(car):
 def test_it_stays_encrypted_when_signed_again_and_follows_a_new_key(cloud, car):
     car.kem, car.boards["brake"].objecting = Kem.X25519, "moving"
     car.update()
-    cloud.signer.rotate(PROGRAM, Rotation(roles=["image/package"]))
+    cloud.signer.roots.rotate(PROGRAM, Rotation(roles=["image/package"]))
     car.kem, car.boards["brake"].objecting = None, None
     assert (car.update().rejection, car.runs("brake")) == (None, SECRET)
     assert directed(car)[0].ciphertext.keys["brake"].kem is Kem.HYBRID

@@ -82,7 +82,7 @@ def test_a_refused_publication_leaves_nothing_behind(cloud):
     absent = cloud.add_image("brake-1").model_copy(update={"sha256": "0" * 64})
     cloud.now += timedelta(days=400)
     cloud.link.publish = lambda *_: None
-    cloud.signer.renew(PROGRAM)
+    cloud.signer.programs.renew(PROGRAM)
     roots = cloud.vault.load(PROGRAM).publication.roots
     assert len(roots[Repository.IMAGE]) == 2
     publication = publication_listing(cloud, [absent], 9).model_copy(update={"roots": roots})
@@ -106,7 +106,7 @@ def test_another_programs_root_is_refused(cloud):
 
 def test_an_upload_must_have_the_hash_that_names_it(cloud):
     with pytest.raises(InvalidInput, match="hash"):
-        cloud.link.upload_package(PROGRAM, "0" * 64, [b"data"])
+        cloud.link.store_package(PROGRAM, "0" * 64, [b"data"])
     assert cloud.blobs.size(f"{PROGRAM}/{'0' * 64}") is None
 
 

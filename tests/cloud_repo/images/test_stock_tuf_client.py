@@ -50,11 +50,11 @@ def test_it_follows_a_delegation_but_trusts_no_lone_member_of_a_multi_role_one(t
         cloud.now = wall_clock()
         root = cloud.create().roots[Repository.IMAGE][0]
         acme, auditor = Supplier(cloud, "acme", 0), Supplier(cloud, "auditor", 1)
-        cloud.signer.delegate(PROGRAM, [delegation("brake-*", acme)])
+        cloud.delegate([delegation("brake-*", acme)])
         acme.publish(target := acme.package("brake-1"))
         done = stock_client(tmp_path / "single", cloud, root)
         assert done.returncode == 0, done.stderr
         assert (tmp_path / "single" / "downloaded").stat().st_size == target.length
 
-        cloud.signer.delegate(PROGRAM, [delegation("brake-*", acme, auditor)])
+        cloud.delegate([delegation("brake-*", acme, auditor)])
         assert stock_client(tmp_path / "multi", cloud, root).stderr == "not listed\n"

@@ -20,7 +20,7 @@ def suppliers(cloud):
 
 
 def delegate(cloud, *delegations):
-    cloud.signer.delegate(PROGRAM, delegations)
+    cloud.delegate(delegations)
 
 
 def latest(cloud, kind):
@@ -179,7 +179,7 @@ def test_delegations_keep_their_order_through_releases_and_renewal(cloud, suppli
     delegate(cloud, delegation("b*", bolt), delegation("a*", acme, terminating=True))
     cloud.add_image("own-1")
     cloud.now += timedelta(days=100)
-    cloud.signer.renew(PROGRAM)
+    cloud.signer.programs.renew(PROGRAM)
     targets = latest(cloud, Targets)
     roles = [(role.name, role.terminating) for role in targets.signed.delegations.roles.values()]
     assert (targets.version, roles) == (4, [("bolt", False), ("acme", True)])

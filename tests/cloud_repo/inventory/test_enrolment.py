@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import select
 
-from cloud_repo.api import Provisions, Registration
+from cloud_repo.api import Registration
 from cloud_repo.storage.tables import EcuKeysRow, EcuRow, VehicleRow
 from oem_signer.api import Rotation
 from ota_core.uptane.enrolment import ProvisionedEcu
@@ -24,8 +24,7 @@ def register(cloud, vehicle="car", hardware=("gateway", "brake")):
         ProvisionedEcu(id=f"{vehicle}/{each}", hardware=each, primary=each == "gateway")
         for each in hardware
     ]
-    path = f"/v1/programs/{PROGRAM}/vehicles/{vehicle}/registration"
-    return cloud.client.ask(Provisions, "POST", path, Registration(ecus=ecus))
+    return cloud.link.register(PROGRAM, vehicle, Registration(ecus=ecus))
 
 
 def identities(vehicle="car", first=0):
@@ -45,7 +44,7 @@ def activate(cloud, token, public_keys, vehicle="car"):
 def test_provisions_hold_current_metadata_of_both_repositories(cloud):
     cloud.add_image("brake-1")
     cloud.assign("brake-1")
-    cloud.signer.rotate(PROGRAM, Rotation(roles=["director/root"]))
+    cloud.signer.roots.rotate(PROGRAM, Rotation(roles=["director/root"]))
     cloud.now += timedelta(days=40)
     provisions = register(cloud)
     for repository, vehicle, root in ((Repository.IMAGE, None, 1), (Repository.DIRECTOR, "car", 2)):

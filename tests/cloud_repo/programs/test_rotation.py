@@ -28,7 +28,7 @@ CLASSICAL = [algorithm_named("ed25519")]
 
 
 def rotate(cloud, roles=KeyRole, **options):
-    return cloud.signer.rotate(PROGRAM, Rotation(roles=list(roles), **options))
+    return cloud.signer.roots.rotate(PROGRAM, Rotation(roles=list(roles), **options))
 
 
 def successions(car):
@@ -179,8 +179,6 @@ def test_a_real_program_is_never_copied_deleted_or_lax(cloud):
         lambda: laboratory.copy(PROGRAM, "twin"),
         lambda: laboratory.delete(PROGRAM),
         lambda: laboratory.be_lax(PROGRAM, VehicleIds(vehicles=[])),
-        lambda: cloud.signer.copy_program(PROGRAM, "twin"),
-        lambda: cloud.signer.delete_program(PROGRAM),
     ):
         with pytest.raises(Conflict, match="only a simulated program"):
             attempt()

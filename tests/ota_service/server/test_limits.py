@@ -16,7 +16,7 @@ from ota_service.messages.limits import (
     JsonGauge,
 )
 from ota_service.proxy.relay import Reply, add_relay_route
-from ota_service.server.app import body_chunks, new_app
+from ota_service.server.app import new_app
 from support.serving import http, serving
 
 JSON = {"Authorization": "Bearer t", "Content-Type": "application/json"}
@@ -32,8 +32,8 @@ def url():
     def take_list(items: Annotated[list, Body()]) -> None: ...
 
     @app.post("/upload", max_body_size=1000)
-    def upload(request: Request) -> int:
-        return sum(map(len, body_chunks(request)))
+    async def upload(request: Request) -> int:
+        return len(await request.body())
 
     with serving(app) as url:
         yield url

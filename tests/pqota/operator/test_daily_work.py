@@ -19,7 +19,7 @@ from support.serving import serving
 def cloud(tmp_path, monkeypatch):
     with (
         running_cloud(tmp_path) as running,
-        serving(create_app(running.signer, TOKEN, simulation=False)) as signer,
+        serving(create_app(running.signer, TOKEN)) as signer,
     ):
         running.now = wall_clock()
         running.create()

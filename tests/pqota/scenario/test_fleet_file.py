@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ota_core import InvalidInput
-from pqota.runner.fleet import lay_out_fleet
+from pqota.fleet.vehicles import lay_out_fleet
 from pqota.scenario.loading import load
 from pqota.scenario.spreadsheet.fleet_file import read_fleet
 from support.encodings import TEXT_ENCODINGS

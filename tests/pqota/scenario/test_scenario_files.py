@@ -3,7 +3,7 @@ import os
 import pytest
 
 from ota_core import InvalidInput
-from pqota.runner.images import Firmware
+from pqota.fleet.firmware import Firmware
 from pqota.scenario.loading import load
 from support.encodings import TEXT_ENCODINGS
 

@@ -92,4 +92,4 @@ def test_token_goes_to_no_other_server(pqota_up, authority, line, blank, tmp_pat
         blank.configure(server={"url": interceptor.url})
         said = blank.call("provision", line.enrol("gateway"), status=3).stderr
     assert f"has a certificate that is not trusted ({fault}" in said
-    assert not line.operator.vehicle(line.name, "car").activated
+    assert not line.operator.repository.vehicle_status(line.name, "car").activated

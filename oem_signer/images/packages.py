@@ -1,28 +1,28 @@
 """Signing images into packages, and handing those to the repository."""
 
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 from oem_signer.api import ImageDetails
-from oem_signer.repository import RepositoryLink
+from oem_signer.records.publisher import Publisher
+from oem_signer.records.vault import ProgramRecord
 from ota_core.crypto.algorithms import Suite
 from ota_core.errors import concerning
 from ota_core.io.files import write_chunks
 from ota_core.io.streams import file_chunks
-from ota_core.keys.pairs import PrivateKey
 from ota_core.package.layout import digest_mode_for, read_unverified
 from ota_core.package.signing import write_package
+from ota_core.uptane.layout import KeyRole
 from ota_core.uptane.targets import Target, checked_against
+from ota_service.messages.programs import load_keys
 
 
 class Packager:
-    def __init__(
-        self, repository: RepositoryLink, program: str, keys: Sequence[PrivateKey]
-    ) -> None:
-        self._repository = repository
-        self._program = program
-        self._keys = keys
+    def __init__(self, publisher: Publisher, record: ProgramRecord) -> None:
+        self._repository = publisher.repository
+        self._program = record.id
+        self._keys = load_keys(record.private_keys)[KeyRole.IMAGE_PACKAGE]
 
     def sign(self, name: str, details: ImageDetails, image: Iterable[bytes]) -> Target:
         """Return the entry that would list the package."""
@@ -32,14 +32,14 @@ class Packager:
             write_chunks(image_path, image)
             write_package(image_path, package_path, self._keys, **header)
             target = Target.of_package(name, file_chunks(package_path))
-            self._repository.upload_package(self._program, target.sha256, file_chunks(package_path))
+            self._repository.store_package(self._program, target.sha256, file_chunks(package_path))
         rules = {"requires": details.requires, "conflicts": sorted(set(details.conflicts))}
         return target.model_copy(update=rules | {"is_encrypted": details.encrypted})
 
     def sign_again(self, target: Target, earlier: Suite) -> Target:
         """The repository supplies the image, and the signer's own entry vouches for it."""
         with tempfile.TemporaryDirectory() as folder, concerning(f"package {target.image.name}"):
-            package = self._repository.download_package(self._program, target.sha256)
+            package = self._repository.stored_package(self._program, target.sha256)
             with (path := Path(folder, "image")).open("wb") as image:
                 listed = checked_against(package, target.length, target.hashes)
                 header = read_unverified(listed, image.write)[0].header

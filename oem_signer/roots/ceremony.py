@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from oem_signer.holders import Endorsement, Proposal
-from oem_signer.vault import ProgramRecord
+from oem_signer.records.vault import ProgramRecord
 from ota_core.crypto.algorithms import ALGORITHMS
 from ota_core.errors import Rejected, concerning
 from ota_core.uptane.envelope import Envelope

@@ -1,4 +1,4 @@
-"""A client for each service of a stack."""
+"""A connection to each service of a stack."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from tuf.api.metadata import Targets
 
-from oem_signer.vault import ProgramRecord
+from oem_signer.records.vault import ProgramRecord
 from ota_core.keys.pairs import PrivateKey, PublicKey
 from ota_core.uptane.issuing import issue_root, issue_targets
 from ota_core.uptane.layout import KeyRole, Repository, Role

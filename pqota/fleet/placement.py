@@ -6,10 +6,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import cycle
 from typing import TypeVar
 
-from ota_service.client.service import ServiceClient
-from pqota.runner.fleet import Vehicle
-from pqota.scenario.model.fleet import Group
-from pqota.stack.regions import Host, Region
+from attacker.routes import AttackerApi
+from pqota.fleet.vehicles import Vehicle
+from pqota.stack.regions import Region
+from vehicle_client.simulation.routes import VehicleHostApi
 
 _Answer = TypeVar("_Answer")
 _BATCH = 50
@@ -18,25 +18,23 @@ _BATCH = 50
 class Placement:
     def __init__(self, regions: Mapping[str | None, Region], fleet: Iterable[Vehicle]) -> None:
         self.regions = regions
-        self.attackers = [region.attacker for region in regions.values()]
-        self.hosts = [host for region in regions.values() for host in region.hosts]
+        self.attackers = {name: AttackerApi(region.attacker) for name, region in regions.items()}
+        hosts = {name: list(map(VehicleHostApi, region.hosts)) for name, region in regions.items()}
+        self.hosts = [host for own in hosts.values() for host in own]
         # Dealt in turn, so that any group, and any run of neighbours, keeps every host busy.
-        turns = {name: cycle(region.hosts) for name, region in regions.items()}
+        turns = {name: cycle(own) for name, own in hosts.items()}
         self._homes = {vehicle.id: next(turns[vehicle.group.edge]) for vehicle in fleet}
 
-    def attacker_of(self, group: Group) -> ServiceClient:
-        return self.regions[group.edge].attacker
-
-    def host_of(self, vehicle: Vehicle) -> Host:
+    def host_of(self, vehicle: Vehicle) -> VehicleHostApi:
         return self._homes[vehicle.id]
 
     def ask_hosts(
         self,
         vehicles: Sequence[Vehicle],
-        ask: Callable[[Host, Sequence[Vehicle]], _Answer],
+        ask: Callable[[VehicleHostApi, Sequence[Vehicle]], _Answer],
     ) -> Iterator[tuple[Sequence[Vehicle], _Answer]]:
         """Yield each batch with its answer. Hosts work side by side, and go on meanwhile."""
-        queues: defaultdict[Host, list[Vehicle]] = defaultdict(list)
+        queues: defaultdict[VehicleHostApi, list[Vehicle]] = defaultdict(list)
         for vehicle in vehicles:
             queues[self.host_of(vehicle)].append(vehicle)
         threads = {host: ThreadPoolExecutor(1) for host in queues}

@@ -1,5 +1,6 @@
 """What the runner knows of each vehicle."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ota_core.errors import RejectionCode
@@ -9,7 +10,7 @@ from pqota.scenario.ecu_ids import ecu_ids
 from pqota.scenario.model.fleet import EcuSpec, Group
 from pqota.scenario.model.links import LinkModel
 from pqota.scenario.model.schema import Scenario
-from vehicle_client.simulation.api import Poll, RunningImage
+from vehicle_client.simulation.api import Observation, RunningImage
 
 
 @dataclass
@@ -37,7 +38,7 @@ class Vehicle:
     def begin_wait(self) -> None:
         self.recent_rejections, self.recent_bytes_down, self.recent_fallbacks = [], 0, set()
 
-    def record(self, poll: Poll) -> None:
+    def record(self, poll: Observation) -> None:
         self.running = poll.running
         self.ran_at_first = self.ran_at_first or poll.running
         self.polls += 1
@@ -85,3 +86,11 @@ def lay_out_fleet(scenario: Scenario) -> dict[str, Vehicle]:
 def _ecus_by_id(vehicle: str, group: Group) -> dict[str, EcuSpec]:
     ids = ecu_ids(vehicle, [ecu.hardware for ecu in group.ecus])
     return dict(zip(ids, group.ecus, strict=True))
+
+
+def ids(vehicles: Iterable[Vehicle]) -> list[str]:
+    return [vehicle.id for vehicle in vehicles]
+
+
+def groups(vehicles: Iterable[Vehicle]) -> list[str]:
+    return list(dict.fromkeys(vehicle.group.name for vehicle in vehicles))

@@ -7,7 +7,7 @@ from typing import Any
 from tuf.api.metadata import Root, Targets
 
 from oem_signer.api import SupplierDelegation
-from oem_signer.vault import ProgramRecord
+from oem_signer.records.vault import ProgramRecord
 from ota_core.crypto.algorithms import ALGORITHMS
 from ota_core.errors import concerning
 from ota_core.uptane.identity import IdentityPolicy

@@ -1,0 +1,1 @@
+"""Packages, Image Targets, and its delegations."""

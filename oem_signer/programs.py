@@ -1,0 +1,83 @@
+"""A program's life apart from its keys and images: its start, renewal and recovery."""
+
+from tuf.api.metadata import Root
+
+from oem_signer.api import (
+    Relisting,
+    SurvivingMetadata,
+)
+from oem_signer.records.drafting import add_root, current_targets, list_targets, listed_targets
+from oem_signer.records.publisher import Publisher
+from oem_signer.records.recovery import caught_up, holders_of_lost_roots
+from oem_signer.records.vault import ProgramRecord
+from ota_core.uptane.issuing import is_due
+from ota_core.uptane.layout import OFFLINE_ROLES, Repository, Role
+from ota_core.uptane.metadata import parse
+from ota_service.messages.errors import Conflict
+from ota_service.messages.programs import (
+    NewProgram,
+    Publication,
+    private_pems,
+)
+
+
+class ProgramSigning:
+    def __init__(self, publisher: Publisher) -> None:
+        self._publisher = publisher
+
+    def create(self, program: NewProgram) -> Publication:
+        """Sign both first Roots and an empty Image Targets, for a program the repository has."""
+        online = self._publisher.repository.online_keys(program.id)
+        if online.suite != program.suite:
+            raise Conflict(f"the repository holds {online.suite} keys for {program.id!r}")
+        record = ProgramRecord(
+            id=program.id,
+            simulated=program.is_simulated,
+            private_keys=private_pems(program.first_keys(OFFLINE_ROLES)),
+            online_public_keys=online.public_keys,
+            publication=Publication(roots={}, image_targets=""),
+        )
+        for repository in Repository:
+            add_root(record, repository, self._publisher.now(record))
+        list_targets(record, self._publisher.now(record), [])
+        self._publisher.add(record)
+        self._publisher.repository.publish(record.id, record.publication)
+        return record.publication
+
+    def renew(self, program: str) -> None:
+        """Sign again each Root and Image Targets that is past half its life.
+
+        Roots that holders sign are left to them. None is signed whose version a restore has lost.
+        """
+        with self._publisher.editing(program) as record:
+            now, targets = self._publisher.now(record), current_targets(record)
+            for repository, chain in record.publication.roots.items():
+                expires = parse(Root, chain[-1].encode()).signed.expires
+                if record.custody or not is_due(Role.ROOT, expires, now):
+                    continue
+                kinds = (
+                    self._publisher.repository.ecu_kinds(program).kinds
+                    if record.version_floor
+                    else []
+                )
+                if not any(holders_of_lost_roots(record, repository, kinds)):
+                    add_root(record, repository, now)
+                    record.proposed = None  # its version is taken
+            if targets is None or is_due(Role.TARGETS, targets.expires, now):
+                list_targets(record, now, listed_targets(record))
+            self._publisher.save_and_push(record)
+
+    def catch_up(self, program: str, survivors: SurvivingMetadata) -> Publication:
+        """The first step after a restore. It signs nothing, and pushes nothing."""
+        with self._publisher.editing(program) as restored:
+            record = caught_up(restored, survivors.published, survivors.roots)
+            self._publisher.vault.save(record)
+            return record.publication
+
+    def list_again(self, program: str, relisting: Relisting) -> None:
+        """The last step: Image Targets at a version that cannot have been used."""
+        with self._publisher.editing(program) as record:
+            record.version_floor = max(record.version_floor, relisting.version_floor)
+            kept = [t for t in listed_targets(record) if t.image.name not in relisting.without]
+            list_targets(record, self._publisher.now(record), kept)
+            self._publisher.save_and_push(record)

@@ -1,0 +1,1 @@
+"""Each program's record: its keys, and all that they have signed."""

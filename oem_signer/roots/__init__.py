@@ -1,0 +1,1 @@
+"""New Roots: rotations, their holders, and whom they would strand."""

@@ -1,0 +1,1 @@
+"""The vehicles of a run: what is known of each, and how they are driven."""

@@ -1,0 +1,166 @@
+"""The real agent and its controls on simulated hardware, hosted here or on a Ray cluster."""
+
+import copy
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Self
+
+from cloud_repo.api import Enrolment, NewEcu, NewVehicle, Provisions, Readmission, VehicleIds
+from ota_core.errors import Unavailable
+from pqota.fleet.firmware import Firmware
+from pqota.fleet.interface import Fleet, Progress
+from pqota.fleet.placement import Placement
+from pqota.fleet.vehicles import Vehicle, ids
+from pqota.scenario.model.fleet import DirectorKind, EcuSpec
+from pqota.scenario.model.schema import Scenario
+from pqota.scenario.model.steps import FaultSpec
+from pqota.stack.program import SimulatedProgram
+from vehicle_client.simulation import api as host
+from vehicle_client.simulation.routes import VehicleHostApi
+
+
+class SimulatedFleet(Fleet):
+    """Beyond any fleet, its vehicles can be copied, repaired, broken and broken into."""
+
+    def __init__(
+        self,
+        vehicles: dict[str, Vehicle],
+        placement: Placement,
+        program: SimulatedProgram,
+        scenario: Scenario,
+        firmware: Firmware,
+    ) -> None:
+        super().__init__(vehicles)
+        self.placement = placement
+        self._program = program
+        self._scenario = scenario
+        self._firmware = firmware
+
+    def provision(self, progress: Progress) -> None:
+        for image in self._scenario.factory_images:
+            self._stock(image)
+        done, vehicles = 0, list(self.vehicles.values())
+        for batch, _ in self.placement.ask_hosts(vehicles, self._build_and_enrol):
+            progress(f"{(done := done + len(batch)):,} of {len(vehicles):,} vehicles are enrolled")
+
+    def poll(self, links: Mapping[str, host.LinkQuality]) -> Iterator[host.Observation]:
+        def ask(home: VehicleHostApi, batch: Sequence[Vehicle]) -> host.Observations:
+            order = host.PollOrder(vehicles={each.id: links[each.id] for each in batch})
+            return home.poll(self._program.id, order)
+
+        for _, answer in self.placement.ask_hosts([self.vehicles[name] for name in links], ask):
+            yield from answer.polls
+
+    def swap(self, spec: EcuSpec, vehicles: Sequence[Vehicle]) -> None:
+        """Fit a new part, which has the same place and id, today's Roots and new keys."""
+        if spec.runs:
+            self._stock(spec.runs)
+        for vehicle in (each for each in vehicles if each.group.has(spec.hardware)):
+            fitted = {
+                name: spec.model_copy(update={"primary": vehicle.ecus[name].primary})
+                for name in vehicle.running_on(spec.hardware)
+            }
+            vehicle.ecus |= fitted
+            provisions = self._readmit(vehicle, fitted)
+            roots = {name: files["root.json"] for name, files in provisions.metadata.items()}
+            order = self._order([(vehicle, fitted)]).model_copy(update={"roots": roots})
+            vehicle.running = self.placement.host_of(vehicle).swap(self._program.id, order).ecus
+            self._enrol(vehicle, provisions)
+
+    def enrol_again(self, vehicle: Vehicle) -> None:
+        self._enrol(vehicle, self._readmit(vehicle, vehicle.ecus))
+
+    def inflict(self, fault: FaultSpec, vehicles: Sequence[Vehicle]) -> None:
+        def ask(home: VehicleHostApi, batch: Sequence[Vehicle]) -> host.RunningImages:
+            order = host.Fault(
+                kind=fault.kind,
+                vehicles=ids(batch),
+                hardware=fault.hardware,
+                write=fault.write,
+                percent=fault.at,
+            )
+            return home.inflict(self._program.id, order)
+
+        for batch, running in self.placement.ask_hosts(vehicles, ask):
+            for vehicle in batch:
+                vehicle.running = {name: running.ecus[name] for name in vehicle.ecus}
+
+    def intrude(self, intrusions: Mapping[str, host.Intrusion]) -> None:
+        def ask(home: VehicleHostApi, batch: Sequence[Vehicle]) -> None:
+            order = host.Intrusions(vehicles={each.id: intrusions[each.id] for each in batch})
+            home.intrude(self._program.id, order)
+
+        list(self.placement.ask_hosts([self.vehicles[name] for name in intrusions], ask))
+
+    def x25519_keys(self) -> dict[str, list[str]]:
+        found = (home.break_x25519(self._program.id).ecus for home in self.placement.hosts)
+        return {ecu: keys for ecus in found for ecu, keys in ecus.items()}
+
+    def copied_to(self, twin: SimulatedProgram) -> Self:
+        for home in self.placement.hosts:
+            home.copy_program(self._program.id, twin.id)
+        vehicles = copy.deepcopy(self.vehicles)
+        return type(self)(vehicles, self.placement, twin, self._scenario, self._firmware)
+
+    def scrap(self) -> None:
+        for home in self.placement.hosts:
+            with suppress(Unavailable):
+                home.delete_program(self._program.id)
+
+    def _stock(self, image: str) -> None:
+        for home in self.placement.hosts:
+            home.stock_image(self._program.id, self._firmware.chunks(image))
+
+    def _build_and_enrol(self, home: VehicleHostApi, vehicles: Sequence[Vehicle]) -> None:
+        program, repository = self._program.id, self._program.repository
+        keys = home.build(program, self._order((each, each.ecus) for each in vehicles)).public_keys
+        entries = [_inventory_entry(vehicle, keys) for vehicle in vehicles]
+        repository.enrol(program, Enrolment(vehicles=entries))
+        if lax := [each for each in vehicles if each.group.director is DirectorKind.LAX]:
+            repository.be_lax(program, VehicleIds(vehicles=ids(lax)))
+
+    def _readmit(self, vehicle: Vehicle, ecus: Iterable[str]) -> Provisions:
+        order = Readmission(ecus=list(ecus))
+        return self._program.repository.readmit(self._program.id, vehicle.id, order)
+
+    def _enrol(self, vehicle: Vehicle, provisions: Provisions) -> None:
+        tokens = host.Tokens(vehicles={vehicle.id: provisions.token})
+        self.placement.host_of(vehicle).enrol(self._program.id, tokens)
+
+    def _order(self, wanted: Iterable[tuple[Vehicle, Mapping[str, EcuSpec]]]) -> host.FactoryOrder:
+        specs = {self._firmware.images[name].sha256: s for name, s in self._scenario.images.items()}
+        return host.FactoryOrder(
+            suite=str(self._program.keys.suite()),
+            roots=self._program.first_roots,
+            time=self._program.repository.time(self._program.id),
+            vehicles=[
+                host.VehicleOrder(
+                    id=vehicle.id,
+                    client=vehicle.group.client,
+                    ecus=[self._part(name, ecu) for name, ecu in ecus.items()],
+                )
+                for vehicle, ecus in wanted
+            ],
+            unhealthy_images=[sha256 for sha256, spec in specs.items() if not spec.healthy],
+            algorithms_by_image={
+                sha256: spec.adds_algorithms
+                for sha256, spec in specs.items()
+                if spec.adds_algorithms
+            },
+        )
+
+    def _part(self, name: str, ecu: EcuSpec) -> host.EcuOrder:
+        flashed = self._firmware.images[ecu.runs] if ecu.runs else None
+        return host.EcuOrder(id=name, flashed=flashed, **ecu.model_dump(exclude={"runs"}))
+
+
+def _inventory_entry(vehicle: Vehicle, keys: dict[str, list[str]]) -> NewVehicle:
+    ecus = [
+        NewEcu(
+            id=name,
+            public_keys=keys[name],
+            **ecu.model_dump(include={"hardware", "primary", "runs"}),
+        )
+        for name, ecu in vehicle.ecus.items()
+    ]
+    return NewVehicle(id=vehicle.id, ecus=ecus)

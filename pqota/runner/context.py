@@ -1,0 +1,98 @@
+"""What the steps of one run share."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from oem_signer.api import ImageDetails
+from ota_core.errors import InvalidInput
+from ota_core.uptane.layout import KeyRole
+from ota_service.messages.errors import Conflict
+from pqota.fleet.firmware import Firmware
+from pqota.fleet.interface import Progress
+from pqota.fleet.vehicles import Vehicle
+from pqota.results.models import ExpectationResult
+from pqota.runner.campaigns import CampaignWatch
+from pqota.runner.record import Record
+from pqota.runner.simulation import Simulation
+from pqota.scenario.loading import LoadedScenario
+from pqota.scenario.model.units import describe_duration
+from vehicle_client.simulation.api import FaultKind
+
+
+class Run:
+    """One cell of a scenario's matrix, in a program of its own."""
+
+    def __init__(
+        self, loaded: LoadedScenario, firmware: Firmware, simulation: Simulation, progress: Progress
+    ) -> None:
+        self.source, self.scenario = loaded.source, loaded.scenario
+        self.firmware = firmware
+        self.simulation = simulation
+        self.program, self.fleet = simulation.program, simulation.fleet
+        self.progress = progress
+        self.record = Record()
+        self.log = self.record.log
+        self.campaigns = CampaignWatch(self.program, self.record)
+        self.index = 0  # of the step that is being taken
+        self.unstruck: dict[tuple[str, FaultKind], int] = {}  # each with its step's line
+        self.compromised: set[KeyRole] = set()  # since the last recovery
+        self.quantum_has_arrived = False
+
+    @property
+    def line(self) -> int:
+        return self.source.line(["steps", self.index])
+
+    @property
+    def signing(self) -> str:
+        return str(self.program.keys.suite())
+
+    def publish(self, name: str) -> None:
+        if name in self.record.published:
+            return
+        self.progress(f"signing {name}")
+        spec = self.scenario.images[name]
+        details = ImageDetails(
+            hardware_id=spec.hardware,
+            release=spec.release,
+            label=spec.label,
+            digest=self.scenario.digest,
+            encrypted=spec.encrypted,
+        )
+        image = self.firmware.chunks(name)
+        target = self.program.signer.add_image(self.program.id, name, details, image)
+        if target.image != self.firmware.images[name]:
+            raise InvalidInput(f"the file of {name!r} changed during the run")
+        self.record.published[name] = target
+        self.log("publish", image=name, package_sha256=target.sha256, bytes=target.length)
+
+    def note_release(self, names: Sequence[str], vehicles: Sequence[Vehicle]) -> None:
+        images = {self.scenario.images[name].hardware: self.firmware.images[name] for name in names}
+        for vehicle in vehicles:
+            if any(map(vehicle.group.has, images)):
+                vehicle.latest_release = images
+
+    def poll(self, vehicles: Sequence[Vehicle]) -> None:
+        seconds = self.record.seconds
+        when = f"after {describe_duration(seconds)}" if seconds else "first check-in"
+        # The first check-in is at the factory, on a sound link.
+        seed = f"{self.scenario.seed} {seconds}" if seconds else None
+        for poll in self.simulation.poll(vehicles, when, seed):
+            for kind in poll.faults_struck:
+                self.unstruck.pop((poll.vehicle, kind))
+            self.record.log_poll(poll, self.signing)
+
+    @contextmanager
+    def unless_refused(self, text: str) -> Iterator[None]:
+        """A service's refusal fails the step, and the run goes on."""
+        try:
+            yield
+        except Conflict as refusal:
+            self.fail(text, [str(refusal)])
+
+    def fail(self, text: str, failures: list[str], line: int | None = None) -> None:
+        """`text` says what should have held, at this step unless another's line is given."""
+        self.record.expectations.append(
+            ExpectationResult(
+                line=line or self.line, text=text, vehicles=len(failures), failures=failures
+            )
+        )

@@ -1,0 +1,143 @@
+"""A program, its vehicles, and the attacker between them."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from typing import Self
+
+from attacker.api import AttackOrder, AttackStatus, StopOrder
+from ota_core.errors import Unavailable
+from ota_core.io.streams import sha256_of
+from ota_core.uptane.messages import Rejection
+from ota_service.messages.errors import Conflict
+from pqota.fleet.interface import Progress
+from pqota.fleet.simulated import SimulatedFleet
+from pqota.fleet.vehicles import Vehicle, ids
+from pqota.judge.attacks import Attempt
+from pqota.stack.program import SimulatedProgram
+from vehicle_client.simulation.api import Intrusion, LinkQuality, Observation
+
+_VICTIMS_AT_ONCE = 200
+
+
+class Simulation:
+    def __init__(
+        self, program: SimulatedProgram, fleet: SimulatedFleet, progress: Progress
+    ) -> None:
+        self.program = program
+        self.fleet = fleet
+        self.attackers = fleet.placement.attackers  # by edge
+        self.attempts: list[Attempt] = []
+        self.latest_attempt: dict[str, Attempt] = {}  # by vehicle
+        self._standing_rejections: dict[str, Rejection | None] = {}
+        self._progress = progress
+
+    def poll(
+        self, vehicles: Sequence[Vehicle], when: str, seed: str | None = None
+    ) -> list[Observation]:
+        """In the order of `vehicles`. `seed` decides where links drop; without it, none does."""
+        seen: dict[str, Observation] = {}
+        self._progress(f"{when}: polling")
+        for observation in self.fleet.poll({each.id: self._link(each, seed) for each in vehicles}):
+            self._take_in(observation)
+            seen[observation.vehicle] = observation
+            self._progress(f"{when}: {len(seen):,} of {len(vehicles):,} vehicles have polled")
+        return [seen[vehicle.id] for vehicle in vehicles]
+
+    def consult_director(self) -> None:
+        for attempt in self.latest_attempt.values():
+            if attempt.awaits_director:
+                attempt.consult(self.program.reported(attempt.vehicle.id))
+
+    def mount(self, new_attempt: Callable[[Vehicle], Attempt], order: AttackOrder) -> None:
+        """The order's vehicles are all of one group."""
+        for start in range(0, len(order.vehicles), _VICTIMS_AT_ONCE):
+            self._progress(f"mounting {order.kind}: {start:,} of {len(order.vehicles):,} vehicles")
+            victims = order.vehicles[start : start + _VICTIMS_AT_ONCE]
+            attempts = [new_attempt(self.fleet.vehicles[name]) for name in victims]
+            self._mount(attempts, order.model_copy(update={"vehicles": victims}))
+
+    def stop_attacks(self, vehicles: Sequence[Vehicle]) -> None:
+        for edge, attacker in self.attackers.items():
+            if own := ids(each for each in vehicles if each.group.edge == edge):
+                attacker.stop(self.program.id, StopOrder(vehicles=own))
+        attacked = [name for name in ids(vehicles) if name in self.latest_attempt]
+        for name in attacked:
+            self.latest_attempt[name].is_over = True
+        self.fleet.intrude(dict.fromkeys(attacked, Intrusion()))
+
+    def debrief(self) -> None:
+        """Learn from the attacker what it sent, and whether it crashed."""
+
+        @functools.cache
+        def status_of(edge: str | None, attack_id: str) -> AttackStatus:
+            return self.attackers[edge].status(self.program.id, attack_id)
+
+        for attempt in self.attempts:
+            if attempt.error is None:
+                status = status_of(attempt.vehicle.group.edge, attempt.id)
+                attempt.account = status.engagements.get(attempt.vehicle.id)
+                if status.crash:
+                    attempt.error = f"the attack crashed: {status.crash}"
+
+    @contextmanager
+    def twin(self) -> Iterator[Self]:
+        """A throwaway copy in every service. Nothing that is done to it reaches the original."""
+        with (
+            self.program.twin() as program,
+            closing(type(self)(program, self.fleet.copied_to(program), self._progress)) as twin,
+        ):
+            for attacker in self.attackers.values():
+                attacker.copy_program(self.program.id, program.id)
+            yield twin
+
+    def close(self) -> None:
+        """Free what vehicle hosts and attackers hold. The repository keeps its records."""
+        self.fleet.scrap()
+        for attacker in self.attackers.values():
+            with suppress(Unavailable):
+                attacker.delete_program(self.program.id)
+
+    def _link(self, vehicle: Vehicle, seed: str | None) -> LinkQuality:
+        # Under attack, a drop would pass for the attacker's doing.
+        attempt, link = self.latest_attempt.get(vehicle.id), vehicle.link
+        is_spared = seed is None or (attempt is not None and not attempt.is_over)
+        return LinkQuality(
+            bytes_per_second=link.goodput(link.down_bits_per_second) / 8,
+            drops=0 if is_spared else link.drops,
+            seed=f"{seed} {vehicle.id}",
+        )
+
+    def _take_in(self, poll: Observation) -> None:
+        # Anything else is the stack's own failure, and no finding about the vehicle.
+        explained = poll.faults_struck or poll.drops or poll.attacks_read or poll.was_refused
+        if poll.cycle.failure and not explained:
+            raise Unavailable(f"{poll.vehicle} could not update: {poll.cycle.failure}")
+        self.fleet.vehicles[poll.vehicle].record(poll)
+        # A poll that was cut short does not show that an old rejection is gone.
+        is_conclusive = poll.cycle.rejection or not (poll.cycle.failure or poll.drops)
+        if is_conclusive and not poll.attacks_read:
+            self._standing_rejections[poll.vehicle] = poll.cycle.rejection
+        if attempt := self.latest_attempt.get(poll.vehicle):
+            attempt.observe(poll)
+
+    def _mount(self, attempts: Sequence[Attempt], order: AttackOrder) -> None:
+        self.attempts += attempts
+        self.latest_attempt |= {attempt.vehicle.id: attempt for attempt in attempts}
+        attacker = self.attackers[attempts[0].vehicle.group.edge]
+        try:
+            status = attacker.start(self.program.id, attempts[0].id, order)
+        except Conflict as refusal:
+            for attempt in attempts:
+                attempt.error = f"it could not be mounted: {refusal}"
+            return
+        footholds = {}
+        for attempt in attempts:
+            if account := status.engagements.get(name := attempt.vehicle.id):
+                attempt.standing_rejection = self._standing_rejections.get(name)
+                attempt.begin(account, self.program.reported(name))
+                loot = attacker.loot(self.program.id, name) if account.has_loot else None
+                attempt.inspect_loot(None if loot is None else sha256_of(loot))
+                if account.foothold:
+                    footholds[name] = Intrusion(**dict(account.foothold))
+        self.fleet.intrude(footholds)

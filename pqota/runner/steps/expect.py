@@ -1,0 +1,43 @@
+"""Hold the vehicles, or the latest campaign, to what the scenario expects."""
+
+from collections.abc import Sequence
+
+from pqota.fleet.vehicles import Vehicle, groups
+from pqota.judge.expectations import ExpectationCheck, describe
+from pqota.results.models import ExpectationResult
+from pqota.runner.context import Run
+from pqota.scenario.model.steps import (
+    Expectation,
+)
+
+
+def take(run: Run, expect: Expectation, vehicles: Sequence[Vehicle]) -> None:
+    if expect.campaign:
+        _conclude(run, run.campaigns.check(expect.campaign, run.line))
+        if expect.model_fields_set == {"campaign"}:
+            return
+    stages, rotations = run.record.stages, run.record.rotations
+    check = ExpectationCheck(
+        expect,
+        run.scenario,
+        run.firmware,
+        run.program.reported,
+        stages[-1] if stages else None,
+        rotations[-1] if rotations else None,
+    )
+    concerned = list(filter(check.concerns, vehicles))
+    failures: list[str] = []
+    for vehicle in concerned:
+        attempt = run.simulation.latest_attempt.get(vehicle.id)
+        failures += check.failures(vehicle, attempt)
+        if attempt and expect.outcome:
+            attempt.expected = expect.outcome
+    text = f"{', '.join(groups(concerned))}: {describe(expect)}"
+    _conclude(
+        run, ExpectationResult(line=run.line, text=text, vehicles=len(concerned), failures=failures)
+    )
+
+
+def _conclude(run: Run, result: ExpectationResult) -> None:
+    run.record.expectations.append(result)
+    run.log("expect", line=result.line, text=result.text, passed=result.passed)
