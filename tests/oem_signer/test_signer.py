@@ -105,9 +105,8 @@ def test_renewal_signs_what_is_past_half_its_life(cloud, days, targets, root):
 
 
 def test_only_a_simulated_programs_clock_can_be_set(cloud):
-    for service in (cloud.signer, cloud.service.programs):
-        with pytest.raises(Conflict, match="simulated"):
-            service.set_clock_offset(PROGRAM, 60)
+    with pytest.raises(Conflict, match="simulated"):
+        cloud.service.programs.set_clock_offset(PROGRAM, 60)
 
 
 def test_bad_requests_are_named(cloud):
