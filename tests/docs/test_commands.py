@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from support.command import environment
+from support.manual import blocks, whole_scenario
 from support.manual_ledger import RUN
 from support.operator import running_stack
 
@@ -79,3 +80,11 @@ def test_block_runs(entry, reader):
         assert written in script
         script = script.replace(written, smaller)
     assert entry.prints in reader(script)
+
+
+@pytest.mark.parametrize("page", ["docs/scenarios.md", "docs/migration.md"])
+def test_the_opening_scenario_meets_its_expectations(page, reader, tmp_path):
+    opening = next(block for block in blocks() if block.page == page)
+    assert "expect:" in opening.text
+    (path := tmp_path / "my.yaml").write_text(whole_scenario(opening))
+    assert "Report: " in reader(f"pqota run {path}")

@@ -11,16 +11,10 @@ from ota_core import Rejected
 from ota_core.crypto.algorithms import algorithm_named
 from ota_core.keys.generation import generate_key
 from pqota.scenario.loading import load
-from support.manual import CHECKOUT, PAGES, anchors, blocks, code_spans, links
+from support.manual import CHECKOUT, PAGES, anchors, blocks, code_spans, links, whole_scenario
 from support.manual_ledger import BLOCKS, LEDGER, Covered
 from support.usage import PQOTA_TREE, commands_in, parse
 from vehicle_client.board.settings import AgentSettings
-
-# What a fragment of a scenario may take for granted.
-SCENARIO = """
-images: {brake-2: {hardware: brake, release: 2, size: 1 KiB}}
-fleet: [{name: sedan, ecus: [{hardware: brake, primary: true}]}]
-"""
 
 
 def written_in(language):
@@ -70,10 +64,8 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("block", written_in("yaml"), ids=str)
 def test_yaml_loads(block, tmp_path):
-    data = yaml.safe_load(block.text)
-    if "scrape_configs" not in data:  # that is Prometheus's
-        fields = {"steps": data} if isinstance(data, list) else data
-        (path := tmp_path / "my.yaml").write_text(yaml.safe_dump(yaml.safe_load(SCENARIO) | fields))
+    if "scrape_configs" not in yaml.safe_load(block.text):  # that is Prometheus's
+        (path := tmp_path / "my.yaml").write_text(whole_scenario(block))
         assert load(str(path)).scenario.steps
 
 

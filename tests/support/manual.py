@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import yaml
 from markdown_it import MarkdownIt
 
 CHECKOUT = Path(__file__).parents[2]
@@ -13,6 +14,11 @@ PAGES = sorted(
     str(path.relative_to(CHECKOUT))
     for path in (*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/**/*.md"))
 )
+# What a fragment of a scenario may take for granted.
+SCENARIO = """
+images: {brake-2: {hardware: brake, release: 2, size: 1 KiB}}
+fleet: [{name: sedan, ecus: [{hardware: brake, primary: true}]}]
+"""
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,12 @@ def blocks():
         for token in _tokens(page)
         if token.type in ("fence", "code_block")
     ]
+
+
+def whole_scenario(block):
+    data = yaml.safe_load(block.text)
+    fields = {"steps": data} if isinstance(data, list) else data
+    return yaml.safe_dump(yaml.safe_load(SCENARIO) | fields)
 
 
 def code_spans(page):
