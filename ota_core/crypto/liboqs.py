@@ -69,7 +69,7 @@ def load() -> ModuleType:
 
 @cache
 def _import_oqs() -> ModuleType:
-    path = str(files("ota_core") / "_liboqs" / "liboqs.so")
+    path = _library_path()
     # Once this has worked, liboqs-python's own attempt cannot fail and fall back to cloning.
     try:
         ctypes.CDLL(path)
@@ -86,6 +86,10 @@ def _import_oqs() -> ModuleType:
             f"oqs is already bound to {bound}; call ota_core.crypto.liboqs.load() first"
         )
     return oqs
+
+
+def _library_path() -> str:
+    return str(files("ota_core") / "_liboqs" / "liboqs.so")
 
 
 @contextmanager

@@ -94,7 +94,7 @@ class Verification:
             raise Rejected(RejectionCode.BAD_SIGNATURE, detail) from None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Verifier:
     """A prepared public key. Threads may share one."""
 

@@ -19,10 +19,10 @@ VERIFY_IN_PYTHON = """
 import sys
 from pathlib import Path
 from ota_core import Rejected
-from ota_core.keys import PublicKey
+from ota_core.keys.pairs import PublicKey
 from ota_core.package.verification import verify_package
-from ota_core.quorum import all_of
-from ota_core.streams import file_chunks
+from ota_core.keys.quorum import all_of
+from ota_core.io.streams import file_chunks
 
 keys = all_of(PublicKey.from_pem(Path(name).read_text()) for name in ("0.pub", "1.pub"))
 print(verify_package(file_chunks(Path("good.pkg")), keys).image_sha256)

@@ -40,7 +40,7 @@ def test_load_is_silent_and_leaves_no_trace(python):
     python("""
         import ctypes.util, logging, os, sys, warnings
         from concurrent.futures import ThreadPoolExecutor
-        from ota_core import liboqs
+        from ota_core.crypto import liboqs
         assert "oqs" not in sys.modules
 
         def state():
@@ -67,7 +67,7 @@ def system_liboqs(tmp_path):
 def test_bundled_library_wins_over_the_systems(python, system_liboqs):
     python(f"""
         {system_liboqs}
-        from ota_core import liboqs
+        from ota_core.crypto import liboqs
         assert liboqs.load().native()._name == {liboqs._library_path()!r}
     """)
 
@@ -76,7 +76,7 @@ def test_oqs_bound_elsewhere_is_refused(python, system_liboqs):
     python(f"""
         {system_liboqs}
         import pytest
-        from ota_core import liboqs
+        from ota_core.crypto import liboqs
         with liboqs._silenced():
             import oqs
         with pytest.raises(ImportError, match="already bound"):
@@ -89,7 +89,7 @@ def test_unusable_library_is_reported_before_oqs_is_imported(python, tmp_path, n
     (tmp_path / "damaged.so").write_bytes(b"not a library")
     python(f"""
         import sys, pytest
-        from ota_core import liboqs
+        from ota_core.crypto import liboqs
         liboqs._library_path = lambda: "./{name}"
         with pytest.raises(ImportError, match="reinstall pqota"):
             liboqs.load()

@@ -130,7 +130,7 @@ def test_every_pq_check_goes_through_the_c_extension(suite, monkeypatch):
 
 def test_the_agent_loads_no_server_sql_or_liboqs_code():
     script = (
-        "import sys\nfrom vehicle_client import cli, usage\n"
+        "import sys\nfrom vehicle_client.cli import commands, usage\n"
         "from ota_core.crypto import verifier\n"
         "verifier('dilithium2', bytes(1312))\n"
         "print(*sys.modules)"
