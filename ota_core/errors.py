@@ -28,12 +28,16 @@ class RejectionCode(StrEnum):
 
 
 class Rejected(Exception):
-    """Data failed a trust check. `code` names the check and `detail` says what was seen."""
+    """Data failed a trust check. `code` names the check and `detail` says what was seen.
 
-    def __init__(self, code: RejectionCode | str, detail: str) -> None:
+    `ecu` is set if the data is that ECU's own report.
+    """
+
+    def __init__(self, code: RejectionCode | str, detail: str, ecu: str | None = None) -> None:
         super().__init__(code, detail)
         self.code = RejectionCode(code)
         self.detail = detail
+        self.ecu = ecu
 
     def __str__(self) -> str:
         return f"{self.code}: {self.detail}"
@@ -48,12 +52,13 @@ class Unavailable(Exception):
 
 
 @contextmanager
-def concerning(subject: str) -> Iterator[None]:
+def concerning(subject: str, ecu: str | None = None) -> Iterator[None]:
     """Say which document or ECU a rejection raised inside the block is about."""
     try:
         yield
     except Rejected as rejection:
-        raise Rejected(rejection.code, f"{subject}: {rejection.detail}") from rejection
+        detail = f"{subject}: {rejection.detail}"
+        raise Rejected(rejection.code, detail, ecu or rejection.ecu) from rejection
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -55,7 +55,7 @@ def require_fresh(
     """Apart from the signatures, since only this needs the vehicle's lock."""
     for ecu in (each for each in ecus if each.id in heard):
         report = heard[ecu.id].report
-        with concerning(report_subject(ecu.id)):
+        with concerning(report_subject(ecu.id), ecu.id):
             if report.counter <= ecu.report_counter and not is_lax:
                 raise Rejected(RejectionCode.REPLAYED, f"counter {report.counter} was already used")
             # An old time is allowed: an ECU that was denied the time must still be able to say so.
@@ -66,7 +66,7 @@ def require_fresh(
 def _verified(
     envelope: Envelope, report: EcuReport, ecu: ReportingEcu, vehicle: str
 ) -> VerifiedReport:
-    with concerning(report_subject(ecu.id)):
+    with concerning(report_subject(ecu.id), ecu.id):
         keys = present_keys(ecu, report)
         envelope.verify(sole_authority(keys))
         if report.vehicle != vehicle:

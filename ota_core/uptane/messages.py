@@ -33,13 +33,16 @@ class Rejection(BaseModel):
 
     code: RejectionCode
     detail: str = Field(max_length=MAX_DETAIL)
+    _ecu: str | None = None  # for `as_error` alone: it is neither sent nor stored
 
     @classmethod
     def of(cls, rejected: Rejected) -> Self:
-        return cls(code=rejected.code, detail=printable(rejected.detail)[:MAX_DETAIL])
+        rejection = cls(code=rejected.code, detail=printable(rejected.detail)[:MAX_DETAIL])
+        rejection._ecu = rejected.ecu
+        return rejection
 
     def as_error(self) -> Rejected:
-        return Rejected(self.code, self.detail)
+        return Rejected(self.code, self.detail, self._ecu)
 
 
 class _SignedMessage(BaseModel):
@@ -111,7 +114,7 @@ class EcuReport(_SignedMessage):
 
 
 def report_subject(ecu: str) -> str:
-    """How the Director's refusal of a manifest names the report that is at fault."""
+    """How a refusal names the report at fault. Agents of 0.1.0 look for these very words."""
     return f"report of {ecu}"
 
 

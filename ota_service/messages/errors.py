@@ -20,3 +20,4 @@ class Conflict(InvalidInput):
 class ErrorReply(BaseModel):
     error: str
     rejection: RejectionCode | None = None
+    ecu: str | None = None  # whose report was rejected

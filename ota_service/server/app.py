@@ -121,7 +121,7 @@ async def _reply_to_error(request: Request, error: Exception) -> Response:
     if isinstance(error, Rejected):
         extra = about(request.scope, rejection=error.code, reason=error.detail)
         _log.warning("request rejected", extra=extra)
-        return error_response(422, error.detail, error.code)
+        return error_response(422, error.detail, error.code, error.ecu)
     if isinstance(error, RequestValidationError):
         return error_response(400, first_problem(error))
     if isinstance(error, HTTPException):

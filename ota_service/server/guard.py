@@ -21,8 +21,10 @@ from ota_service.server.access import VEHICLE_PATHS, Access
 _log = logging.getLogger(__name__)
 
 
-def error_response(status: int, text: str, rejection: RejectionCode | None = None) -> Response:
-    reply = ErrorReply(error=printable(text), rejection=rejection)
+def error_response(
+    status: int, text: str, rejection: RejectionCode | None = None, ecu: str | None = None
+) -> Response:
+    reply = ErrorReply(error=printable(text), rejection=rejection, ecu=ecu)
     return JSONResponse(reply.model_dump(mode="json"), status)
 
 

@@ -1,7 +1,6 @@
 """From a provisioning file to an enrolled ECU. Each step is safe to repeat."""
 
 import hashlib
-import json
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -21,6 +20,7 @@ from vehicle_client.ecu.state import StateRecord
 from vehicle_client.primary.ecu_handles import SecondaryHandle
 from vehicle_client.primary.update import Primary
 from vehicle_client.uplink.http_transport import check_url, dateless_tls
+from vehicle_client.uplink.requests import Refused
 
 _MAX_FILE_BYTES = 32 * 1024 * 1024
 _REFUSALS = (400, 403, 404, 409, 422)
@@ -101,13 +101,10 @@ def _enrol(primary: Primary, token: str) -> None:
     for name, link in primary.secondaries.items():
         keys[name] = SecondaryHandle(name, link, primary.ecu).public_keys()
     request = EnrolmentRequest(token=token, public_keys=keys).model_dump_json().encode()
-    with primary.uplink.server.transport.request(primary.uplink.routes.enrolment, request) as reply:
-        if 200 <= reply.status < 300:
-            return
-        try:
-            reason = f"{json.loads(next(reply.chunks, b'')[:4096])['error']!s:.300}"
-        except (ValueError, TypeError, KeyError, RecursionError):
-            reason = f"HTTP status {reply.status}"
-    if reply.status in _REFUSALS:
-        raise InvalidInput(f"the Director refused the enrolment: {reason}")
-    raise Unavailable(reason)
+    try:
+        primary.uplink.server.post(primary.uplink.routes.enrolment, request)
+    except Refused as refusal:
+        reason = (refusal.grounds.error or f"HTTP status {refusal.status}")[:300]
+        if refusal.status in _REFUSALS:
+            raise InvalidInput(f"the Director refused the enrolment: {reason}") from None
+        raise Unavailable(reason) from None

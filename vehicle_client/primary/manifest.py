@@ -1,17 +1,18 @@
 """Telling the Director what the vehicle runs (5.4.2.1)."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from ota_core.errors import Rejected, RejectionCode, Unavailable
 from ota_core.uptane.envelope import Envelope, Json, canonical, parsing
-from ota_core.uptane.messages import MAX_REPORT_BYTES, EcuReport, VehicleManifest, report_subject
+from ota_core.uptane.messages import MAX_REPORT_BYTES, EcuReport, VehicleManifest
 from vehicle_client.ecu.checks import Ecu
 from vehicle_client.primary.ecu_handles import Reporter
-from vehicle_client.uplink.requests import Uplink
+from vehicle_client.uplink.requests import Refused, Uplink
 
 _MAX_NESTED_VALUES = 96  # a report has about 15 objects and lists, and each succession 12
+_SIGNATURE_CODES = (RejectionCode.BAD_SIGNATURE, RejectionCode.PQ_SIGNATURE_MISSING)
 
 
 def send_manifest(
@@ -26,28 +27,54 @@ def send_manifest(
     for name, ecu in ecus.items():
         with suppress(Unavailable, Rejected):
             signed[name], reports[name] = _read_report(name, ecu.report())
-    while True:
+
+    def send_without(left_out: set[str]) -> None:
         manifest = VehicleManifest(
             vehicle=primary.config.vehicle,
             primary=primary.config.id,
-            reports=list(signed.values()),
-            silent=[name for name in ecus if name not in reports],
+            reports=[report for name, report in signed.items() if name not in left_out],
+            silent=[name for name in ecus if name not in signed or name in left_out],
             waiting=waiting,
         )
-        try:
-            uplink.send_manifest(manifest.seal(primary.identity))
-            break
-        except Unavailable as refusal:
-            if (culprit := _blamed(refusal, reports.keys() - {primary.config.id})) is None:
-                if _is_about_signatures(refusal):
-                    primary.note_refusal()
-                raise
-            del signed[culprit], reports[culprit]
+        uplink.send_manifest(manifest.seal(primary.identity))
+
+    try:
+        for name in _send_past_bad_reports(send_without, signed.keys() - {primary.config.id}):
+            del reports[name]
+    except Refused as refusal:
+        if refusal.grounds.rejection in _SIGNATURE_CODES:
+            primary.note_refusal()
+        raise
     for name, report in reports.items():
         if report.rejection:
             with suppress(Unavailable, Rejected):  # it will be reported twice: better than never
                 ecus[name].clear_rejection()
     return reports
+
+
+def _send_past_bad_reports(
+    send_without: Callable[[set[str]], None], secondaries: set[str]
+) -> set[str]:
+    """Return the Secondaries that had to be left out.
+
+    For a Director that cannot say which is at fault, leave out each in turn, and then all.
+    """
+    guesses = [{name} for name in sorted(secondaries)]
+    if len(secondaries) > 1:
+        guesses.append(secondaries)
+    left_out: set[str] = set()
+    while True:
+        try:
+            send_without(left_out)
+            return left_out
+        except Refused as refusal:
+            grounds = refusal.grounds
+            if grounds.ecu and grounds.ecu in secondaries - left_out:
+                left_out = left_out | {grounds.ecu}
+            elif grounds.rejection and not grounds.could_name_ecu and guesses:
+                left_out = guesses.pop(0)
+            else:
+                raise
 
 
 def _read_report(ecu: str, data: bytes) -> tuple[Json, EcuReport]:
@@ -70,16 +97,3 @@ def _count_nested(value: object) -> int:
     if isinstance(value, dict):
         value = list(value.values())
     return 1 + sum(map(_count_nested, value)) if isinstance(value, list) else 0
-
-
-def _is_about_signatures(refusal: Unavailable) -> bool:
-    codes = (RejectionCode.BAD_SIGNATURE, RejectionCode.PQ_SIGNATURE_MISSING)
-    return any(code in str(refusal) for code in codes)
-
-
-def _blamed(refusal: Unavailable, ecus: Iterable[str]) -> str | None:
-    for ecu in ecus:
-        as_json = json.dumps(f"{report_subject(ecu)}: ", ensure_ascii=False)[1:-1]
-        if as_json in str(refusal):
-            return ecu
-    return None

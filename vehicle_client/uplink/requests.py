@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from pydantic import BaseModel, ValidationError
+
 from ota_core.errors import Rejected, RejectionCode, Unavailable
 from ota_core.io.streams import ChunkReader
 from ota_core.io.text import printable
@@ -15,6 +17,32 @@ from vehicle_client.ports import Response, Stopwatch, Transport
 
 _GRACE_SECONDS = 30
 _MIN_BYTES_PER_SECOND = 512
+_MAX_REFUSAL_BYTES = 16 * 1024
+
+
+class Grounds(BaseModel):
+    """The fields of an error reply. Nothing signs them, and a newer server may know more codes."""
+
+    error: str | None = None
+    rejection: str | None = None
+    ecu: str | None = None  # whose report was rejected
+
+    @property
+    def could_name_ecu(self) -> bool:
+        """A Director of 0.1.0 sends no such field."""
+        return "ecu" in self.model_fields_set
+
+
+class Refused(Unavailable):
+    """The server answered a POST with an error."""
+
+    def __init__(self, path: str, status: int, reply: bytes) -> None:
+        super().__init__(_failure(path, status, reply))
+        self.status = status
+        try:
+            self.grounds = Grounds.model_validate_json(reply)
+        except ValidationError:
+            self.grounds = Grounds()
 
 
 class SpeedFloor:
@@ -52,15 +80,16 @@ class Server:
         """At most `limit` bytes, or None if there is no such file."""
         with self.transport.request(path) as response:
             if response.status in (403, 404):  # S3 says 403 for what it does not have
-                _excerpt(response)  # read to its end, so that the connection can be used again
+                next(response.chunks, b"")  # read to its end, so that the connection is kept
                 return None
             return ChunkReader(_body(path, response, SpeedFloor(self.stopwatch))).read(limit)
 
     def post(self, path: str, body: bytes, reply_limit: int = 1024) -> bytes:
         with self.transport.request(path, body) as response:
-            reply = ChunkReader(_body(path, response, SpeedFloor(self.stopwatch))).read(
-                reply_limit + 1
-            )
+            reader = ChunkReader(SpeedFloor(self.stopwatch).watch(path, response.chunks))
+            if not 200 <= response.status < 300:
+                raise Refused(path, response.status, reader.read(_MAX_REFUSAL_BYTES))
+            reply = reader.read(reply_limit + 1)
         if len(reply) > reply_limit:
             detail = f"the reply to {path} goes on past {reply_limit:,} bytes"
             raise Rejected(RejectionCode.TOO_LARGE, detail)
@@ -104,10 +133,10 @@ class Uplink:
 
 def _body(path: str, response: Response, pace: SpeedFloor) -> Iterator[bytes]:
     if not 200 <= response.status < 300:
-        raise Unavailable(f"HTTP status {response.status} for {path}: {_excerpt(response)}")
+        # One piece only: a hostile server may trickle the rest.
+        raise Unavailable(_failure(path, response.status, next(response.chunks, b"")))
     return pace.watch(path, response.chunks)
 
 
-def _excerpt(response: Response) -> str:
-    """The start of an error reply. One piece only: a hostile server may trickle the rest."""
-    return printable(next(response.chunks, b"")[:300].decode(errors="replace"))
+def _failure(path: str, status: int, reply: bytes) -> str:
+    return f"HTTP status {status} for {path}: {printable(reply[:300].decode(errors='replace'))}"

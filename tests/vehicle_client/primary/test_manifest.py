@@ -3,12 +3,16 @@
 import hashlib
 import json
 import re
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
 
 from ota_core.uptane.envelope import canonical
 from ota_core.uptane.tuf_keys import key_id
+from vehicle_client.ecu.checks import Ecu
 from vehicle_client.link.protocol import Answer
+from vehicle_client.ports import Response
 
 
 def test_a_manifest_and_its_reports_hold_what_the_standard_lists(car, backend):
@@ -80,3 +84,47 @@ def test_a_cycle_goes_in_order_and_ends_with_a_report(car, backend, next_brake):
         *("image/timestamp", "image/snapshot", "image/targets"),
         *("image/targets/brake-3", "director/manifest"),
     ]
+
+
+def refusing(car, bad, *, names_ecu, code="bad-signature"):
+    """A Director that refuses these ECUs' reports, in words that blame another.
+
+    Returns who was silent in each manifest that it was sent.
+    """
+    attempts = []
+
+    def request(path, body=None, offset=0):
+        if path == car.backend.routes.manifest:
+            attempts.append(silent := json.loads(body)["signed"]["silent"])
+            if culprits := sorted(set(bad) - set(silent)):
+                reply = {"error": "report of brake: bad-signature", "rejection": code}
+                data = json.dumps(reply | ({"ecu": culprits[-1]} if names_ecu else {})).encode()
+                return nullcontext(Response(422, {}, iter([data[:9], data[9:]])))
+        return car.backend.request(path, body, offset)
+
+    car.transport = SimpleNamespace(request=request)
+    return attempts
+
+
+@pytest.mark.parametrize(
+    ("bad", "names_ecu", "tried"),
+    [
+        (["cockpit"], True, [[], ["cockpit"]]),
+        (["brake", "cockpit"], True, [[], ["cockpit"], ["brake", "cockpit"]]),
+        (["cockpit"], False, [[], ["brake"], ["cockpit"]]),
+        (["brake", "cockpit"], False, [[], ["brake"], ["cockpit"], ["brake", "cockpit"]]),
+    ],
+)
+def test_refused_reports_are_left_out(car, bad, names_ecu, tried):
+    attempts = refusing(car, bad, names_ecu=names_ecu)
+    result = car.update()
+    assert (result.failure, result.silent, attempts) == (None, bad, tried)
+
+
+@pytest.mark.parametrize(("names_ecu", "tries"), [(True, 1), (False, 4)])
+@pytest.mark.parametrize(("code", "doubts"), [("bad-signature", 1), ("replayed", 0)])
+def test_a_refused_primary_goes_by_the_code(car, monkeypatch, names_ecu, tries, code, doubts):
+    attempts, noted = refusing(car, ["gateway"], names_ecu=names_ecu, code=code), []
+    monkeypatch.setattr(Ecu, "note_refusal", lambda ecu: noted.append(ecu.config.id))
+    assert "HTTP status 422" in car.update().failure
+    assert (len(attempts), noted) == (tries, ["gateway"] * doubts)
