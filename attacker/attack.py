@@ -16,7 +16,7 @@ from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.messages import Rejection
 from ota_core.uptane.targets import Target
 from ota_service.messages.errors import Conflict
-from ota_service.proxy.relay import VehicleRequest
+from ota_service.proxy.traffic import VehicleRequest
 
 _Answer = TypeVar("_Answer")
 

@@ -21,11 +21,14 @@ from ota_core.io.files import write_chunks
 from ota_core.io.streams import file_chunks
 from ota_core.keys.generation import load_private_key
 from ota_core.uptane.layout import MetadataName, Repository, Role
+from ota_core.uptane.routes import VehicleRoute
 from ota_service.messages.errors import Conflict, NotFound
-from ota_service.proxy.relay import Reply, Upstream, VehicleRequest
+from ota_service.proxy.traffic import Reply, VehicleRequest
+from ota_service.proxy.upstream import Upstream
 
 _log = logging.getLogger(__name__)
 _MAX_SENT = 12
+_TIMESTAMP = MetadataName(Role.TIMESTAMP)
 
 
 @dataclass
@@ -187,27 +190,25 @@ class Attacker:
         shutil.rmtree(self._folder / program, ignore_errors=True)
 
     def _record(self, request: VehicleRequest, reply: Reply) -> Reply:
+        resource = request.resource
         try:
-            match request.segments[1:], reply.status:
-                case ("director", vehicle, "manifest"), 204:
-                    self._program(request.program).recorder.saw_manifest(vehicle, request.body)
-                case ("director", vehicle, "metadata", "timestamp.json"), 200:
-                    reply = Reply(reply.status, [reply.read()], reply.headers)
-                    recorder = self._program(request.program).recorder
-                    recorder.saw_director_timestamp(vehicle, reply.read())
-                case ("director" | "image" as repository, *_, "metadata", file_name), _:
-                    self._record_root_request(request, Repository(repository), file_name)
+            if resource.route is VehicleRoute.MANIFEST and reply.status == 204:
+                self._program(request.program).recorder.saw_manifest(resource.vehicle, request.body)
+            elif resource.metadata(Repository.DIRECTOR) == _TIMESTAMP and reply.status == 200:
+                reply = Reply(reply.status, [reply.read()], reply.headers)
+                recorder = self._program(request.program).recorder
+                recorder.saw_director_timestamp(resource.vehicle, reply.read())
+            elif resource.is_root and (self._folder / request.program).exists():
+                self._record_root_request(request)
         except (Rejected, Unavailable, OSError) as error:  # honest traffic must not suffer for it
             _log.warning("could not record %s: %s", request.path, error)
         return reply
 
-    def _record_root_request(
-        self, request: VehicleRequest, repository: Repository, file_name: str
-    ) -> None:
-        name, known = MetadataName.parse(file_name), (self._folder / request.program).exists()
-        if known and request.vehicle and name and name.role is Role.ROOT and name.version:
-            recorder = self._program(request.program).recorder
-            recorder.saw_root_request(request.vehicle, repository, name.version)
+    def _record_root_request(self, request: VehicleRequest) -> None:
+        recorder = self._program(request.program).recorder
+        for repository in Repository:
+            if request.vehicle and (name := request.resource.metadata(repository)) and name.version:
+                recorder.saw_root_request(request.vehicle, repository, name.version)
 
     def _program(self, program: str) -> _Program:
         with self._opening:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from attacker.attack import Status, Stream, Substitute
 from ota_core.io.streams import ChunkReader, file_chunks
-from ota_service.proxy.relay import TAMPERED_HEADER, Reply
+from ota_service.proxy.traffic import TAMPERED_HEADER, Reply
 
 _IN_THE_STATUS = -1
 

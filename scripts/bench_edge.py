@@ -39,7 +39,8 @@ http {{
 EDGE = ["-m", "edge_node"]
 THREADED_RELAY = [  # the attacker's plumbing, without the attacker
     "-c",
-    "from ota_service import relay, serve, web\n"
+    "from ota_service.proxy import relay\n"
+    "from ota_service.server import app as web, serve\n"
     "def build(settings):\n"
     "    app = web.new_app('relay', None)\n"
     "    upstream = relay.Upstream('nginx', settings.require('UPSTREAM_URL'))\n"

@@ -1,12 +1,13 @@
 """Serve a vehicle the Director's genuine metadata for another one."""
 
-from dataclasses import replace
-
 from attacker.attack import Attack, Exchange, Situation, Substitute
 from attacker.goals import Runs
 from attacker.recording.capture import CaptureStore
+from ota_core.uptane.layout import Repository, Role
+from ota_core.uptane.routes import Routes
 from ota_core.uptane.targets import Target
 from ota_service.messages.errors import Conflict
+from ota_service.proxy.traffic import VehicleRequest
 
 
 class WrongVehicle(Attack):
@@ -23,13 +24,14 @@ class WrongVehicle(Attack):
         )
 
     def intercept(self, exchange: Exchange) -> Substitute | None:
-        match exchange.request.segments:
-            case (program, "director", _, "metadata", name) if not name.endswith(".root.json"):
-                segments = (program, "director", self._donor, "metadata", name)
-                reply = self._situation.recorder.ask(replace(exchange.request, segments=segments))
-                body = reply.read()
-                return body if reply.status == 200 else None
-        return None
+        request = exchange.request
+        name = request.resource.metadata(Repository.DIRECTOR)
+        if name is None or name.role is Role.ROOT:
+            return None
+        path = Routes(request.program, self._donor).metadata(Repository.DIRECTOR, name)
+        reply = self._situation.recorder.ask(VehicleRequest.parse("GET", path, request.vehicle))
+        body = reply.read()
+        return body if reply.status == 200 else None
 
 
 def _donor(situation: Situation) -> tuple[str, Target]:

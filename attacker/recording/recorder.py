@@ -10,12 +10,14 @@ from tuf.api.metadata import Root, Snapshot, Targets, Timestamp
 from attacker.recording.capture import Capture, CaptureStore, CheckIn
 from ota_core.errors import Unavailable
 from ota_core.uptane.envelope import Envelope
-from ota_core.uptane.layout import PUBLIC_PREFIX, MetadataName, Repository, Role, Routes
+from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.messages import EcuReport, TimeAttestation, TimeRequest, VehicleManifest
 from ota_core.uptane.metadata import Document, listed_targets, parse
+from ota_core.uptane.routes import PROGRAM_PREFIX, Routes
 from ota_core.uptane.targets import Target, entries
 from ota_service.messages.errors import Conflict
-from ota_service.proxy.relay import Reply, Upstream, VehicleRequest
+from ota_service.proxy.traffic import Reply, VehicleRequest
+from ota_service.proxy.upstream import Upstream
 
 # A larger package is fetched when an attack wants it, so that no honest poll waits for it.
 _MAX_PREFETCH_BYTES = 64 * 1024 * 1024
@@ -47,7 +49,7 @@ class Recorder:
     def __init__(self, program: str, store: CaptureStore, upstream: Upstream) -> None:
         self.store = store
         self._program = program
-        self._prefix = f"{PUBLIC_PREFIX}/{program}/"
+        self._prefix = PROGRAM_PREFIX.format(program=program)
         self._upstream = upstream
         self._fetching = threading.Lock()
         self._victims: dict[str, Victim] = {}

@@ -13,7 +13,7 @@ from ota_core.io.streams import sha256_of
 from ota_core.keys.pairs import PrivateKey
 from ota_core.uptane import issuing
 from ota_core.uptane.envelope import Signers, seal
-from ota_core.uptane.layout import KeyRole, MetadataName, Repository, Role
+from ota_core.uptane.layout import KeyRole, Repository, Role
 from ota_core.uptane.messages import TimeAttestation, TimeRequest
 from ota_core.uptane.metadata import Document, authority, epoch_of, parse
 from ota_core.uptane.targets import Target
@@ -89,7 +89,7 @@ class Impostor:
             current = authority(self.chain[-1].signed, Role.TIME, ALGORITHMS).keys
             if self.can_sign(Role.TIME) and self.signers(Role.TIME).keys() != current.keys():
                 return self.attest(exchange, self._situation.recorder.now())
-        name = MetadataName.parse(exchange.request.segments[-1])
+        name = exchange.request.resource.metadata(self._repository)
         if name and name.role is Role.ROOT and name.version and self._withholds:
             if exchange.path != routes.metadata(self._repository, name):
                 return None

@@ -1,66 +1,56 @@
 """Calling another service's operator routes."""
 
 import json
-from collections.abc import Generator, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable
+from contextlib import AbstractContextManager, closing
 from typing import TypeVar
 from urllib.parse import urlencode
 
-import urllib3
 from pydantic import BaseModel, ValidationError
 
 from ota_core.errors import InvalidInput, Rejected, Unavailable
-from ota_core.io.streams import CHUNK_SIZE
+from ota_core.io import http
 from ota_service.messages.errors import Conflict, ErrorReply, Forbidden, NotFound
 from ota_service.messages.routes import HEALTH_PATH
 
+CONNECT_SECONDS = 5
+_ANSWER_SECONDS = 600
 _Model = TypeVar("_Model", bound=BaseModel)
 _REFUSALS = {400: InvalidInput, 403: Forbidden, 404: NotFound, 409: Conflict, 413: InvalidInput}
 
 
-def service_address(url: str) -> urllib3.util.Url:
-    try:
-        parsed = urllib3.util.parse_url(url)
-    except ValueError:
-        parsed = urllib3.util.Url()
-    if parsed.scheme not in ("http", "https") or not parsed.host or parsed.path not in (None, "/"):
+def service_address(url: str) -> str:
+    """The URL with nothing after its port, so that a path can follow."""
+    parsed = http.web_address(url)
+    if parsed is None or parsed.path not in (None, "/"):
         raise InvalidInput(f"{url!r} is not an address of the form http://HOST:PORT")
-    return parsed
+    return f"{parsed.scheme}://{parsed.netloc}"
 
 
-def pool_for(url: str, read_timeout: float) -> urllib3.HTTPConnectionPool:
-    """Connections to one host. The pool refuses any other, and follows no redirect."""
-    service_address(url)
-    timeout = urllib3.Timeout(connect=5, read=read_timeout)
-    return urllib3.connection_from_url(url, maxsize=40, timeout=timeout, retries=False)
-
-
-@contextmanager
-def reaching(name: str) -> Iterator[None]:
-    try:
-        yield
-    except urllib3.exceptions.HTTPError as error:
-        reason = error.__cause__ or error.__context__ or error
-        raise Unavailable(f"the {name} did not answer ({reason})") from error
+def reaching(name: str) -> AbstractContextManager[None]:
+    return http.reaching(f"the {name}")
 
 
 class ServiceClient:
-    def __init__(self, name: str, url: str, token: str | None = None) -> None:
+    def __init__(
+        self, name: str, url: str, token: str | None = None, through_proxy: bool = False
+    ) -> None:
         self.name = name
         self.url = url
-        self._pool = pool_for(url, read_timeout=600)
+        self._address = service_address(url)
+        self._connections = http.Connections(through_proxy=through_proxy)
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
 
     def close(self) -> None:
-        self._pool.close()
+        self._connections.close()
 
     def check_health(self, timeout: float = 5) -> None:
-        with reaching(self.name):
-            self._checked(self._pool.request("GET", HEALTH_PATH, timeout=timeout))
+        self._request("GET", HEALTH_PATH, {}, seconds=timeout).read()
 
     def send(self, method: str, path: str, message: BaseModel | None = None) -> bytes:
         body = message.model_dump_json().encode() if message else None
-        return self._request(method, path, body, {"Content-Type": "application/json"})
+        headers = self._headers | {"Content-Type": "application/json"}
+        return self._request(method, path, headers, body).read()
 
     def ask(
         self, reply: type[_Model], method: str, path: str, message: BaseModel | None = None
@@ -72,41 +62,41 @@ class ServiceClient:
             fields = query.model_dump(mode="json", exclude_none=True)
             flat = {name: json.dumps(v) if isinstance(v, dict) else v for name, v in fields.items()}
             path += "?" + urlencode(flat, doseq=True)
-        return self._request("PUT", path, chunks, {"Content-Type": "application/octet-stream"})
+        headers = self._headers | {"Content-Type": "application/octet-stream"}
+        return self._request("PUT", path, headers, chunks).read()
 
     def download(self, path: str) -> Generator[bytes, None, None]:
         """Yield a reply's body as it arrives. The request is made when iteration starts."""
-        with reaching(self.name):
-            response = self._pool.urlopen("GET", path, None, self._headers, preload_content=False)
-            try:
-                if response.status != 200:
-                    self._checked(response)
-                while chunk := response.read1(CHUNK_SIZE):
-                    yield chunk
-            finally:
-                response.close()  # a connection that was read to its end is already in the pool
-                response.release_conn()
+        with closing(self._request("GET", path, self._headers)) as response:
+            yield from response
 
     def _request(
         self,
         method: str,
         path: str,
-        body: bytes | Iterable[bytes] | None,
-        headers: Mapping[str, str],
-    ) -> bytes:
-        with reaching(self.name):
-            response = self._pool.urlopen(method, path, body, {**self._headers, **headers})
-        return self._checked(response)
-
-    def _checked(self, response: urllib3.BaseHTTPResponse) -> bytes:
+        headers: dict[str, str],
+        body: bytes | Iterable[bytes] | None = None,
+        seconds: float = _ANSWER_SECONDS,
+    ) -> http.HttpResponse:
+        response = self._connections.request(
+            f"the {self.name}",
+            method,
+            self._address + path,
+            headers,
+            body,
+            connect_seconds=min(CONNECT_SECONDS, seconds),
+            answer_seconds=seconds,
+            # Not PUT or DELETE either: some of ours refuse what they have done already.
+            repeatable=method == "GET",
+        )
         if 200 <= response.status < 300:
-            return response.data
+            return response
         try:
-            reply = ErrorReply.model_validate_json(response.data)
+            reply = ErrorReply.model_validate_json(response.read())
         except ValidationError:
             reply = ErrorReply(error=f"HTTP status {response.status}")
         if reply.rejection:
-            raise Rejected(reply.rejection, reply.error)
+            raise Rejected(reply.rejection, reply.error, reply.ecu)
         if refusal := _REFUSALS.get(response.status):
             raise refusal(reply.error)
         raise Unavailable(f"the {self.name} failed: {reply.error}")

@@ -13,14 +13,16 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from ota_core.errors import Unavailable
+from ota_core.io.http import HttpResponse
 from ota_core.io.streams import CHUNK_SIZE
-from ota_core.uptane.layout import PUBLIC_PREFIX, VEHICLE_HEADER
+from ota_core.uptane.layout import VEHICLE_HEADER
+from ota_core.uptane.routes import PUBLIC_PREFIX
 from ota_service.monitoring.labels import ROUTE_LABEL, about
+from ota_service.proxy.async_upstream import AsyncUpstream
 from ota_service.proxy.traffic import AsyncBody, AsyncReply, Reply, VehicleRequest
-from ota_service.proxy.upstream import AsyncUpstream, Upstream, UpstreamBody
+from ota_service.proxy.upstream import Upstream
 
 __all__ = [
-    "TAMPERED_HEADER",
     "AsyncReply",
     "AsyncUpstream",
     "Reply",
@@ -30,14 +32,6 @@ __all__ = [
     "add_relay_route",
     "on_threads",
 ]
-
-TAMPERED_HEADER = "Pqota-Tampered"
-"""`ATTACK-ID OFFSET`: where the attacker's reply first departs from the honest one.
-
-An offset of -1 is the status.
-
-It lets a simulation tell whether a victim read altered bytes. No client acts on it.
-"""
 
 _MAX_THREADS = 1024  # started as needed; a reply holds one while it waits for its next piece
 _VEHICLE_HEADER = VEHICLE_HEADER.lower().encode()
@@ -85,7 +79,7 @@ def add_async_relay_route(
             await _body(receive),
             wanted and wanted.decode("latin-1"),
         )
-        scope[ROUTE_LABEL] = _template(request)
+        scope[ROUTE_LABEL] = request.resource.route or PUBLIC_PREFIX + "/{path}"
         await _send_reply(await handle(request), scope, receive, send)
 
     def relayed(path: str) -> None:
@@ -102,21 +96,6 @@ def add_async_relay_route(
         )
         route.app = relay
         app.router.routes.insert(0, route)
-
-
-def _template(request: VehicleRequest) -> str:
-    match request.segments[1:]:
-        case "image", "metadata" | "targets" as kind, _:
-            tail = f"image/{kind}/{{name}}"
-        case "director", "time":
-            tail = "director/time"
-        case "director", _, "metadata", _:
-            tail = "director/{vehicle}/metadata/{name}"
-        case "director", _, "manifest" | "enrolment" as kind:
-            tail = f"director/{{vehicle}}/{kind}"
-        case _:
-            return PUBLIC_PREFIX + "/{path}"
-    return f"{PUBLIC_PREFIX}/{{program}}/{tail}"
 
 
 async def _body(receive: Receive) -> bytes:
@@ -183,7 +162,7 @@ class _OnThreads:
         return chunk
 
     async def aclose(self) -> None:
-        if isinstance(self._chunks, UpstreamBody):
+        if isinstance(self._chunks, HttpResponse):
             self._chunks.interrupt()
         self._threads.submit(self._close)
 

@@ -3,11 +3,21 @@
 import re
 from collections.abc import AsyncIterator, Awaitable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Protocol, Self
 
-from ota_core.uptane.layout import PUBLIC_PREFIX, MetadataName, TargetName
+from ota_core.uptane.layout import VEHICLE_HEADER, MetadataName, Repository, TargetName
+from ota_core.uptane.routes import PUBLIC_PREFIX, Resource
 from ota_service.messages.errors import NotFound
 from ota_service.messages.ranges import ClosedRange, range_start
+
+TAMPERED_HEADER = "Pqota-Tampered"
+"""`ATTACK-ID OFFSET`: where the attacker's reply first departs from the honest one.
+
+An offset of -1 is the status.
+
+It lets a simulation tell whether a victim read altered bytes. No client acts on it.
+"""
 
 # No segment starts with a dot or holds an escape, so a path cannot leave the vehicles' routes.
 _SEGMENT = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,159}")
@@ -48,15 +58,29 @@ class VehicleRequest:
     def program(self) -> str:
         return self.segments[0]
 
+    @cached_property
+    def resource(self) -> Resource:
+        return Resource.at(self.path)
+
     @property
     def image_metadata(self) -> MetadataName | None:
-        is_metadata = self.segments[1:-1] == ("image", "metadata")
-        return MetadataName.parse(self.segments[-1]) if is_metadata else None
+        return self.resource.metadata(Repository.IMAGE)
 
     @property
     def target(self) -> TargetName | None:
-        is_target = self.segments[1:-1] == ("image", "targets")
-        return TargetName.parse(self.segments[-1]) if is_target else None
+        return self.resource.target
+
+    @property
+    def headers(self) -> dict[str, str]:
+        """All that a relay passes on."""
+        headers = {VEHICLE_HEADER: self.vehicle} if self.vehicle else {}
+        if self.body:
+            headers["Content-Type"] = "application/json"
+        if self.range_start is not None:
+            headers["Range"] = f"bytes={self.range_start}-"
+        elif self.closed_range:
+            headers["Range"] = str(self.closed_range)
+        return headers
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from starlette.datastructures import Headers
 from starlette.types import Scope
 
-from ota_core.uptane.layout import PUBLIC_PREFIX
+from ota_core.uptane.routes import PUBLIC_PREFIX
 
 VEHICLE_PATHS = f"{PUBLIC_PREFIX}/"
 

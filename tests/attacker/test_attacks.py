@@ -16,7 +16,7 @@ from ota_core import InvalidInput
 from ota_core.package.layout import read_unverified
 from ota_core.uptane.layout import Role
 from ota_service.messages.errors import Conflict
-from ota_service.proxy.relay import TAMPERED_HEADER, Reply, VehicleRequest
+from ota_service.proxy.traffic import TAMPERED_HEADER, Reply, VehicleRequest
 from support.backend import DIRECTOR, IMAGE, Backend
 from support.car import Car
 from support.relaying import through

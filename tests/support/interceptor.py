@@ -19,8 +19,7 @@ def answering(answer, certificate=None):
             with suppress(OSError):  # the agent may hang up, or be killed
                 answer(self)
 
-        def do_POST(self):
-            self.do_GET()
+        do_POST = do_PUT = do_DELETE = do_CONNECT = do_GET  # noqa: N815
 
         def begin(self, status, length, headers=()):
             self.send_response(status)

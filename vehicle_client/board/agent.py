@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from ota_core.errors import InvalidInput, Unavailable, suggest
 from ota_core.io.files import PRIVATE, make_folder
+from ota_core.io.http import Connections
 from ota_core.uptane.enrolment import ProvisionedEcu
 from ota_core.uptane.layout import VEHICLE_HEADER, Routes
 from vehicle_client.board.files import FileSlots, FolderDownloads, FolderStorage
@@ -22,7 +23,7 @@ from vehicle_client.ecu.state import EcuConfig, VerificationMode
 from vehicle_client.ports import Hardware
 from vehicle_client.primary.update import Primary
 from vehicle_client.records import read_record
-from vehicle_client.uplink.http_transport import HttpTransport, dateless_tls, new_connections
+from vehicle_client.uplink.http_transport import HttpTransport, dateless_tls
 from vehicle_client.uplink.requests import Server, Uplink
 
 _RECORD = "vehicle.json"
@@ -97,7 +98,7 @@ class Agent:
     def primary(self, enrolment: EnrolmentRecord | None = None) -> Iterator[Primary]:
         """With connections of its own, since idle ones do not last from one poll to the next."""
         enrolment, settings = enrolment or self.enrolment(), self.settings.server
-        with new_connections(dateless_tls(enrolment.ca_certificate)) as connections:
+        with Connections(dateless_tls(enrolment.ca_certificate), through_proxy=True) as connections:
             headers = {VEHICLE_HEADER: enrolment.vehicle}
             server, *mirrors = (
                 Server(

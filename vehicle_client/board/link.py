@@ -9,17 +9,16 @@ import socket
 import socketserver
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler
 from typing import Any
 
-import urllib3
-
 from ota_core.errors import Unavailable
+from ota_core.io.http import Connections
 from ota_core.io.streams import CHUNK_SIZE
 from ota_core.io.text import printable
 from vehicle_client.link.protocol import Answer, Operation
 from vehicle_client.ports import Link
-from vehicle_client.uplink.http_transport import explain, new_connections
 
 _log = logging.getLogger(__name__)
 _PREFIX = "/v1/link/"
@@ -45,24 +44,18 @@ class HttpLink:
         seconds = _PROMPT_SECONDS if operation in _PROMPT else _PATIENT_SECONDS
         # urllib3 also sends under its connect timeout, and slow flash can hold a package up.
         sending = seconds if operation == Operation.STAGE else _PROMPT_SECONDS
-        try:
-            with new_connections() as connections:
-                response = connections.urlopen(
-                    "POST",
-                    f"{self._url}{_PREFIX}{operation}",
-                    body=iter(body),
-                    chunked=True,
-                    retries=False,
-                    redirect=False,
-                    headers=self._headers,
-                    timeout=urllib3.Timeout(connect=sending, read=seconds),
-                    preload_content=False,
-                    decode_content=False,
-                )
-                with response:
-                    answer = response.read(_MAX_ANSWER_BYTES)
-        except urllib3.exceptions.HTTPError as error:
-            raise Unavailable(f"{self._url} {explain(error)}") from error
+        with Connections() as connections:  # never through a proxy: this stays in the vehicle
+            response = connections.request(
+                self._url,
+                "POST",
+                f"{self._url}{_PREFIX}{operation}",
+                self._headers,
+                iter(body),
+                connect_seconds=sending,
+                answer_seconds=seconds,
+            )
+            with closing(response):
+                answer = response.read(_MAX_ANSWER_BYTES)
         if response.status != 200:
             hint = ": it was provisioned from another file" if response.status == 401 else ""
             raise Unavailable(f"{self._url} answered with HTTP status {response.status}{hint}")

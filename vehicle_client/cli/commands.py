@@ -14,6 +14,7 @@ from pydantic_core import to_json
 from ota_core.errors import InvalidInput, Rejected, RejectionCode, Unavailable
 from ota_core.io.clock import wall_clock
 from ota_core.io.files import make_folder, write_atomically
+from ota_core.io.http import Connections
 from ota_core.io.inputs import read_small_file
 from ota_core.io.progress import working
 from ota_core.io.text import printable
@@ -31,7 +32,7 @@ from vehicle_client.metadata import plain_tuf
 from vehicle_client.metadata.trust_store import MetadataFolder
 from vehicle_client.primary.cycle import CycleResult
 from vehicle_client.primary.ucm.journal import Journal
-from vehicle_client.uplink.http_transport import HttpTransport, new_connections
+from vehicle_client.uplink.http_transport import HttpTransport
 from vehicle_client.uplink.requests import Server
 
 Environment = Mapping[str, str]
@@ -148,7 +149,7 @@ def tuf(arguments: Namespace, _environment: Environment) -> int:
     if arguments.action == "init":
         plain_tuf.initialise(folder, read_small_file(arguments.root, SIZE_CAPS[Role.ROOT]).encode())
         return 0
-    with new_connections() as connections:
+    with Connections(through_proxy=True) as connections:
 
         def server(url: str) -> Server:
             return Server(HttpTransport(connections, url, redirects=5), time.monotonic)

@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from ota_core.errors import Unavailable
 from ota_core.io.streams import ChunkReader
-from ota_service.proxy.relay import TAMPERED_HEADER
+from ota_core.uptane.routes import Resource
+from ota_service.proxy.traffic import TAMPERED_HEADER
 from vehicle_client.ports import Response, Stopwatch, Transport
 from vehicle_client.simulation.api import LinkQuality, Traffic
 
@@ -51,8 +52,8 @@ class Modem:
                 if not length or response.status >= 300:
                     raise self._dropped()  # the server has acted, and the vehicle cannot know
                 chunks = self._breaking(chunks, int(length * breaks_at))
-            self.was_refused |= 400 <= response.status < 500 and not path.endswith(".root.json")
-            if self.drop_at_percent is not None and "/image/targets/" in path:
+            self.was_refused |= 400 <= response.status < 500 and not Resource.at(path).is_root
+            if self.drop_at_percent is not None and Resource.at(path).target:
                 chunks = self._dropping(chunks, length * self.drop_at_percent // 100)
             yield replace(response, chunks=self._watched(response, chunks))
 

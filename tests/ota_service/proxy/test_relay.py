@@ -1,6 +1,7 @@
 """Relays over real sockets: streaming, hanging up, and upstreams that misbehave."""
 
 import asyncio
+import gzip
 import socket
 import threading
 from contextlib import ExitStack, closing, contextmanager
@@ -10,9 +11,11 @@ import pytest
 from fastapi.responses import StreamingResponse
 
 from ota_core.errors import Unavailable
+from ota_core.uptane.routes import Routes
 from ota_service.client.service import ServiceClient
 from ota_service.messages.errors import NotFound
-from ota_service.proxy import connections
+from ota_service.proxy import async_upstream
+from ota_service.proxy import upstream as blocking_upstream
 from ota_service.proxy.relay import (
     AsyncUpstream,
     Reply,
@@ -22,10 +25,14 @@ from ota_service.proxy.relay import (
     add_relay_route,
 )
 from ota_service.server.app import new_app
-from ota_service.server.serve import listen
+from support.interceptor import answering
+from support.proxy import proxying
+from support.scripted import OK, closing_on_reuse, scripted, trickle_headers
 from support.serving import http, serving
 
 PATH = "/v1/ota/line/image/metadata/timestamp.json"
+POLL = VehicleRequest.parse("GET", PATH)
+ROUTES = Routes("line", "car")
 
 
 @pytest.fixture(params=["directly", "through threads", "through the event loop"])
@@ -123,26 +130,6 @@ def test_a_reply_that_fails_midway_does_not_look_complete(relayed):
             reply.read()
 
 
-@contextmanager
-def scripted(*answers):
-    """A server that gives one answer on each connection, and then hangs up."""
-
-    def run():
-        for answer in answers:
-            with listener.accept()[0] as peer:
-                peer.recv(65536)
-                answer(peer) if callable(answer) else peer.sendall(answer)
-            hung_up.release()
-
-    hung_up = threading.Semaphore(0)
-    with listen("127.0.0.1", 0) as listener:
-        listener.settimeout(30)
-        thread = threading.Thread(target=run)
-        thread.start()
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}", hung_up
-        thread.join()
-
-
 def test_a_silent_upstream_is_dropped_when_the_client_leaves():
     def fall_silent(peer):
         peer.sendall(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n")
@@ -160,10 +147,9 @@ def test_a_silent_upstream_is_dropped_when_the_client_leaves():
 @pytest.fixture(params=["blocking", "async"])
 def asker(request):
     """Given a URL, returns a function that makes one request on a shared pool."""
-    asked = VehicleRequest.parse("GET", PATH)
     with asyncio.Runner() as runner, ExitStack() as pools:
 
-        def connect(url):
+        def connect(url, asked=POLL):
             if request.param == "blocking":
                 blocking = pools.enter_context(closing(Upstream("origin", url)))
                 return lambda: blocking.forward(asked).read()
@@ -181,9 +167,6 @@ def asker(request):
             return lambda: runner.run(ask())
 
         yield connect
-
-
-OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
 
 
 def test_every_framing_is_read_and_a_closed_connection_is_not_reused(asker):
@@ -211,11 +194,59 @@ def test_a_connection_is_reused(asker):
         assert [ask(), ask()] == [b"ok", b"ok"]
 
 
+@pytest.mark.parametrize("path", [PATH, ROUTES.time, ROUTES.enrolment])
+@pytest.mark.parametrize("reset", [False, True])
+def test_a_repeatable_request_survives_a_connection_that_closes_under_it(asker, path, reset):
+    asked = POLL if path == PATH else VehicleRequest.parse("POST", path, body=b"{}")
+    with closing_on_reuse(reset=reset) as (url, received):
+        ask = asker(url, asked)
+        assert [ask(), ask()] == [b"ok", b"ok"]
+    assert received == [(asked.method, path, asked.body)] * 3
+
+
+def test_a_manifest_is_never_sent_twice(asker):
+    with closing_on_reuse() as (url, received):
+        ask = asker(url, VehicleRequest.parse("POST", ROUTES.manifest, body=b"{}"))
+        assert ask() == b"ok"
+        with pytest.raises(Unavailable, match="closed the connection"):
+            ask()
+    assert len(received) == 2
+
+
+def test_a_relay_follows_unpacks_and_keeps_nothing_and_takes_no_proxy(asker, monkeypatch):
+    packed, heads = gzip.compress(b"ok"), []
+
+    def answer(handler):
+        heads.append(handler.headers)
+        headers = {"Location": "/elsewhere", "Content-Encoding": "gzip", "Set-Cookie": "a=b"}
+        handler.begin(302, len(packed), headers)
+        handler.wfile.write(packed)
+
+    with answering(answer) as url, proxying() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url)
+        ask = asker(url.replace("127.0.0.1", "localhost"))  # a cookie jar may ignore an address
+        assert [ask(), ask()] == [packed, packed]
+    assert [(head["Cookie"], head["Accept-Encoding"]) for head in heads] == [(None, "identity")] * 2
+    assert proxy.requests == []
+
+
+def be_impatient(monkeypatch):
+    for module in (blocking_upstream, async_upstream):
+        monkeypatch.setattr(module, "SILENCE_SECONDS", 0.05)
+
+
+def test_headers_that_trickle_are_cut_off(asker, monkeypatch):
+    be_impatient(monkeypatch)
+    with scripted(trickle_headers) as (url, _), pytest.raises(Unavailable, match="timed out"):
+        asker(url)()
+
+
 def test_a_broken_or_silent_upstream_is_unavailable(asker, monkeypatch):
     answers = {
         b"": "closed the connection",
-        OK[:-1]: "closed the connection",
-        b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\no\r\n": "closed the connection",
+        OK[:-1]: "broke off its reply",
+        b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\no\r\n": "broke off its reply",
+        b"HTTP/1.1 600 Odd\r\nContent-Length: 0\r\n\r\n": "not valid HTTP",
         b"SSH-2.0\r\n": "not valid HTTP",
         b"HTTP/1.1 200 OK\r\nContent-Length: many\r\n\r\n": "not valid HTTP",
         b"HTTP/1.1 200 OK\r\nX: " + b"x" * 70_000: "headers do not end",
@@ -225,7 +256,7 @@ def test_a_broken_or_silent_upstream_is_unavailable(asker, monkeypatch):
         for reason in answers.values():
             with pytest.raises(Unavailable, match=f"the origin did not answer .*{reason}"):
                 ask()
-        monkeypatch.setattr(connections, "SILENCE_SECONDS", 0.05)
+        be_impatient(monkeypatch)
         with pytest.raises(Unavailable, match="timed out"):
             ask()
 

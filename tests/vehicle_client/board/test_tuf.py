@@ -18,6 +18,7 @@ from tuf.api.metadata import Delegations, SuccinctRoles
 
 from support.agent import AGENT, in_process
 from support.interceptor import answering
+from support.proxy import proxying
 from support.tuf_repository import EARLIER, Repository
 
 TOP_LEVEL = ["root", "timestamp", "snapshot", "targets"]
@@ -399,6 +400,17 @@ def test_redirects_are_followed_but_not_for_ever(client, repository):
     assert client.content("file") == b"content"
     client.url += "/moved" * 10
     client.refresh("HTTP status 302")
+
+
+def test_a_proxy_is_heeded(client, repository, monkeypatch):
+    repository.add_target("file", b"content")
+    repository.publish()
+    with proxying() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "")
+        assert client.content("file") == b"content"
+    assert proxy.requests[0][1].endswith("/2.root.json")
+    assert proxy.requests[-1][1].endswith(".file")
 
 
 def test_ctrl_c_leaves_no_part_of_a_download(client, repository):

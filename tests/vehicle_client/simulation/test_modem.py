@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from ota_service.proxy.relay import TAMPERED_HEADER, Reply
+from ota_service.proxy.traffic import TAMPERED_HEADER, Reply
 from support.relaying import through
 from vehicle_client.simulation.modem import Modem
 
