@@ -28,11 +28,9 @@ SECONDS: Units = {word: length for words, length in _TIME_WORDS.items() for word
 
 _MAX_LENGTH = 60
 _TERM = r"([0-9.,][0-9.,'\u2019_ ]*+)([A-Za-z/%]*+) ?"
-_NUMBER = re.compile(
-    r"""(?P<whole> [0-9]* | [1-9][0-9]{0,2} (?P<gap>[.,'\u2019_ ]) [0-9]{3} (?:(?P=gap)[0-9]{3})* )
-        (?: (?!(?P=gap)) [.,] (?P<decimals>[0-9]+) )?""",
-    re.VERBOSE,
-)
+_NUMBER = r"""(?x)
+    (?P<whole> [0-9]* | [1-9][0-9]{0,2} (?P<gap>[.,'\u2019_ ]) [0-9]{3} (?:(?P=gap)[0-9]{3})* )
+    (?: (?!(?P=gap)) [.,] (?P<decimals>[0-9]+) )?"""
 
 
 def parse_whole_number(text: object) -> int:
@@ -102,6 +100,6 @@ def _number(text: str, *, is_whole: bool) -> Fraction | None:
             hint = "" if is_whole and "." in other else f" or {other}"
             raise InvalidInput(f"{text!r} is ambiguous; write {whole}{rest}{hint}")
         return Fraction(whole + rest if is_whole else text)
-    if not text or (match := _NUMBER.fullmatch(text)) is None:
+    if not text or (match := re.fullmatch(_NUMBER, text)) is None:
         return None
     return Fraction(f"0{re.sub('[^0-9]', '', match['whole'])}.{match['decimals'] or 0}")
