@@ -20,8 +20,9 @@ from cloud_repo.service import CloudRepository
 from cloud_repo.simulation.routes import RepositorySimulationApi as SimulationApi
 from ota_core.config.fields import Name
 from ota_core.uptane.enrolment import EnrolmentRequest
-from ota_core.uptane.layout import PUBLIC_PREFIX, MetadataName, Repository, Role, TargetName
+from ota_core.uptane.layout import MetadataName, Repository, Role, TargetName
 from ota_core.uptane.messages import TimeRequest
+from ota_core.uptane.routes import PUBLIC_PREFIX
 from ota_service.messages.errors import NotFound
 from ota_service.messages.programs import (
     ClockOffset,

@@ -7,8 +7,9 @@ from pathlib import Path
 from edge_node.entry_file import OWN_NAME, EntryFile, key_of
 from ota_core.errors import Rejected
 from ota_core.uptane.envelope import Envelope
-from ota_core.uptane.layout import MetadataName, Repository, Role, Routes
+from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.metadata import SIZE_CAPS
+from ota_core.uptane.routes import Routes
 
 _WANTED = (Role.ROOT, Role.SNAPSHOT)
 

@@ -31,7 +31,7 @@ from ota_core.crypto.algorithms import DEFAULT_SUITE
 from ota_core.errors import InvalidInput, Unavailable
 from ota_core.io.clock import wall_clock
 from ota_core.package.image import Image
-from ota_core.uptane.layout import Routes
+from ota_core.uptane.routes import Routes
 from ota_service.client.service import ServiceClient
 from ota_service.messages.programs import NewProgram
 from ota_service.server.serve import listen

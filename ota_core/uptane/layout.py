@@ -11,7 +11,6 @@ from ota_core.config.fields import NAME_PATTERN
 EXTENSION = "x-pqota"
 """The field under which our additions to TUF metadata go."""
 
-PUBLIC_PREFIX = "/v1/ota"
 VEHICLE_HEADER = "Pqota-Vehicle"
 """Says who is asking, for logs. Nothing trusts it."""
 
@@ -111,30 +110,3 @@ class TargetName:
 
     def __str__(self) -> str:
         return f"{self.sha256}.{self.name}"
-
-
-@dataclass(frozen=True)
-class Routes:
-    """The paths that one vehicle uses."""
-
-    program: str
-    vehicle: str
-
-    def metadata(self, repository: Repository, name: MetadataName) -> str:
-        own = f"/{self.vehicle}" if repository is Repository.DIRECTOR else ""
-        return f"{PUBLIC_PREFIX}/{self.program}/{repository}{own}/metadata/{name}"
-
-    def target(self, name: TargetName) -> str:
-        return f"{PUBLIC_PREFIX}/{self.program}/image/targets/{name}"
-
-    @property
-    def manifest(self) -> str:
-        return f"{PUBLIC_PREFIX}/{self.program}/director/{self.vehicle}/manifest"
-
-    @property
-    def enrolment(self) -> str:
-        return f"{PUBLIC_PREFIX}/{self.program}/director/{self.vehicle}/enrolment"
-
-    @property
-    def time(self) -> str:
-        return f"{PUBLIC_PREFIX}/{self.program}/director/time"

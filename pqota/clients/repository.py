@@ -13,9 +13,10 @@ from cloud_repo.campaigns.api import CampaignMember, MemberState
 from cloud_repo.routes import RepositoryApi
 from cloud_repo.simulation.routes import RepositorySimulationApi
 from ota_core.uptane.envelope import Envelope
-from ota_core.uptane.layout import MetadataName, Repository, Role, Routes
+from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.messages import TimeAttestation, TimeRequest
 from ota_core.uptane.metadata import listed_targets, parse
+from ota_core.uptane.routes import Routes
 from ota_service.messages.errors import NotFound
 
 _Fetch = Callable[[MetadataName], bytes]

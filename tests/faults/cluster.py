@@ -13,7 +13,8 @@ from tuf.api.metadata import Targets
 from cloud_repo.api import Assignment
 from oem_signer.api import ImageDetails
 from ota_core.io.clock import wall_clock
-from ota_core.uptane.layout import MetadataName, Repository, Role, Routes, TargetName
+from ota_core.uptane.layout import MetadataName, Repository, Role, TargetName
+from ota_core.uptane.routes import Routes
 from ota_core.uptane.targets import entries
 from ota_core.uptane.trust import Trust
 from ota_service.client.service import ServiceClient

@@ -7,7 +7,7 @@ import pytest
 from cloud_repo.api import Enrolment, NewEcu, NewVehicle, Registration
 from ota_core.errors import Rejected
 from ota_core.uptane.enrolment import ProvisionedEcu
-from ota_core.uptane.layout import Routes
+from ota_core.uptane.routes import Routes
 from ota_service.messages.errors import Conflict, NotFound
 from support.cloud import IDENTITY, PROGRAM, TOKEN, Supplier, delegation, running_cloud
 from support.keys import suite_keys

@@ -12,8 +12,9 @@ from ota_core.keys.generation import generate_keys
 from ota_core.package.signing import write_package
 from ota_core.uptane import issuing
 from ota_core.uptane.envelope import Envelope, seal
-from ota_core.uptane.layout import KeyRole, MetadataName, Repository, Role, Routes
+from ota_core.uptane.layout import KeyRole, MetadataName, Repository, Role
 from ota_core.uptane.messages import EcuReport, TimeAttestation, VehicleManifest
+from ota_core.uptane.routes import Routes
 from ota_core.uptane.targets import Target
 from ota_core.uptane.tuf_keys import signers
 from vehicle_client.ports import Response

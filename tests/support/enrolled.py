@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from cloud_repo.api import Registration
 from ota_core.crypto.algorithms import ALGORITHMS
 from ota_core.uptane.enrolment import EnrolmentRequest, ProvisionedEcu
-from ota_core.uptane.layout import Routes
+from ota_core.uptane.routes import Routes
 from support.car import LEVELS, Car
 from support.cloud import PROGRAM
 from vehicle_client.uplink.http_transport import HttpTransport, dateless_tls, new_connections

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 from cloud_repo.api import Readmission, Registration
 from ota_core.uptane.enrolment import EnrolmentRequest, ProvisionedEcu
-from ota_core.uptane.layout import Routes
+from ota_core.uptane.routes import Routes
 from support.car import LEVELS, Car, Wire
 from vehicle_client.ecu.checks import Ecu
 from vehicle_client.ecu.state import EcuConfig

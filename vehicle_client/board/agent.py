@@ -13,7 +13,8 @@ from ota_core.errors import InvalidInput, Unavailable, suggest
 from ota_core.io.files import PRIVATE, make_folder
 from ota_core.io.http import Connections
 from ota_core.uptane.enrolment import ProvisionedEcu
-from ota_core.uptane.layout import VEHICLE_HEADER, Routes
+from ota_core.uptane.layout import VEHICLE_HEADER
+from ota_core.uptane.routes import Routes
 from vehicle_client.board.files import FileSlots, FolderDownloads, FolderStorage
 from vehicle_client.board.hooks import CommandHooks
 from vehicle_client.board.link import HttpLink

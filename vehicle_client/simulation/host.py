@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from ota_core.uptane.layout import Routes
+from ota_core.uptane.routes import Routes
 from ota_service.messages.errors import Conflict, NotFound
 from vehicle_client.ports import Stopwatch, Transport
 from vehicle_client.simulation.api import (

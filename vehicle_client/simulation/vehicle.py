@@ -14,8 +14,9 @@ from tuf.api.metadata import Timestamp
 
 from ota_core.errors import InvalidInput, Unavailable
 from ota_core.uptane.enrolment import EnrolmentRequest
-from ota_core.uptane.layout import MetadataName, Repository, Role, Routes
+from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.metadata import parse_shared
+from ota_core.uptane.routes import Routes
 from ota_service.messages.errors import Conflict, ErrorReply
 from vehicle_client.ports import Stopwatch, Transport
 from vehicle_client.primary.cycle import CycleResult

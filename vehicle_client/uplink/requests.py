@@ -10,9 +10,10 @@ from pydantic import BaseModel, ValidationError
 from ota_core.errors import Rejected, RejectionCode, Unavailable
 from ota_core.io.streams import ChunkReader
 from ota_core.io.text import printable
-from ota_core.uptane.layout import MetadataName, Repository, Role, Routes
+from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.messages import TimeRequest
 from ota_core.uptane.metadata import SIZE_CAPS
+from ota_core.uptane.routes import Routes
 from vehicle_client.ports import Response, Stopwatch, Transport
 
 _GRACE_SECONDS = 30

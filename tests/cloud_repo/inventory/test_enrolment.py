@@ -10,8 +10,9 @@ from cloud_repo.storage.tables import EcuKeysRow, EcuRow, VehicleRow
 from oem_signer.api import Rotation
 from ota_core.uptane.enrolment import ProvisionedEcu
 from ota_core.uptane.identity import fingerprint
-from ota_core.uptane.layout import Repository, Routes
+from ota_core.uptane.layout import Repository
 from ota_core.uptane.metadata import listed_targets
+from ota_core.uptane.routes import Routes
 from ota_core.uptane.trust import Trust
 from ota_service.messages.errors import Conflict
 from support.cloud import IDENTITY, PROGRAM

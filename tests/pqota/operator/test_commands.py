@@ -10,7 +10,7 @@ import urllib3
 
 from ota_core.package.image import Image
 from ota_core.uptane.enrolment import ProvisioningFile
-from ota_core.uptane.layout import Routes
+from ota_core.uptane.routes import Routes
 from ota_service.client.service import ServiceClient
 from ota_service.messages.programs import NewProgram
 from pqota.stack.folder import DataFolder
