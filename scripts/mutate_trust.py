@@ -2,21 +2,25 @@
 
 No file is changed: the modules are copied into memory with a switch at each check. One run of the
 tests notes which switches would have made a difference to which test. Each switch is then thrown
-in a forked process, which runs those tests alone, fastest first.
+in a forked process, which runs those tests alone, fastest first. The tests marked slow get their
+turn only if a mutant outlives the others.
 
-Exit status: 0 if every mutant was noticed, 1 if not, 3 if the tests fail as they are.
+Exit status: 0 if every mutant was noticed, 1 if not, 2 if this script names something that is gone,
+3 if the tests fail as they are.
 """
 
 import argparse
 import ast
+import ctypes
 import gc
+import hashlib
 import os
 import re
 import signal
 import sys
 import tempfile
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
@@ -24,6 +28,7 @@ from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
 from itertools import pairwise
+from multiprocessing.sharedctypes import RawValue
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -32,7 +37,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 SOURCES = {
-    "ota_core": "keys/quorum crypto/_* package/[elsv]*",
+    "ota_core": "keys/quorum crypto/* package/*",
     "ota_core/uptane": "delegations envelope identity messages metadata targets trust tuf_keys",
     "vehicle_client": "link/secondary metadata/trust_store uplink/requests",
     "vehicle_client/ecu": "checks fuses root_chain slots state",
@@ -52,7 +57,12 @@ TESTS = [
     "tests/ota_core",
     "tests/ota_service/server/test_access.py",
     "tests/pqota/judge/test_verdicts.py",
-    "tests/vehicle_client",
+    "tests/vehicle_client/ecu",
+    "tests/vehicle_client/link",
+    "tests/vehicle_client/metadata",
+    "tests/vehicle_client/primary",
+    "tests/vehicle_client/simulation",
+    "tests/vehicle_client/uplink",
 ]
 # How the names of mutants end that change no decision, and why.
 HARMLESS = {
@@ -67,7 +77,7 @@ HARMLESS = {
     "consult: always image.sha256": "a hash is never empty",
 }
 # Another process would run the code on disk, and PostgreSQL only repeats what SQLite shows.
-_OUT_OF_REACH = re.compile(r"\b(stack|postgres\w*|minio\w*)\b")
+_OUT_OF_REACH = re.compile(r"\b(stack|pqota_up|postgres\w*|minio\w*)\b")
 _CHECK = re.compile(r"_?(check|require|verify|walk|compare|finish|content_key|role_auth|fitting)")
 _HANG_SECONDS = 300
 _OFF_BY_ONE = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
@@ -238,34 +248,41 @@ class Campaign:
     def __init__(self, copies: Copies, wanted: Sequence[int], most_tests: int | None) -> None:
         self._copies, self._wanted, self._most_tests = copies, wanted, most_tests
         self._seconds: dict[pytest.Item, float] = {}
+        self._tried: Counter[int] = Counter()
         self.survivors: list[Mutant] | None = None
 
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        witnesses = self._survey(session)
-        if session.testsfailed or not self._seconds:
-            return True
-        gc.freeze()  # or each child would copy the whole heap
-        # A test that failed in any child would seem to notice every mutant.
-        if not self._passes(None, list(self._seconds)):
-            return True
-        survivors = []
-        for done, number in enumerate(self._wanted):
-            sys.stderr.write(f"mutant {done + 1} of {len(self._wanted)}\r")
-            tests = sorted(witnesses[number], key=self._seconds.__getitem__)[: self._most_tests]
-            if not tests or self._passes(number, tests):
-                survivors.append(mutant := self._copies.mutants[number])
-                note = f"line {mutant.line}, {len(tests)} of {len(witnesses[number])} tests"
-                os.write(1, f"{mutant.name}  # {note}\n".encode())
-        self.survivors = survivors
-        return True
-
-    def _survey(self, session: pytest.Session) -> dict[int, list[pytest.Item]]:
-        witnesses = defaultdict(list)
         tests = [
             test
             for test in session.items
             if not _OUT_OF_REACH.search(" ".join([test.name, *getattr(test, "fixturenames", ())]))
         ]
+        slow = [test for test in tests if test.get_closest_marker("slow")]
+        alive = self._wanted
+        for turn in ([test for test in tests if test not in slow], slow):
+            witnesses = self._survey(turn if alive else [])
+            if session.testsfailed:
+                return True
+            gc.freeze()  # or each child would copy the whole heap
+            noticers = {number: self._noticer(number, witnesses[number]) for number in alive}
+            # A test that failed in any child would seem to notice every mutant.
+            if self._first_failure(None, [test for test in turn if test in noticers.values()]):
+                return True
+            alive = [number for number in alive if not noticers[number]]
+        self.survivors = [self._copies.mutants[number] for number in alive]
+        for number, mutant in zip(alive, self.survivors, strict=True):
+            note = f"line {mutant.line}, {self._tried[number]} tests"
+            os.write(1, f"{mutant.name}  # {note}\n".encode())
+        return True
+
+    def _noticer(self, number: int, witnesses: Sequence[pytest.Item]) -> pytest.Item | None:
+        sys.stderr.write(f"mutant {self._wanted.index(number) + 1} of {len(self._wanted)}\r")
+        tests = sorted(witnesses, key=self._seconds.__getitem__)[: self._most_tests]
+        self._tried[number] += len(tests)
+        return self._first_failure(number, tests)
+
+    def _survey(self, tests: Sequence[pytest.Item]) -> dict[int, list[pytest.Item]]:
+        witnesses = defaultdict(list)
         for test, following in zip(tests, [*tests[1:], None], strict=False):
             self._copies.forget()
             started = time.process_time()
@@ -276,14 +293,20 @@ class Campaign:
         self._copies.forget()
         return witnesses
 
-    def _passes(self, number: int | None, tests: Sequence[pytest.Item]) -> bool:
+    def _first_failure(
+        self, number: int | None, tests: Sequence[pytest.Item]
+    ) -> pytest.Item | None:
+        if not tests:
+            return None
+        running = RawValue(ctypes.c_int)  # shared with the child, which may end without a word
         if child := os.fork():
-            return os.waitpid(child, 0)[1] == 0
+            return tests[running.value] if os.waitpid(child, 0)[1] else None
         try:
             os.dup2(nowhere := os.open(os.devnull, os.O_WRONLY), 1)
             os.dup2(nowhere, 2)
             self._copies.switches.thrown = number
             for test, following in zip(tests, [*tests[1:], None], strict=True):
+                running.value = tests.index(test)
                 # Either signal ends the child: a test that never finishes has noticed too.
                 signal.setitimer(signal.ITIMER_PROF, 3 + 5 * self._seconds[test])
                 signal.alarm(_HANG_SECONDS)
@@ -293,6 +316,25 @@ class Campaign:
             os._exit(0)
         finally:
             os._exit(1)
+
+
+def _stale_entries(mutants: Sequence[Mutant]) -> Iterator[str]:
+    """Left unreported, a move or a renaming would shrink what is checked."""
+    for folder, patterns in SOURCES.items():
+        for pattern in patterns.split():
+            if not any((ROOT / folder).glob(f"{pattern}.py")):
+                yield f"SOURCES: no file matches {folder}/{pattern}.py"
+    for name in TESTS:
+        if not (ROOT / name.partition("::")[0]).exists():
+            yield f"TESTS: there is no {name}"
+    for ending in HARMLESS:
+        if not any(mutant.name.endswith(ending) for mutant in mutants):
+            yield f"HARMLESS: no mutant's name ends with {ending!r}"
+
+
+def _lot(mutant: Mutant, seed: int) -> bytes:
+    """A mutant keeps its lot when its file moves, and when others come and go."""
+    return hashlib.sha256(f"{seed} {mutant.name.partition(' ')[2]}".encode()).digest()
 
 
 def _names_in(path: Path) -> set[str]:
@@ -305,11 +347,16 @@ def main() -> int:
     parser.add_argument("--match", default="", help="only mutants whose name holds this text")
     parser.add_argument("--again", type=Path, help="only the survivors in this earlier output")
     parser.add_argument("--most-tests", type=int, help="give up on a mutant after this many")
+    parser.add_argument("--sample", type=int, help="only this many mutants, drawn by lot")
+    parser.add_argument("--seed", type=int, default=0, help="decides the sample")
+    parser.add_argument("--list", action="store_true", help="name the mutants, and run nothing")
     given = parser.parse_args()
     if given.again and not given.again.is_file():
         parser.error(f"there is no file {given.again}")
 
     copies = Copies()
+    if stale := list(_stale_entries(copies.mutants)):
+        parser.exit(2, "\n".join([*stale, ""]))
     sys.meta_path.insert(0, copies)
     earlier = _names_in(given.again) if given.again else None
     wanted = [
@@ -319,14 +366,18 @@ def main() -> int:
         and (earlier is None or mutant.name in earlier)
         and not mutant.name.endswith(tuple(HARMLESS))
     ]
-    if not wanted:
+    drawn = sorted(wanted, key=lambda number: _lot(copies.mutants[number], given.seed))
+    if not (wanted := sorted(drawn[: given.sample])):
         parser.error("no mutant fits")
+    if given.list:
+        sys.stdout.writelines(f"{copies.mutants[number].name}\n" for number in wanted)
+        return 0
     campaign = Campaign(copies, wanted, given.most_tests)
     with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
         options = ["-qq", "--tb=no", "--capture=sys", "-pno:cacheprovider", f"--basetemp={folder}"]
         pytest.main([*options, *map(str, given.tests)], [campaign])
     if campaign.survivors is None:
-        sys.stderr.write("could not run: the tests must pass, twice, with nothing broken\n")
+        sys.stderr.write("could not run: the tests must pass with nothing broken\n")
         return 3
     sys.stderr.write(f"{len(campaign.survivors)} of {len(wanted)} mutants survived\n")
     return 1 if campaign.survivors else 0
