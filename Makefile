@@ -13,7 +13,12 @@ PRODUCT := build/editable/installed
 TOOLS := .venv/dev-tools
 BOARD_TOOLS := build/board-tools
 
-.PHONY: help demo board test test-docs test-faults test-board test-compose lint pins clean always
+# `test` and `test-slow` divide the same tests by one marker, so none is in both or in neither.
+PYTEST_PARALLEL := $(IN_VENV) pytest --numprocesses auto --maxprocesses 4
+PYTEST_GENERAL := $(PYTEST_PARALLEL) --dist loadgroup $(addprefix --ignore tests/,board docs faults)
+
+.PHONY: help demo board test test-slow test-mutants test-docs test-faults test-board test-compose
+.PHONY: lint pins clean always
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -26,14 +31,20 @@ demo: $(PRODUCT) ## Update a fleet, attack it, and write pqota-out/report.html
 board: $(BOARD_TOOLS)/installed ## Cross-build the Cortex-A53 archive into dist/
 	PATH="$$PWD/$(BOARD_TOOLS)/bin:$$PATH" python board/build.py
 
-test: $(PRODUCT) $(TOOLS) ## Run every test but those of the four targets below; ARGS go to pytest
-	$(IN_VENV) pytest --numprocesses auto --maxprocesses 4 --dist worksteal --ignore tests/board --ignore tests/docs --ignore tests/faults $(ARGS)
+test: $(PRODUCT) $(TOOLS) ## Run the quick tests of every part; ARGS go to pytest
+	$(PYTEST_GENERAL) -m "not slow" $(ARGS)
+
+test-slow: $(PRODUCT) $(TOOLS) ## Test every scenario, PostgreSQL, sanitizers, the wheel and earlier releases
+	$(PYTEST_GENERAL) -m slow $(ARGS)
+
+test-mutants: $(PRODUCT) $(TOOLS) ## Break a seeded sample of the trust checks, and require a test to notice each
+	$(IN_VENV) python scripts/mutate_trust.py --sample 40 $(ARGS)
 
 test-docs: $(PRODUCT) $(TOOLS) ## Run the manual's commands and examples, and follow its links
 	$(IN_VENV) pytest tests/docs $(ARGS)
 
 test-faults: $(PRODUCT) $(TOOLS) ## Kill services, fill disks, restore backups and shard a fleet
-	$(IN_VENV) pytest --numprocesses auto --maxprocesses 4 --dist loadfile tests/faults $(ARGS)
+	$(PYTEST_PARALLEL) --dist loadfile tests/faults $(ARGS)
 
 test-board: $(PRODUCT) $(TOOLS) board ## Test the Cortex-A53 and Cortex-M7 builds under emulation
 	$(IN_VENV) pytest tests/board $(ARGS)

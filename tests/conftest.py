@@ -1,6 +1,7 @@
-import os
+import gc
 import secrets
 import signal
+from dataclasses import replace
 from pathlib import Path
 
 import hypothesis
@@ -9,7 +10,10 @@ import pytest
 
 from pqota.stack.embedded import embedded_stack
 from support import servers
+from support.command import environment, pqota_in_process
+from support.operator import running_stack
 from support.requirements import lacking
+from support.scheduling import schedule
 
 hypothesis.settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("repeatable")
@@ -18,6 +22,16 @@ hypothesis.settings.load_profile("repeatable")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 U_BOOT = Path("/usr/lib/u-boot/qemu_arm64/u-boot.bin")
+
+
+@pytest.hookimpl(tryfirst=True)  # ahead of -m and of xdist, which read the markers
+def pytest_collection_modifyitems(items):
+    for test in items:
+        schedule(test)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk all that the tests have imported
 
 
 @pytest.fixture(scope="session")
@@ -44,9 +58,15 @@ def minio_settings(tmp_path_factory):
 @pytest.fixture(scope="session")
 def stack():
     """The five services as real processes. Each test makes a program of its own."""
-    environment = {key: value for key, value in os.environ.items() if "PQOTA" not in key}
-    with embedded_stack(environment) as running:
+    with embedded_stack(environment()) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def pqota_up(tmp_path_factory):
+    """A standing stack, whose operator is this process. Each test makes a program of its own."""
+    with running_stack(tmp_path_factory.mktemp("standing")) as running:
+        yield replace(running, pqota=pqota_in_process)
 
 
 @pytest.fixture

@@ -3,43 +3,28 @@
 import json
 import os
 import shutil
-import subprocess
-import sys
-import sysconfig
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
+from support.installing import install, run
 from support.isolation import without_network
 from support.requirements import lacking
 
+pytestmark = pytest.mark.slow
+
 # What a user's own folder might hold. None of it may be imported.
 DECOYS = ["attacker", "cloud_repo", "edge_node", "oem_signer", "pqota", "vehicle_client", "oqs"]
-
-
-def run(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 @pytest.fixture(scope="module")
 def installed(checkout, tmp_path_factory):
     """The `bin` folder of a new environment that holds the wheel."""
     folder = tmp_path_factory.mktemp("installed")
-    python, pip = folder / "bin/python", [sys.executable, "-m", "pip"]
-    offline = ["--no-index", "--no-deps"]
-    run(*pip, "wheel", *offline, "--no-build-isolation", "--wheel-dir", folder, checkout)
+    install(checkout, folder)
     shutil.rmtree(checkout)
-    run(sys.executable, "-m", "venv", "--without-pip", folder)
-    run(*pip, "--python", python, "install", *offline, *folder.glob("*.whl"))
-
-    # Borrow this environment's packages instead of downloading them again. Its editable pqota
-    # stays out of reach, because the .pth files of a folder added this way are not read.
-    (packages,) = folder.glob("lib/python*/site-packages")
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    return python.parent
+    return folder / "bin"
 
 
 @pytest.fixture(scope="module")

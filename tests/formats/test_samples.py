@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.command import environment, pqota
+from support.command import environment, pqota_in_process
 from support.operator import running_stack
 
 SAMPLES = sorted((Path(__file__).parent / "samples").glob("*.tar.gz"))
@@ -37,19 +37,25 @@ def test_this_version_has_a_sample():
 
 def test_packages_and_keys(folder):
     public = ["--key", "ecdsa.pub", "--key", "falcon.pub"]
-    old = json.loads(pqota("verify", "first.pkg", *public, "--json", cwd=folder).stdout)
+    old = json.loads(pqota_in_process("verify", "first.pkg", *public, "--json", cwd=folder).stdout)
     assert (old["ok"], old["release"], old["label"]) == (True, 1, "1.10")
 
     details = ["--hardware-id", "gateway", "--release", 2, "--out", "new.pkg"]
-    pqota("sign", "firmware.bin", "--key", "ecdsa.key", "--key", "falcon.key", *details, cwd=folder)
-    pqota("verify", "new.pkg", *public, cwd=folder)
+    pqota_in_process(
+        "sign", "firmware.bin", "--key", "ecdsa.key", "--key", "falcon.key", *details, cwd=folder
+    )
+    pqota_in_process("verify", "new.pkg", *public, cwd=folder)
 
 
 def test_results_and_evidence(folder):
-    pqota("evidence", "export", "results", "--key", "ml-dsa.key", "--out", "new.zip", cwd=folder)
+    pqota_in_process(
+        "evidence", "export", "results", "--key", "ml-dsa.key", "--out", "new.zip", cwd=folder
+    )
     old, new = (
         json.loads(
-            pqota("evidence", "verify", name, "--key=ml-dsa.pub", "--json", cwd=folder).stdout
+            pqota_in_process(
+                "evidence", "verify", name, "--key=ml-dsa.pub", "--json", cwd=folder
+            ).stdout
         )
         for name in ("evidence.zip", "new.zip")
     )
@@ -57,11 +63,12 @@ def test_results_and_evidence(folder):
     assert "results.json" in old["files"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["folder", "backup"])
 def test_the_stack_goes_on_updating_its_vehicles(folder, source):
     if source == "backup":
         (folder / "stack").rename(folder / "lost")
-        pqota("backup", "restore", "stack.pqbackup", "--data", "stack", cwd=folder)
+        pqota_in_process("backup", "restore", "stack.pqbackup", "--data", "stack", cwd=folder)
     with running_stack(folder) as pqota_up:
         settings = folder / "car-1" / "vehicle.toml"
         settings.write_text(f'{settings.read_text()}\n[server]\nurl = "{pqota_up.url}"\n')

@@ -39,6 +39,7 @@ def own_stack():
         yield stack
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SERVICE_NAMES)
 def test_no_request_gets_a_5xx(own_stack, name):
     service = getattr(own_stack, name)

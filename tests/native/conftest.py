@@ -248,22 +248,19 @@ def _seeded(library, seed):
 
 
 @pytest.fixture(scope="session")
-def build_tool(toolchain, build_sanitized):
-    """Links pqota-verify under the sanitizers, with any further sources and options."""
+def tool_arguments(toolchain):
+    """What the compiler needs for pqota-verify, but for the library."""
     probe = [*toolchain.compiler, "-E", "-include", "openssl/core_names.h", "-xc", os.devnull]
     if subprocess.run(probe, capture_output=True, check=False).returncode != 0:
         lacking("OpenSSL 3's headers: install Debian's libssl-dev")
     sources = [*NATIVE.glob("tool/*.c"), *NATIVE.glob("compact/src/*.c"), *newhope.SOURCES]
-    flags = [
-        *SANITIZE,
-        "-O1",
-        "-g",
-        "-D_XOPEN_SOURCE=700",
-        "-Icompact/include",
-        "-Inewhope",
-        "-Isrc",
-    ]
-    tool = toolchain.build("tool.o", "-nostdlib", "-r", *flags, *sources)
+    return ["-D_XOPEN_SOURCE=700", "-Icompact/include", "-Inewhope", "-Isrc", *sources]
+
+
+@pytest.fixture(scope="session")
+def build_tool(toolchain, tool_arguments, build_sanitized):
+    """Links pqota-verify under the sanitizers, with any further sources and options."""
+    tool = toolchain.build("tool.o", "-nostdlib", "-r", *SANITIZE, "-O1", "-g", *tool_arguments)
     return lambda name, *arguments: build_sanitized(name, *arguments, tool, "-lcrypto")
 
 

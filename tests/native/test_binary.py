@@ -28,16 +28,19 @@ def symbols(toolchain):
     return toolchain.symbols(toolchain.library("freestanding.o", *flags))
 
 
+@pytest.mark.slow
 def test_library_needs_nothing_but_mem_functions(symbols):
     assert symbols["pqota_finish"] == "T"
     undefined = {name for name, kind in symbols.items() if kind == "U"}
     assert undefined <= {"memcpy", "memmove", "memset", "memcmp"}
 
 
+@pytest.mark.slow
 def test_library_has_no_writable_data(symbols):
     assert {name for name, kind in symbols.items() if kind not in "TtRrU"} == set()
 
 
+@pytest.mark.slow
 def test_library_keeps_to_its_prefix(symbols):
     exported = {name for name, kind in symbols.items() if kind in "TR"}
     assert {name.split("_")[0] for name in exported} == {"pqota"}

@@ -5,12 +5,15 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from support.requirements import lacking
 
 FUZZ = Path(__file__).parents[2] / "native/fuzz"
 RUNS = 2000
 
 
+@pytest.mark.slow
 def test_seeded_run_finds_nothing(tmp_path):
     probe = ["clang", "-fsanitize=fuzzer,address", "-xc", "-", "-o", tmp_path / "probe"]
     source = b"int LLVMFuzzerTestOneInput(void) { return 0; }"

@@ -253,6 +253,13 @@ def test_selftest_covers_the_algorithm_table_on_each_back_end(run_tool, back_end
             assert (entry.name, name) in covered
 
 
+def test_an_ordinary_build_passes_its_selftest(toolchain, tool_arguments):
+    library = toolchain.library("ordinary.o")
+    program = toolchain.build("ordinary", *tool_arguments, library, "-lcrypto")
+    done = subprocess.run([program, "selftest"], capture_output=True, text=True, check=True)
+    assert {row[2] for row in selftest_rows(done)} == {"ok"}
+
+
 @pytest.mark.parametrize("answer", ["PQOTA_OK", "PQOTA_BAD_SIGNATURE"])
 def test_selftest_fails_with_a_broken_verifier(build_tool, run_tool, tmp_path, answer):
     source = tmp_path / "broken.c"

@@ -17,6 +17,8 @@ from support.newhope import (
     tool,
 )
 
+pytestmark = pytest.mark.slow
+
 LEAKED = 99
 BRANCH, ADDRESS = "Conditional jump or move depends on", "Use of uninitialised value"
 

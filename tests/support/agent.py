@@ -80,8 +80,9 @@ class Line:
 
 
 class Ecu:
-    def __init__(self, folder):
+    def __init__(self, folder, agent=AGENT):
         folder.mkdir()
+        self.agent = agent
         self.folder = folder
         self.config = folder / "vehicle.toml"
         self.state = folder / "state"
@@ -153,7 +154,7 @@ class Ecu:
         return {path: path.read_bytes() for path in self.folder.rglob("*") if path.is_file()}
 
     def _command(self, arguments):
-        return [*self.wrapper, *AGENT, *map(str, arguments), "--config", self.config]
+        return [*self.wrapper, *self.agent, *map(str, arguments), "--config", self.config]
 
 
 def lines_of(path: Path):

@@ -3,8 +3,10 @@
 import json
 import subprocess
 import threading
+from collections.abc import Callable
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from support.command import PQOTA, environment, pqota
@@ -15,13 +17,14 @@ class RunningStack:
     folder: Path  # where commands run
     url: str
     process: subprocess.Popen
+    pqota: Callable  # runs the operator's commands
 
     @property
     def data(self):
         return self.folder / "stack"
 
     def run(self, *arguments, status=0):
-        return pqota(*arguments, cwd=self.folder, status=status, PQOTA_DATA_DIR=str(self.data))
+        return self.pqota(*arguments, cwd=self.folder, status=status, PQOTA_DATA_DIR=str(self.data))
 
     def enrol(self, program, vehicle, primary, *secondaries):
         """Return the path of the provisioning file."""
@@ -44,14 +47,14 @@ class RunningStack:
 
 
 @contextmanager
-def running_stack(folder, *options):
+def running_stack(folder, *options, command=PQOTA):
     """On a folder that was used before, this is a restart: same port, keys and data."""
     log = folder / "up.log"
-    command = [*PQOTA, "up", "--data", folder / "stack", "--listen", "127.0.0.1:0", *options]
+    up = [*command, "up", "--data", folder / "stack", "--listen", "127.0.0.1:0", *options]
     with (
         log.open("w") as errors,
         subprocess.Popen(
-            command,
+            up,
             env=environment(),
             stdout=subprocess.PIPE,
             stderr=errors,
@@ -64,7 +67,7 @@ def running_stack(folder, *options):
             line = process.stdout.readline()
             watchdog.cancel()
             assert line.startswith("Vehicles connect to "), log.read_text()
-            yield RunningStack(folder, line.split()[3], process)
+            yield RunningStack(folder, line.split()[3], process, partial(pqota, command=command))
         finally:
             watchdog.cancel()
             process.terminate()

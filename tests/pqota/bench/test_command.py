@@ -15,6 +15,7 @@ from pqota.bench import cases
 from support.command import pqota
 
 
+@pytest.mark.slow
 def test_a_whole_run_with_a_board(tmp_path, document):
     board = document({"experiments falcon-512 L-paper total": [98_000, 100_000]})
     (tmp_path / "board.json").write_text(json.dumps(board))

@@ -80,6 +80,7 @@ def test_ctrl_c_while_a_command_loads_is_quiet(module):
     assert (done.returncode, done.stderr) == (-signal.SIGINT, b"")
 
 
+@pytest.mark.slow
 def test_a_slow_key_shows_progress_outlives_a_hangup_under_nohup_and_stops_at_ctrl_c(tmp_path):
     screen, terminal = pty.openpty()
     command = [*PQOTA, "keygen", "--algorithm", "rsa-15360", "--out", "slow"]

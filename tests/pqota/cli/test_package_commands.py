@@ -6,7 +6,7 @@ import stat
 import pytest
 
 from support.checks import flip
-from support.command import pqota
+from support.command import pqota, pqota_in_process
 
 SIGN = ["sign", "fw.bin", "--hardware-id", "brake", "--release", "2"]
 FIRMWARE = bytes(range(256)) * 40
@@ -18,9 +18,9 @@ def folder(tmp_path_factory):
     (folder / "fw.bin").write_bytes(FIRMWARE)
     (folder / "empty").touch()
     for name, algorithm in {"ec": "ECDSA_P256", "pq": "falcon-512", "other": "falcon512"}.items():
-        pqota("keygen", "--algorithm", algorithm, "--out", name, cwd=folder)
+        pqota_in_process("keygen", "--algorithm", algorithm, "--out", name, cwd=folder)
     keys = ["--key", "pq.key", "--key", "ec.key"]
-    pqota(*SIGN, *keys, "--label", "1.10", "--out", "fw.pkg", cwd=folder)
+    pqota_in_process(*SIGN, *keys, "--label", "1.10", "--out", "fw.pkg", cwd=folder)
     package = (folder / "fw.pkg").read_bytes()
     (folder / "cut.pkg").write_bytes(package[:-1])
     (folder / "altered.pkg").write_bytes(flip(package, -1))
@@ -42,12 +42,18 @@ def test_files_have_any_name(folder, tmp_path):
 
 def test_an_empty_image_is_signed_with_a_warning(folder, tmp_path):
     options = [*SIGN[2:], "--key", "pq.key", "--out", tmp_path / "pkg"]
-    assert pqota("sign", "empty", *options, cwd=folder).stderr == "Warning: empty is empty.\n"
-    assert "0 bytes" in pqota("verify", tmp_path / "pkg", "--key", "pq.pub", cwd=folder).stdout
+    assert (
+        pqota_in_process("sign", "empty", *options, cwd=folder).stderr
+        == "Warning: empty is empty.\n"
+    )
+    assert (
+        "0 bytes"
+        in pqota_in_process("verify", tmp_path / "pkg", "--key", "pq.pub", cwd=folder).stdout
+    )
 
 
 def test_inspect_shows_the_header(folder):
-    shown = pqota("inspect", "fw.pkg", cwd=folder).stdout
+    shown = pqota_in_process("inspect", "fw.pkg", cwd=folder).stdout
     for fact in ("ecdsa-p256+falcon-512", "1.10", hashlib.sha256(FIRMWARE).hexdigest()):
         assert fact in shown
 
@@ -67,7 +73,9 @@ def test_inspect_shows_the_header(folder):
     ],
 )
 def test_verify(folder, arguments, rejection):
-    done = pqota("verify", *arguments.split(), "--json", cwd=folder, status=1 if rejection else 0)
+    done = pqota_in_process(
+        "verify", *arguments.split(), "--json", cwd=folder, status=1 if rejection else 0
+    )
     verdict = json.loads(done.stdout)
     assert (verdict["ok"], verdict["rejection"]) == (rejection is None, rejection)
 
@@ -93,7 +101,7 @@ def test_verify(folder, arguments, rejection):
 )
 def test_bad_input_gets_one_line_and_changes_no_file(folder, arguments, status, message):
     before = {path: path.read_bytes() for path in folder.iterdir()}
-    done = pqota(*arguments.split(), cwd=folder, status=status)
+    done = pqota_in_process(*arguments.split(), cwd=folder, status=status)
     assert (done.stdout, done.stderr.count("\n")) == ("", 1)
     assert message in done.stderr
     assert {path: path.read_bytes() for path in folder.iterdir()} == before

@@ -73,6 +73,7 @@ class Page(HTMLParser):
         self.text += data
 
 
+@pytest.mark.slow
 def test_a_failed_run_is_reported_everywhere_and_text_stays_text(tmp_path, scenario_file):
     hostile = "<script>&[/red]:bomb: é"
     preamble = scenario_file.preamble.replace("hardware: brake", f"hardware: '{hostile}'")
@@ -101,6 +102,7 @@ def test_a_failed_run_is_reported_everywhere_and_text_stays_text(tmp_path, scena
     ]
 
 
+@pytest.mark.slow
 def test_a_printed_scenario_runs_and_becomes_evidence(tmp_path):
     assert "rollback" in pqota("scenarios", cwd=tmp_path).stdout
     (tmp_path / "my.yaml").write_text(pqota("scenarios", "rollback", cwd=tmp_path).stdout)
@@ -114,6 +116,7 @@ def test_a_printed_scenario_runs_and_becomes_evidence(tmp_path):
         assert b"PRIVATE KEY" not in b"".join(map(bundle.read, bundle.namelist()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "variables", "status", "message"),
     [
@@ -169,6 +172,7 @@ def long_run(tmp_path, scenario_file):
             run.kill()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("victim", "number", "status", "message"),
     [
@@ -188,6 +192,7 @@ def test_an_end_in_mid_run_leaves_nothing(tmp_path, long_run, victim, number, st
     assert not list((tmp_path / "tmp").iterdir())
 
 
+@pytest.mark.slow
 def test_services_do_not_outlive_a_killed_runner(long_run):
     run, services = long_run
     run.kill()
@@ -198,6 +203,7 @@ def test_services_do_not_outlive_a_killed_runner(long_run):
     pytest.fail("a service is still running")
 
 
+@pytest.mark.slow
 def test_a_name_is_printed_whatever_the_locale(tmp_path, scenario_file):
     path = scenario_file("name: Zo\u00eb\nsteps: [wait: 1 hour]")
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}

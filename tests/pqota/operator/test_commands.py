@@ -4,6 +4,7 @@ import secrets
 import ssl
 import stat
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 import urllib3
@@ -17,13 +18,6 @@ from pqota.stack.folder import DataFolder
 from support.cloud import IDENTITY, Cloud
 from support.command import pqota
 from support.keys import suite_keys
-from support.operator import running_stack
-
-
-@pytest.fixture(scope="module")
-def pqota_up(tmp_path_factory):
-    with running_stack(tmp_path_factory.mktemp("operator")) as running:
-        yield running
 
 
 @pytest.fixture
@@ -123,7 +117,8 @@ def test_a_release_for_one_vehicle_leaves_the_others(pqota_up, program):
 
 def test_firmware_has_any_name_and_may_be_empty(pqota_up, program):
     (path := pqota_up.folder / os.fsdecode(b"-a \xff\n.bin")).touch()
-    assert ", 0 bytes" in pqota_up.publish(program, path, "brake", 1).stdout
+    with_real_streams = replace(pqota_up, pqota=pqota)
+    assert ", 0 bytes" in with_real_streams.publish(program, path, "brake", 1).stdout
 
 
 def test_a_spreadsheet_is_enrolled_whole_and_can_be_resumed(pqota_up, program, tmp_path):

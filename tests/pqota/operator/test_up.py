@@ -41,20 +41,20 @@ def children_of(pqota_up):
     return [Path("/proc", child) for child in children]
 
 
-def test_the_vehicle_port_serves_the_vehicles_routes_alone(tmp_path):
-    with running_stack(tmp_path) as pqota_up:
-        car = enrolled(pqota_up)
-        assert car["url"] == pqota_up.url
-        assert get(car, TIMESTAMP).data.decode() == car["metadata"]["image"]["timestamp.json"]
-        token = pqota_up.data / "repository" / "token"
-        headers = {"Authorization": f"Bearer {token.read_text()}"}
-        assert get(car, "/v1/programs", headers=headers).status == 401
-        with pytest.raises(urllib3.exceptions.SSLError, match="mismatch"):
-            get(car, TIMESTAMP, name="other.test")
-        for secret in (token, *pqota_up.data.glob("vehicle-port/*.pem")):
-            assert stat.S_IMODE(secret.stat().st_mode) == 0o600
+def test_the_vehicle_port_serves_the_vehicles_routes_alone(pqota_up):
+    car = enrolled(pqota_up)
+    assert car["url"] == pqota_up.url
+    assert get(car, TIMESTAMP).data.decode() == car["metadata"]["image"]["timestamp.json"]
+    token = pqota_up.data / "repository" / "token"
+    headers = {"Authorization": f"Bearer {token.read_text()}"}
+    assert get(car, "/v1/programs", headers=headers).status == 401
+    with pytest.raises(urllib3.exceptions.SSLError, match="mismatch"):
+        get(car, TIMESTAMP, name="other.test")
+    for secret in (token, *pqota_up.data.glob("vehicle-port/*.pem")):
+        assert stat.S_IMODE(secret.stat().st_mode) == 0o600
 
 
+@pytest.mark.slow
 def test_a_restart_keeps_the_port_the_ca_the_names_and_the_data(tmp_path):
     with running_stack(tmp_path) as pqota_up:
         car, children = enrolled(pqota_up), children_of(pqota_up)
@@ -73,6 +73,7 @@ def test_a_restart_keeps_the_port_the_ca_the_names_and_the_data(tmp_path):
     assert f"enrolled earlier connect to {car['url']}" in (tmp_path / "up.log").read_text()
 
 
+@pytest.mark.slow
 def test_a_service_that_cannot_start_stops_the_rest_and_is_named(tmp_path):
     (tmp_path / "vehicle-port").mkdir()
     (tmp_path / "vehicle-port" / "ca.pem").write_text("half a key")

@@ -11,6 +11,8 @@ import pytest
 from pqota.report.page import render_page
 from support.requirements import lacking
 
+pytestmark = pytest.mark.slow
+
 # The report runs no script, and a window cannot be as narrow as a phone: so a frame holds it.
 PROBE = """<!doctype html><pre></pre>
 <iframe src="report.html" width="360" height="700"></iframe>

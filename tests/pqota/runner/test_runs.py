@@ -7,13 +7,19 @@ from pqota.runner.run import run_scenario
 from pqota.scenario.loading import bundled_scenarios, bundled_sets, load_bundled
 
 CLIENTS = "matrix: {client: [unprotected, signed-package, uptane]}\n"
+QUICK_SCENARIOS = ["halted-campaign", "migration-short", "rollback"]
+SLOW_SCENARIOS = [
+    pytest.param(name, marks=pytest.mark.slow)
+    for name in bundled_scenarios()
+    if name not in (*QUICK_SCENARIOS, "suites")
+]
 
 
 def verdicts(runs):
     return [(attack.outcome, attack.rejection) for run in runs for attack in run.attacks]
 
 
-@pytest.mark.parametrize("name", [name for name in bundled_scenarios() if name != "suites"])
+@pytest.mark.parametrize("name", [*QUICK_SCENARIOS, *SLOW_SCENARIOS])
 def test_a_bundled_scenario_passes(stack, name):
     for variant in load_bundled(name).variants():
         assert run_scenario(stack, variant, lambda _: None).problems == []
@@ -28,6 +34,7 @@ def test_every_attack_is_bundled_with_a_control_on_which_it_works():
     assert works == known_attacks().keys()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "pending", "signed_package", "uptane"),
     [
@@ -51,6 +58,7 @@ def test_each_attack_lands_on_unprotected_alone(
     assert [run.vehicles[0].ecus[1].image for run in runs] == [harmed, kept, kept]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "suite", ["ecdsa-p521+falcon-1024", "ed25519+dilithium5", "ml-dsa-87", "rsa-7680+dilithium3"]
 )
@@ -68,6 +76,7 @@ def test_the_largest_suites_fit_the_size_caps(run_all, scenario_file, suite, dig
     assert (run.problems, run.public_test_keys) == ([], suite.startswith("rsa"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("steps", "problem"),
     [

@@ -3,13 +3,6 @@ import pytest
 from pqota.operator.connection import connect
 from support.agent import Ecu, Line
 from support.interceptor import intercepting
-from support.operator import running_stack
-
-
-@pytest.fixture(scope="session")
-def pqota_up(tmp_path_factory):
-    with running_stack(tmp_path_factory.mktemp("agent")) as running:
-        yield running
 
 
 @pytest.fixture
