@@ -6,9 +6,9 @@ from pydantic import Field
 
 from attacker.goals import Goal
 from ota_core.config.fields import EcuId, HardwareId, Name, Sha256
-from ota_core.uptane.layout import Repository
 from ota_core.uptane.messages import Rejection
 from ota_service.messages.programs import Message
+from ota_service.messages.simulation import Foothold
 
 
 class AttackOrder(Message):
@@ -20,14 +20,6 @@ class AttackOrder(Message):
     stolen_keys: Annotated[list[str], Field(repr=False)] = []  # noqa: RUF012
     x25519_keys: Annotated[dict[EcuId, list[str]], Field(repr=False)] = Field(default_factory=dict)
     on_the_wire_alone: bool = False  # the victim is real: no key is stolen, and nobody gets inside
-
-
-class Foothold(Message):
-    """What the attacker does inside a vehicle. Only a simulation can arrange it."""
-
-    owns_primary: bool = False
-    # By version, in place of all that each ECU has stored.
-    planted_roots: dict[Repository, dict[int, str]] = {}  # noqa: RUF012
 
 
 class SentReply(Message):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar
 
-from attacker.api import AttackOrder, Foothold
+from attacker.api import AttackOrder
 from attacker.forge import Forge
 from attacker.goals import Goal
 from attacker.recording.capture import CheckIn
@@ -16,6 +16,7 @@ from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.messages import Rejection
 from ota_core.uptane.targets import Target
 from ota_service.messages.errors import Conflict
+from ota_service.messages.simulation import Foothold
 from ota_service.proxy.traffic import VehicleRequest
 
 _Answer = TypeVar("_Answer")

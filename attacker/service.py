@@ -32,7 +32,7 @@ _TIMESTAMP = MetadataName(Role.TIMESTAMP)
 
 
 @dataclass
-class _Operation:
+class _MountedAttack:
     id: str
     kind: str
     engagements: dict[str, AttemptAccount] = field(default_factory=dict)
@@ -58,8 +58,8 @@ class _Operation:
 class _Program:
     recorder: Recorder
     forge: Forge
-    operations: dict[str, _Operation] = field(default_factory=dict)
-    active: dict[str, tuple[_Operation, Attack]] = field(default_factory=dict)  # by vehicle
+    operations: dict[str, _MountedAttack] = field(default_factory=dict)
+    active: dict[str, tuple[_MountedAttack, Attack]] = field(default_factory=dict)  # by vehicle
 
 
 class _Honest:
@@ -120,21 +120,21 @@ class Attacker:
             raise Conflict(f"the attacker was told to leave {program_id!r} alone")
         stolen = {key.public: key for key in map(load_private_key, order.stolen_keys)}
         victims = {vehicle: program.recorder.victim(vehicle) for vehicle in order.vehicles}
-        operation = program.operations.setdefault(attack_id, _Operation(attack_id, kind.kind))
+        operation = program.operations.setdefault(attack_id, _MountedAttack(attack_id, kind.kind))
         mounted = {}
         try:
             for vehicle, victim in victims.items():
                 hardware = _hardware_to_attack(victim, order.hardware)
                 tools = (stolen, program.recorder, program.forge, operation.findings)
                 attack = kind(situation := Situation(attack_id, order, hardware, victim, *tools))
-                mounted[vehicle] = attack, _engagement(attack, situation)
+                mounted[vehicle] = attack, _account(attack, situation)
         except (InvalidInput, Unavailable):
             raise
         except Exception as error:  # noqa: BLE001
             operation.note_crash(error)
             mounted = {}
-        for vehicle, (attack, engagement) in mounted.items():
-            operation.engagements[vehicle] = engagement
+        for vehicle, (attack, account) in mounted.items():
+            operation.engagements[vehicle] = account
             program.active[vehicle] = operation, attack
         return operation.status(mounted)
 
@@ -237,7 +237,7 @@ def _hardware_to_attack(victim: Victim, ordered: str | None) -> str:
     return ordered or (directed or present)[-1]
 
 
-def _engagement(attack: Attack, situation: Situation) -> AttemptAccount:
+def _account(attack: Attack, situation: Situation) -> AttemptAccount:
     return AttemptAccount(
         hardware=situation.hardware,
         forged_roots=situation.forged_roots,

@@ -1,9 +1,9 @@
 """Own the Primary, so that a Secondary has only its own checks."""
 
-from attacker.api import Foothold
 from attacker.attack import Situation
 from attacker.tactics.injection import Injection, next_release
 from ota_service.messages.errors import Conflict
+from ota_service.messages.simulation import Foothold
 
 
 class CompromisedPrimary(Injection):

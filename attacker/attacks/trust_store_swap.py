@@ -1,10 +1,10 @@
 """Rewrite the Roots in each ECU's storage, and then offer an image that they vouch for."""
 
-from attacker.api import Foothold
 from attacker.attack import Situation
 from attacker.tactics.injection import Injection, next_release
 from ota_core.uptane.layout import Repository
 from ota_service.messages.errors import Conflict
+from ota_service.messages.simulation import Foothold
 
 
 class TrustStoreSwap(Injection):

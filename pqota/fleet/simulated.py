@@ -7,6 +7,7 @@ from typing import Self
 
 from cloud_repo.api import Enrolment, NewEcu, NewVehicle, Provisions, Readmission, VehicleIds
 from ota_core.errors import Unavailable
+from ota_service.messages.simulation import Foothold
 from pqota.fleet.firmware import Firmware
 from pqota.fleet.interface import Fleet, Progress
 from pqota.fleet.placement import Placement
@@ -85,12 +86,12 @@ class SimulatedFleet(Fleet):
             for vehicle in batch:
                 vehicle.running = {name: running.ecus[name] for name in vehicle.ecus}
 
-    def intrude(self, intrusions: Mapping[str, host.Intrusion]) -> None:
+    def intrude(self, footholds: Mapping[str, Foothold]) -> None:
         def ask(home: VehicleHostApi, batch: Sequence[Vehicle]) -> None:
-            order = host.Intrusions(vehicles={each.id: intrusions[each.id] for each in batch})
+            order = host.Footholds(vehicles={each.id: footholds[each.id] for each in batch})
             home.intrude(self._program.id, order)
 
-        list(self.placement.ask_hosts([self.vehicles[name] for name in intrusions], ask))
+        list(self.placement.ask_hosts([self.vehicles[name] for name in footholds], ask))
 
     def x25519_keys(self) -> dict[str, list[str]]:
         found = (home.break_x25519(self._program.id).ecus for home in self.placement.hosts)

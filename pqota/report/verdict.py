@@ -99,10 +99,8 @@ def _harm(finding: AttackCell) -> str:
     name, how = "the attacker's own image", ""
     for image in finding.run.images:
         if image.package_bytes and image.sha256 == attack.goal_sha256:
-            name, is_edited = (
-                f"the genuine image {image.name}",
-                image.release != attack.goal_release,
-            )
+            name = f"the genuine image {image.name}"
+            is_edited = image.release != attack.goal_release
             how = ", under a false release counter" if is_edited else ", as the attacker chose"
     is_read = attack.goal_release is None
     return f"the attacker holds {name}" if is_read else f"the ECU runs {name}{how}"

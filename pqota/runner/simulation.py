@@ -10,12 +10,13 @@ from ota_core.errors import Unavailable
 from ota_core.io.streams import sha256_of
 from ota_core.uptane.messages import Rejection
 from ota_service.messages.errors import Conflict
+from ota_service.messages.simulation import Foothold
 from pqota.fleet.interface import Progress
 from pqota.fleet.simulated import SimulatedFleet
 from pqota.fleet.vehicles import Vehicle, ids
 from pqota.judge.attacks import Attempt
 from pqota.stack.program import SimulatedProgram
-from vehicle_client.simulation.api import Intrusion, LinkQuality, Observation
+from vehicle_client.simulation.api import LinkQuality, Observation
 
 _VICTIMS_AT_ONCE = 200
 
@@ -64,7 +65,7 @@ class Simulation:
         attacked = [name for name in ids(vehicles) if name in self.latest_attempt]
         for name in attacked:
             self.latest_attempt[name].is_over = True
-        self.fleet.intrude(dict.fromkeys(attacked, Intrusion()))
+        self.fleet.intrude(dict.fromkeys(attacked, Foothold()))
 
     def debrief(self) -> None:
         """Learn from the attacker what it sent, and whether it crashed."""
@@ -139,5 +140,5 @@ class Simulation:
                 loot = attacker.loot(self.program.id, name) if account.has_loot else None
                 attempt.inspect_loot(None if loot is None else sha256_of(loot))
                 if account.foothold:
-                    footholds[name] = Intrusion(**dict(account.foothold))
+                    footholds[name] = account.foothold
         self.fleet.intrude(footholds)

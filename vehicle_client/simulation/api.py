@@ -10,6 +10,7 @@ from ota_core.package.encryption import Kem
 from ota_core.package.image import Image
 from ota_core.uptane.layout import Repository
 from ota_service.messages.programs import Message
+from ota_service.messages.simulation import Foothold
 from vehicle_client.ecu.state import VerificationMode
 from vehicle_client.primary.cycle import CycleResult
 
@@ -80,15 +81,8 @@ class Fault(Message):
     percent: int | None = None
 
 
-class Intrusion(Message):
-    """What an attacker has done inside a vehicle."""
-
-    owns_primary: bool = False
-    planted_roots: dict[Repository, dict[int, str]] = {}  # noqa: RUF012
-
-
-class Intrusions(Message):
-    vehicles: dict[Name, Intrusion]
+class Footholds(Message):
+    vehicles: dict[Name, Foothold]
 
 
 class LinkQuality(Message):

@@ -11,8 +11,8 @@ from vehicle_client.ports import Stopwatch, Transport
 from vehicle_client.simulation.api import (
     FactoryOrder,
     Fault,
+    Footholds,
     Identities,
-    Intrusions,
     Observations,
     PollOrder,
     RunningImages,
@@ -70,9 +70,9 @@ class VehicleHost:
             vehicle.suffer(fault)
         return _running(vehicles)
 
-    def intrude(self, program: str, intrusions: Intrusions) -> None:
-        for vehicle in self._vehicles(program, intrusions.vehicles):
-            vehicle.suffer_intrusion(intrusions.vehicles[vehicle.id])
+    def intrude(self, program: str, footholds: Footholds) -> None:
+        for vehicle in self._vehicles(program, footholds.vehicles):
+            vehicle.suffer_foothold(footholds.vehicles[vehicle.id])
 
     def swap(self, program: str, order: FactoryOrder) -> RunningImages:
         """Fit the ECUs of an order in place of those with the same ids."""

@@ -8,8 +8,8 @@ from ota_service.messages.routes import SIMULATED_PROGRAM
 from vehicle_client.simulation.api import (
     FactoryOrder,
     Fault,
+    Footholds,
     Identities,
-    Intrusions,
     Observations,
     PollOrder,
     RunningImages,
@@ -32,7 +32,7 @@ class VehicleHostApi(CopyingApi):
     def inflict(self, program: Name, fault: Fault, /) -> RunningImages: ...
 
     @route("POST", SIMULATED_PROGRAM + "/intrusions")
-    def intrude(self, program: Name, intrusions: Intrusions, /) -> None: ...
+    def intrude(self, program: Name, footholds: Footholds, /) -> None: ...
 
     @route("POST", SIMULATED_PROGRAM + "/swaps")
     def swap(self, program: Name, order: FactoryOrder, /) -> RunningImages: ...

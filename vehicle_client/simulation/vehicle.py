@@ -18,6 +18,7 @@ from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.metadata import parse_shared
 from ota_core.uptane.routes import Routes
 from ota_service.messages.errors import Conflict, ErrorReply
+from ota_service.messages.simulation import Foothold
 from vehicle_client.ports import Stopwatch, Transport
 from vehicle_client.primary.cycle import CycleResult
 from vehicle_client.primary.update import Primary
@@ -27,7 +28,6 @@ from vehicle_client.simulation.api import (
     FactoryOrder,
     Fault,
     FaultKind,
-    Intrusion,
     LinkQuality,
     Observation,
     RunningImage,
@@ -180,9 +180,9 @@ class SimulatedVehicle:
                 for ecu in self.ecus.values():
                     ecu.parts.is_silent = False
 
-    def suffer_intrusion(self, intrusion: Intrusion) -> None:
-        self._conditions.primary_is_rogue = intrusion.owns_primary
-        for repository, roots in intrusion.planted_roots.items():
+    def suffer_foothold(self, foothold: Foothold) -> None:
+        self._conditions.primary_is_rogue = foothold.owns_primary
+        for repository, roots in foothold.planted_roots.items():
             for ecu in self.ecus.values():
                 ecu.plant(repository, roots)
 
