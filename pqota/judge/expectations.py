@@ -9,7 +9,8 @@ from cloud_repo.api import VehicleStatus
 from pqota.fleet.firmware import Firmware
 from pqota.fleet.vehicles import Vehicle
 from pqota.judge.attacks import Attempt
-from pqota.results.models import RotationResult, StageResult, VehicleAtStage
+from pqota.results.models import RotationResult
+from pqota.results.stages import StageResult, VehicleAtStage
 from pqota.scenario.model.schema import Scenario
 from pqota.scenario.model.steps import NONE, Expectation
 

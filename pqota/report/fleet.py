@@ -5,14 +5,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
-from pqota.results.models import (
-    RotationResult,
-    RunResult,
-    StageResult,
-    StrandedEcu,
-    VehicleAtStage,
-    VehicleResult,
-)
+from pqota.results.models import RotationResult, RunResult, StrandedEcu, VehicleResult
+from pqota.results.stages import StageResult, VehicleAtStage
 
 STATES = {
     "sound": "neither",

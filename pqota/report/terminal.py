@@ -13,7 +13,8 @@ from pqota.report import campaigns
 from pqota.report.grid import UPTANE, AttackCell, Grid, GridRow, attack_grid
 from pqota.report.verdict import headline, verdict_on
 from pqota.report.words import listed
-from pqota.results.models import Outcome, Results, RunResult, VehicleAtStage
+from pqota.results.models import Outcome, Results, RunResult
+from pqota.results.stages import VehicleAtStage
 
 _COLOURS = {Outcome.BLOCKED: "green", Outcome.SUCCEEDED: "red"}
 _LABEL_WIDTH = 31  # what 80 columns leave for an attack

@@ -8,7 +8,8 @@ from pqota.judge.costs import comparisons
 from pqota.report.campaigns import ending, reach
 from pqota.report.grid import UPTANE, AttackCell, Grid
 from pqota.report.words import counted, listed, size, stolen
-from pqota.results.models import EncryptedRelease, Outcome, Results, RunResult, VehicleAtStage
+from pqota.results.models import EncryptedRelease, Outcome, Results, RunResult
+from pqota.results.stages import VehicleAtStage
 
 
 @dataclass(frozen=True)

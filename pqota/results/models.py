@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import AwareDatetime, BaseModel, Field, computed_field
 
 from ota_core.errors import RejectionCode
+from pqota.results.stages import StageResult
 
 
 class Outcome(StrEnum):
@@ -74,7 +75,9 @@ class AttackResult(BaseModel):
     id: str  # as in events
     client: str
     director: str
-    signing: str  # the suite of the Roots at the time
+    signing: str  # as a stage's, at the time
+    hardware: str | None = None  # that it aimed at
+    tried_every_ecu: bool = False  # on copies first, to choose that aim
     stolen_keys: list[str]
     goal: str | None
     goal_sha256: str | None = None  # of the image that an ECU was to run, or the attacker to read
@@ -86,29 +89,11 @@ class AttackResult(BaseModel):
     rejection: RejectionCode | None
     detail: str | None
     operator_told: str | None  # how, if the Director has anything to show
-    recovered: bool | None  # over the air, in the drill that followed; None without one
+    recovered: bool | None  # over the air once the attacker had left; None without a drill
+    recovered_under_attack: bool | None = None  # in the same drill, with it still on the path
     problem: str | None  # why this fails the run, if it does
     line: int
     vehicles: list[str]
-
-
-class VehicleAtStage(BaseModel):
-    """One vehicle at one stage, as found by attacking and by updating copies of it."""
-
-    id: str
-    group: str
-    forgeable: bool
-    forgeable_reason: str
-    stranded: bool
-    stranded_reason: str | None
-
-
-class StageResult(BaseModel):
-    name: str
-    seconds: int
-    signing: str
-    quantum_attacker: bool  # has arrived; before that, `forgeable` says what one would manage
-    vehicles: list[VehicleAtStage]
 
 
 class StrandedEcu(BaseModel):
@@ -275,6 +260,7 @@ class RunResult(BaseModel):
     encrypted: list[EncryptedRelease] = []
     campaigns: list[CampaignResult] = []
     edges: list[EdgeResult] = []
+    caveats: list[str] = []  # what of the input was not used; they weaken every verdict
     expectations: list[ExpectationResult]
     costs: list[SuiteCost]
     events: list[Event] = Field(default=[], exclude=True)

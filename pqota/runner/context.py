@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from oem_signer.api import ImageDetails
 from ota_core.errors import InvalidInput
 from ota_core.uptane.layout import KeyRole
 from ota_service.messages.errors import Conflict
@@ -25,7 +24,7 @@ class Run:
     def __init__(
         self, loaded: LoadedScenario, firmware: Firmware, simulation: Simulation, progress: Progress
     ) -> None:
-        self.source, self.scenario = loaded.source, loaded.scenario
+        self.loaded, self.scenario = loaded, loaded.scenario
         self.firmware = firmware
         self.simulation = simulation
         self.program, self.fleet = simulation.program, simulation.fleet
@@ -40,26 +39,18 @@ class Run:
 
     @property
     def line(self) -> int:
-        return self.source.line(["steps", self.index])
+        return self.loaded.source.line(["steps", self.index])
 
     @property
     def signing(self) -> str:
-        return str(self.program.keys.suite())
+        return self.program.keys.label()
 
     def publish(self, name: str) -> None:
         if name in self.record.published:
             return
         self.progress(f"signing {name}")
-        spec = self.scenario.images[name]
-        details = ImageDetails(
-            hardware_id=spec.hardware,
-            release=spec.release,
-            label=spec.label,
-            digest=self.scenario.digest,
-            encrypted=spec.encrypted,
-        )
-        image = self.firmware.chunks(name)
-        target = self.program.signer.add_image(self.program.id, name, details, image)
+        spec, digest = self.scenario.images[name], self.scenario.digest
+        target = self.program.publish(name, spec, digest, self.firmware.chunks(name))
         if target.image != self.firmware.images[name]:
             raise InvalidInput(f"the file of {name!r} changed during the run")
         self.record.published[name] = target

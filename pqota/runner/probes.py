@@ -10,7 +10,8 @@ from ota_core.package.image import Image
 from pqota.fleet.firmware import generated
 from pqota.fleet.vehicles import ids
 from pqota.judge.attacks import Attempt
-from pqota.results.models import Outcome, VehicleAtStage
+from pqota.results.models import Outcome
+from pqota.results.stages import VehicleAtStage
 from pqota.runner.simulation import Simulation
 from vehicle_client.simulation.api import Observation
 

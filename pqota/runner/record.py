@@ -6,13 +6,8 @@ from typing import Any
 
 from ota_core.uptane.targets import Target
 from pqota.fleet.vehicles import Vehicle
-from pqota.results.models import (
-    CampaignResult,
-    Event,
-    ExpectationResult,
-    RotationResult,
-    StageResult,
-)
+from pqota.results.models import CampaignResult, Event, ExpectationResult, RotationResult
+from pqota.results.stages import StageResult
 from vehicle_client.simulation.api import Observation
 
 

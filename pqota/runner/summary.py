@@ -39,7 +39,7 @@ def summarise_run(run: Run) -> RunResult:
     return RunResult(
         scenario=scenario.name,
         description=scenario.description.strip(),
-        file=printable(run.source.name),
+        file=printable(run.loaded.source.name),
         signing=scenario.signing,
         digest=digest_mode_for(suite, scenario.digest),
         matrix_client=scenario.matrix_client,
@@ -66,6 +66,7 @@ def summarise_run(run: Run) -> RunResult:
         encrypted=_encrypted_releases(program),
         campaigns=list(record.campaigns.values()),
         edges=list(_edges(run)),
+        caveats=list(run.loaded.caveats),
         expectations=record.expectations,
         costs=suite_costs(
             record.events,

@@ -28,6 +28,7 @@ class LoadedScenario:
     scenario: Scenario
     source: Source
     files: dict[str, Path]  # by image name
+    caveats: tuple[str, ...] = ()  # what of the input is not used, as sentences
 
     def overridden(self, seed: int | None, vehicles: int | None) -> Self:
         scenario = self.scenario

@@ -10,6 +10,7 @@ from ota_core.keys.generation import is_slow_to_generate, simulation_key
 from ota_core.keys.pairs import ExportableKey
 from ota_core.uptane.layout import KeyRole
 from pqota.results.models import KeyResult
+from pqota.scenario.model.key_sets import describe_suites
 
 Keys = Mapping[KeyRole, Sequence[ExportableKey]]
 
@@ -21,6 +22,13 @@ class Keyring:
 
     def suite(self, role: KeyRole = KeyRole.DIRECTOR_ROOT) -> Suite:
         return Suite.of(key.algorithm for key in self.current[role])
+
+    def suites(self) -> dict[str, Suite]:
+        """By role."""
+        return {role: self.suite(role) for role in self.current}
+
+    def label(self) -> str:
+        return describe_suites(self.suites())
 
     def make(self, roles: Collection[KeyRole], suite: Suite | None) -> Keys:
         """Never from the seed: whoever reads a scenario must not be able to make its keys."""

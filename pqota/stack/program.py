@@ -1,16 +1,18 @@
 """One run's program, as the calls to the signer and the repository that make and drive it."""
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 from cloud_repo.api import MAX_BATCH, Assignment, VehicleStatus
-from oem_signer.api import Rotation, SimulatedRotation
+from oem_signer.api import ImageDetails, Rotation, SimulatedRotation
 from ota_core.crypto.algorithms import Suite
 from ota_core.errors import InvalidInput, Unavailable
+from ota_core.package.layout import DigestMode
 from ota_core.uptane.layout import OFFLINE_ROLES, ONLINE_ROLES, KeyRole, Repository
+from ota_core.uptane.targets import Target
 from ota_service.messages.programs import (
     ClockOffset,
     ImportedKeys,
@@ -21,6 +23,7 @@ from ota_service.messages.programs import (
 )
 from pqota.clients.repository import RepositoryClient
 from pqota.clients.signer import SignerClient
+from pqota.scenario.model.fleet import ImageSpec
 from pqota.stack.keyring import Keyring, Keys
 
 
@@ -46,6 +49,18 @@ class SimulatedProgram:
         self.repository.create_simulated_program(with_keys(ONLINE_ROLES))
         first = self.signer.create_simulated_program(with_keys(OFFLINE_ROLES))
         self.first_roots = {name: chain[0] for name, chain in first.roots.items()}
+
+    def publish(
+        self, name: str, spec: ImageSpec, digest: DigestMode | None, image: Iterable[bytes]
+    ) -> Target:
+        details = ImageDetails(
+            hardware_id=spec.hardware,
+            release=spec.release,
+            label=spec.label,
+            digest=digest,
+            encrypted=spec.encrypted,
+        )
+        return self.signer.add_image(self.id, name, details, image)
 
     def assign(self, images: Sequence[str], vehicles: Sequence[str]) -> None:
         for start in range(0, len(vehicles), MAX_BATCH):

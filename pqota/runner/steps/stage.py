@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pqota.fleet.vehicles import Vehicle
-from pqota.results.models import StageResult
+from pqota.results.stages import StageResult
 from pqota.runner import probes
 from pqota.runner.context import Run
 

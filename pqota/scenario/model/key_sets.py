@@ -1,7 +1,9 @@
 """The words with which scenarios and commands name roles' keys."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
 
+from ota_core.crypto.algorithms import Suite
 from ota_core.errors import InvalidInput, suggest
 from ota_core.uptane.layout import OFFLINE_ROLES, ONLINE_ROLES, KeyRole, Repository, Role
 
@@ -34,3 +36,24 @@ def roles_named(words: Iterable[str]) -> list[KeyRole]:
             raise InvalidInput(f"unknown keys {word!r}; {suggest(word, known)}")
         roles |= KEY_SETS.get(word, set())
     return sorted(roles)
+
+
+def words_for(roles: Collection[str]) -> list[str]:
+    """`timestamp` where both repositories' are meant, and `image/timestamp` where one is."""
+    words = (
+        KeyRole(name).role.value
+        if name in set(KeyRole) and KEY_SETS[KeyRole(name).role].issubset(roles)
+        else str(name)
+        for name in roles
+    )
+    return list(dict.fromkeys(words))
+
+
+def describe_suites(suites: Mapping[str, Suite]) -> str:
+    """The suite that most roles have and, in brackets, the roles that have another."""
+    usual, *others = (suite for suite, _ in Counter(suites.values()).most_common())
+    exceptions = "; ".join(
+        f"{', '.join(words_for([role for role in suites if suites[role] == other]))}: {other}"
+        for other in others
+    )
+    return f"{usual} ({exceptions})" if others else str(usual)
