@@ -46,6 +46,8 @@ def export(
         manifest = bundle.export(folder, out, keys, datetime.now(UTC).replace(microsecond=0))
     signed_with = " and ".join(_names([each.public for each in keys]))
     say(f"Wrote {out}: {len(manifest.files):,} files, signed with {signed_with}")
+    for sentence in bundle.inputs_left_out(out):
+        note(f"Warning: {sentence}")
 
 
 @commands.command()
@@ -83,6 +85,8 @@ def verify(
     say(f"OK: {len(manifest.files):,} files as exported on {when}, signed with {signed_with}")
     if unchecked:
         note(f"Not checked: {unchecked} more signature(s), whose key was not given.")
+    for sentence in bundle.inputs_left_out(file):
+        note(f"Warning: {sentence}")
 
 
 def _names(keys: list[PublicKey]) -> list[str]:

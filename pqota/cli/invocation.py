@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -25,6 +26,7 @@ from pqota.results.folder import REPORT
 from pqota.results.models import Results, run_title
 from pqota.results.versions import tool_versions
 from pqota.runner.run import run_scenario
+from pqota.scenario.keeping import kept_inputs
 from pqota.scenario.loading import LoadedScenario
 from pqota.stack.embedded import embedded_stack
 from pqota.stack.regions import Cluster, Sharding, usable_cores
@@ -46,8 +48,18 @@ def run_and_report(
     """
     check_output_folder(out)
     variants = [variant for loaded in scenarios for variant in loaded.variants()]
+    with kept_inputs(variants, sharding.environment) as kept:
+        results = _run_all(kept.variants, replace(sharding, environment=kept.environment), watch)
+        texts = [variant.source.text for variant in variants]
+        write_outputs(results, texts, out, kept.records, kept.inputs)
+    summary = Console(highlight=False, markup=False, emoji=False)
+    print_summary(results, summary)
+    summary.print(f"Report: {printable(str(out / REPORT))}", soft_wrap=True)
+    return results.passed
+
+
+def _run_all(variants: Sequence[LoadedScenario], sharding: Sharding, watch: Progress) -> Results:
     messages = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
-    texts = [variant.source.text for variant in variants]
     runs = []
     largest = max(sum(group.count for group in each.scenario.fleet) for each in variants)
     with _stack(sharding, largest, messages) as stack:
@@ -58,7 +70,7 @@ def run_and_report(
             with _progress(messages, watch) as progress:
                 runs.append(run_scenario(stack, variant, progress, sharding))
             watch("finished")
-    results = Results(
+    return Results(
         pqota=version("pqota"),
         native_backend=_native.backend(),
         deployment=stack.deployment,
@@ -67,11 +79,6 @@ def run_and_report(
         tools=tool_versions(),
         runs=runs,
     )
-    write_outputs(results, texts, out)
-    summary = Console(highlight=False, markup=False, emoji=False)
-    print_summary(results, summary)
-    summary.print(f"Report: {printable(str(out / REPORT))}", soft_wrap=True)
-    return results.passed
 
 
 def joined_cluster(

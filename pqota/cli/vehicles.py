@@ -83,7 +83,10 @@ def import_fleet(
     from pqota.operator.importing import FleetImport
     from pqota.scenario.spreadsheet.fleet_file import read_fleet
 
-    fleet = read_fleet(file)
+    sheet = read_fleet(file)
+    fleet = sheet.vehicles
+    for clause in sheet.unused:
+        note(f"Warning: in {file}, {clause}.")
     if out.exists() and not out.is_dir():
         raise InvalidInput(f"cannot write to {out}: it is not a folder")
     with connected(data) as operator:

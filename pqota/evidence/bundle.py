@@ -18,6 +18,7 @@ from ota_core.uptane.envelope import Envelope, parsing, seal
 from ota_core.uptane.tuf_keys import signers, sole_authority
 from pqota.results.archive import ArchiveReader, ArchiveWriter, writing
 from pqota.results.folder import files_of
+from pqota.results.inputs import LEFT_OUT
 from pqota.results.models import summarise
 
 MANIFEST = "manifest.json"
@@ -71,6 +72,14 @@ def verify(bundle: Path, keys: Sequence[PublicKey]) -> Verified:
             manifest = _read_manifest(envelope)
         _compare(archive, manifest)
     return Verified(manifest, len(envelope.signatures.keys() - authority.keys.keys()))
+
+
+def inputs_left_out(bundle: Path) -> list[str]:
+    """A sentence for each, from a bundle that has just been exported or verified."""
+    with bundle.open("rb") as file:
+        archive = ArchiveReader(file)
+        listed = archive.chunks(LEFT_OUT, _MAX_MANIFEST_BYTES) if LEFT_OUT in archive.names else ()
+        return b"".join(listed).decode(errors="replace").splitlines()
 
 
 def _add(archive: ArchiveWriter, name: str, chunks: Iterable[bytes]) -> ListedFile:

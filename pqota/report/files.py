@@ -11,6 +11,7 @@ from ota_core.io.files import draft_of, write_chunks
 from pqota.report.junit import render_junit
 from pqota.report.page import render_page
 from pqota.results.folder import ATTACHMENTS, OUTPUTS, write_attachments
+from pqota.results.inputs import RECORD, SCENARIO, KeptInput, RunInputs
 from pqota.results.models import Results
 
 
@@ -26,8 +27,14 @@ def check_output_folder(folder: Path) -> None:
             raise InvalidInput(f"cannot write {folder / name}: it is a folder")
 
 
-def write_outputs(results: Results, scenario_texts: Sequence[bytes], folder: Path) -> None:
-    """`scenario_texts` has one for each run."""
+def write_outputs(
+    results: Results,
+    scenario_texts: Sequence[bytes],
+    folder: Path,
+    records: Sequence[RunInputs] = (),
+    inputs: Sequence[KeptInput] = (),
+) -> None:
+    """`scenario_texts` and `records` have one for each run."""
     contents = (
         [render_page(results)],
         [results.model_dump_json(indent=2).encode(), b"\n"],
@@ -36,14 +43,17 @@ def write_outputs(results: Results, scenario_texts: Sequence[bytes], folder: Pat
     )
     attached = {}
     for index, (run, text) in enumerate(zip(results.runs, scenario_texts, strict=True)):
-        attached[f"runs/{index}/scenario.yaml"] = text
+        attached[f"runs/{index}/{SCENARIO}"] = text
         attached |= {f"runs/{index}/{name}": data for name, data in run.metadata.items()}
+    for index, record in enumerate(records):
+        attached[f"runs/{index}/{RECORD}"] = record.model_dump_json(indent=2).encode()
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:  # none takes its place until all are written
         drafts = {name: stack.enter_context(draft_of(folder / name)) for name in OUTPUTS}
         for draft, chunks in zip(drafts.values(), contents, strict=True):
             write_chunks(draft, chunks)
-        write_attachments(stack.enter_context(draft_of(folder / ATTACHMENTS)), attached, drafts)
+        archive = stack.enter_context(draft_of(folder / ATTACHMENTS))
+        write_attachments(archive, attached, drafts, inputs)
 
 
 def _event_lines(results: Results) -> Iterator[bytes]:

@@ -5,25 +5,30 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+from ota_core.config.forms import Place
 from ota_core.errors import InvalidInput, suggest
 from ota_core.io.inputs import check_input_file
+from ota_core.io.text import printable
 from pqota.scenario.model.fleet import EcuSpec, Group, ListedGroup
 from pqota.scenario.model.links import LINKS
 from pqota.scenario.model.network import MAX_EDGES
 from pqota.scenario.model.schema import Scenario
 from pqota.scenario.source import Source
-from pqota.scenario.spreadsheet.groups import listed_groups
+from pqota.scenario.spreadsheet.groups import listed_groups, read_for
 
 _MAX_GROUPS = 1000
 _Blame = Callable[[str], InvalidInput]  # says where the mistake was written
+Locator = Callable[[Place, Path], Path]  # where the file is, that the scenario names at that place
 
 
 class Assembly:
-    def __init__(self, scenario: Scenario, source: Source, folder: Path) -> None:
+    def __init__(self, scenario: Scenario, source: Source, locate: Locator) -> None:
         self._scenario = scenario
         self._source = source
-        self._folder = folder
+        self._locate = locate
         self._spellings: dict[tuple[str, str], str] = {}
+        self.spreadsheets: dict[int, bytes] = {}  # as they were read, by entry of the fleet
+        self.unused: list[str] = []  # what of them was passed over, as sentences
 
     def assembled(self) -> Scenario:
         """The scenario with the groups of each `file` in its place."""
@@ -58,10 +63,13 @@ class Assembly:
             yield entry
             return
         try:
-            check_input_file(path := self._folder / entry.file)
+            check_input_file(path := self._locate(("fleet", index), entry.file))
         except InvalidInput as error:
             raise self._at("fleet", index, "file")(str(error)) from None
-        for group, first in listed_groups(entry, path):
+        file, name = read_for(self._scenario, path), printable(str(entry.file))
+        self.spreadsheets[index] = file.data
+        self.unused += [f"In {name}, {clause}." for clause in file.unused]
+        for group, first in listed_groups(entry, file):
             self._check_spelling("group", group.part_of, first.row_with("group").error)
             self._check_link(group, first.row_with("link").error)
             for ecu, listed in zip(group.ecus, first.ecus, strict=True):

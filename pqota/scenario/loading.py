@@ -1,6 +1,6 @@
 """Finding a scenario, by path or by bundled name, and reading it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib import resources
 from importlib.resources.abc import Traversable
 from itertools import chain
@@ -14,11 +14,14 @@ from ota_core.errors import InvalidInput, suggest
 from ota_core.io.inputs import check_firmware, read_as_saved
 from ota_core.io.text import printable
 from ota_service.messages.limits import MAX_IMAGE_BYTES
-from pqota.scenario.assembly import Assembly, shared_id
+from pqota.results.inputs import RECORD, SCENARIO, Options
+from pqota.scenario.assembly import Assembly, Locator, shared_id
 from pqota.scenario.consistency import Consistency
 from pqota.scenario.model.fleet import MAX_GROUP_SIZE
 from pqota.scenario.model.schema import Scenario
+from pqota.scenario.recorded import RecordedRun
 from pqota.scenario.source import MAX_BYTES, Source
+from pqota.scenario.unused import unused_parts, vehicles_left_out
 
 _BUNDLED = resources.files("pqota") / "bundled"
 
@@ -28,7 +31,16 @@ class LoadedScenario:
     scenario: Scenario
     source: Source
     files: dict[str, Path]  # by image name
-    caveats: tuple[str, ...] = ()  # what of the input is not used, as sentences
+    spreadsheets: dict[int, bytes]  # as they were read, by entry of the fleet
+    written: Scenario  # before spreadsheets, options and the matrix had their say
+    unused: tuple[str, ...]
+    options: Options = field(default_factory=Options)
+    recorded_attacks: frozenset[str] | None = None  # by SHA-256, if this repeats a run
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        """What of the input is not used, as sentences."""
+        return (*self.unused, *vehicles_left_out(self.scenario))
 
     def overridden(self, seed: int | None, vehicles: int | None) -> Self:
         scenario = self.scenario
@@ -41,10 +53,15 @@ class LoadedScenario:
             if problem := shared_id(fleet):
                 raise self.source.error(["fleet"], f"with --vehicles {vehicles}, {problem}")
             scenario = scenario.model_copy(update={"fleet": fleet})
-        return replace(self, scenario=scenario)
+        given = Options(seed=seed, vehicles=vehicles).model_dump(exclude_none=True)
+        return replace(self, scenario=scenario, options=self.options.model_copy(update=given))
 
     def variants(self) -> list[Self]:
-        return [replace(self, scenario=variant) for variant in self.scenario.variants()]
+        return [
+            replace(self, scenario=variant, options=self.options.model_copy(update={"cell": cell}))
+            for cell, variant in enumerate(self.scenario.variants())
+            if self.options.cell in (None, cell)
+        ]
 
 
 def bundled_scenarios() -> dict[str, bytes]:
@@ -78,7 +95,7 @@ def bundled_text(name: str) -> bytes:
 
 
 def load_bundled(name: str) -> LoadedScenario:
-    return _load(Source(f"{name}.yaml", bundled_text(name)), name, Path())
+    return _load(Source(f"{name}.yaml", bundled_text(name)), name, _beside(Path()))
 
 
 def load_all(argument: str) -> list[LoadedScenario]:
@@ -88,29 +105,50 @@ def load_all(argument: str) -> list[LoadedScenario]:
 
 
 def load(argument: str) -> LoadedScenario:
-    """A file wins over a bundled scenario of the same name."""
+    """A file wins over a bundled scenario of the same name. So does a recorded run's folder."""
     path = Path(argument)
+    if (path / RECORD).is_file():
+        return _repeated(RecordedRun(path))
     if not path.is_file() and path.name == argument and not path.suffix:
         return load_bundled(argument)
-    return _load(Source(argument, read_as_saved(path, MAX_BYTES)), path.stem, path.parent)
+    if (path / SCENARIO).is_file():
+        raise InvalidInput(f"{path} is a folder with no {RECORD}; run {path / SCENARIO} instead")
+    return _load(Source(argument, read_as_saved(path, MAX_BYTES)), path.stem, _beside(path.parent))
 
 
-def _load(source: Source, default_name: str, folder: Path) -> LoadedScenario:
+def _beside(folder: Path) -> Locator:
+    return lambda _, written: folder / written
+
+
+def _repeated(run: RecordedRun) -> LoadedScenario:
+    with run.hinting_at_attacks():
+        loaded = _load(run.source(), run.inputs.name, run.locate)
+    options, attacks = run.inputs.options, frozenset(each.sha256 for each in run.inputs.attacks)
+    loaded = loaded.overridden(options.seed, options.vehicles)
+    loaded = replace(loaded, options=options, recorded_attacks=attacks)
+    if not loaded.variants():
+        raise InvalidInput(f"{run.folder / RECORD}: the scenario's matrix has no such cell")
+    return loaded
+
+
+def _load(source: Source, default_name: str, locate: Locator) -> LoadedScenario:
     data = source.data
     if isinstance(data, dict) and "name" not in map(spelling, data):
         data = {"name": printable(default_name).strip()[:200] or "scenario", **data}
     try:
-        scenario = Scenario.model_validate(data)
+        written = Scenario.model_validate(data)
     except ValidationError as error:
         raise source.error(*explained(error)) from None
-    scenario = Assembly(scenario, source, folder).assembled()
+    assembly = Assembly(written, source, locate)
+    scenario = assembly.assembled()
     Consistency(scenario, source).check()
     files = {}
     for name, image in scenario.images.items():
         if image.file is not None:
-            files[name] = folder / image.file
             try:
+                files[name] = locate(("images", name), image.file)
                 check_firmware(files[name], MAX_IMAGE_BYTES)
             except InvalidInput as error:
                 raise source.error(["images", name, "file"], str(error)) from None
-    return LoadedScenario(scenario, source, files)
+    unused = tuple(dict.fromkeys([*assembly.unused, *unused_parts(scenario)]))
+    return LoadedScenario(scenario, source, files, assembly.spreadsheets, written, unused)

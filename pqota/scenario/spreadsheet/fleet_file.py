@@ -1,7 +1,7 @@
 """A fleet from a spreadsheet's CSV, one ECU a row: for scenarios and for enrolment alike."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -43,12 +43,23 @@ class ListedVehicle:
         return next((ecu.row for ecu in self.ecus if column in ecu.row.cells), self.row)
 
 
-def read_fleet(path: Path, more_columns: Collection[str] = ()) -> list[ListedVehicle]:
-    """In the file's order. A vehicle's rows need not be next to each other."""
-    columns = _COLUMNS | {name: (name,) for name in more_columns}
+@dataclass(frozen=True)
+class FleetFile:
+    vehicles: list[ListedVehicle]  # in the file's order
+    unused: list[str]  # what was passed over, as clauses
+    data: bytes
+
+
+def read_fleet(path: Path, more_columns: Mapping[str, Collection[str]] | None = None) -> FleetFile:
+    """A vehicle's rows need not be next to each other.
+
+    Each of `more_columns` comes with the words that it takes, by which a misnamed one is known.
+    """
+    values = dict(more_columns or {})
+    sheet = Sheet(path, _COLUMNS | {name: (name,) for name in values}, ("vehicle", "hardware"))
     vehicles: dict[str, ListedVehicle] = {}
     first_seen: dict[tuple[str, str], Row] = {}
-    for row in Sheet(path, columns, required=("vehicle", "hardware")).rows():
+    for row in sheet.rows():
         try:
             name = check_name(_identifier(row, "vehicle", first_seen))
             hardware = check_hardware_id(_identifier(row, "hardware", first_seen))
@@ -63,7 +74,11 @@ def read_fleet(path: Path, more_columns: Collection[str] = ()) -> list[ListedVeh
             raise row.error(f"a file lists at most {MAX_VEHICLES:,} vehicles")
     if not vehicles:
         raise InvalidInput(f"{path}: there is no vehicle under the headings")
-    return [_with_one_primary(vehicle) for vehicle in vehicles.values()]
+    if any(len(vehicle.ecus) > 1 for vehicle in vehicles.values()):  # or no mark is needed
+        values["primary"] = _YES
+    sheet.refuse_lookalikes(values)
+    listed = [_with_one_primary(vehicle) for vehicle in vehicles.values()]
+    return FleetFile(listed, list(sheet.unused()), sheet.data)
 
 
 def _identifier(row: Row, column: str, first_seen: dict[tuple[str, str], Row]) -> str:

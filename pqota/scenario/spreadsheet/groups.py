@@ -2,17 +2,23 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from ota_core.config.forms import explained
+from ota_core.crypto.algorithms import ALGORITHMS
+from ota_core.package.encryption import Kem
 from pqota.scenario.model.fields import Fields, ShortName
-from pqota.scenario.model.fleet import EcuSpec, Group, GroupSettings, ListedGroup
-from pqota.scenario.spreadsheet.fleet_file import ListedEcu, ListedVehicle, read_fleet
+from pqota.scenario.model.fleet import DirectorKind, EcuSpec, Group, GroupSettings, ListedGroup
+from pqota.scenario.model.links import LINKS
+from pqota.scenario.model.schema import Scenario
+from pqota.scenario.spreadsheet.fleet_file import FleetFile, ListedEcu, ListedVehicle, read_fleet
 from pqota.scenario.spreadsheet.sheet import Row
+from vehicle_client.ecu.state import VerificationMode
+from vehicle_client.simulation.api import ClientKind
 
 _Model = TypeVar("_Model", bound=Fields)
 
@@ -26,9 +32,22 @@ _OF_THE_VEHICLE = list(_VehicleCells.model_fields)
 _Cells = tuple[tuple[str, str], ...]
 
 
-def listed_groups(entry: Group, path: Path) -> Iterator[tuple[ListedGroup, ListedVehicle]]:
+def read_for(scenario: Scenario, path: Path) -> FleetFile:
+    values: dict[str, Collection[str]] = {
+        "runs": scenario.images,
+        "verification": list(VerificationMode),
+        "algorithms": [each.name for each in ALGORITHMS],
+        "encryption": list(Kem),
+        "client": list(ClientKind),
+        "director": list(DirectorKind),
+        "link": [*scenario.links, *LINKS],
+    }
+    return read_fleet(path, dict.fromkeys([*_OF_THE_ECU, *_OF_THE_VEHICLE], ()) | values)
+
+
+def listed_groups(entry: Group, file: FleetFile) -> Iterator[tuple[ListedGroup, ListedVehicle]]:
     """One group for each kind of vehicle, with the first of its kind."""
-    kinds = _kinds(entry, read_fleet(path, [*_OF_THE_ECU, *_OF_THE_VEHICLE]))
+    kinds = _kinds(entry, file.vehicles)
     total = Counter(shared.group for shared, _ in kinds)
     seen: Counter[str] = Counter()
     for shared, vehicles in kinds:

@@ -134,6 +134,9 @@ def test_a_spreadsheet_is_enrolled_whole_and_can_be_resumed(pqota_up, program, t
     def tokens():
         return {file.stem: json.loads(file.read_text())["token"] for file in out.iterdir()}
 
+    wider = "VIN,HW,Algorithms,Supported algorithms,Empty\n001,gateway,ed25519,ed25519,\n"
+    warning = "columns 3 ('Algorithms') and 4 ('Supported algorithms') are not used."
+    assert f"Warning: in {sheet}, {warning}" in enrol(wider, "--dry-run")
     assert "Enrolled 3 of 3" in enrol(rows)
     assert stat.S_IMODE((out / "001.json").stat().st_mode) == 0o600
     first = tokens()

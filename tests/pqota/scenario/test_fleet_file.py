@@ -90,7 +90,14 @@ def test_a_number_of_vehicles_takes_the_first_and_invents_none(loaded):
         ("Müller", '"Müller', "csv:4: not valid CSV; check this row's quotes"),
         ("Müller", "Müller;A", "csv:4: there are more cells than headings"),
         ("Owner", "Vehicle", "csv:3: 'VIN' and 'Vehicle' both give the vehicle"),
-        ("Owner", "Verificaton", "csv:3: did you mean 'verification'?"),
+        (
+            "Owner",
+            "Verificaton",
+            "csv:3: column 7 ('Verificaton') would not be used: did you mean 'verification'?",
+        ),
+        (";;;;;\n008", "VIN;HW;Primary;Algorithms\n008", "csv:6: these headings differ from those"),
+        (";;;;;\n008", "HW;VIN\n008", "csv:6: these headings differ from those on line 3"),
+        ("van-1;gateway", "\nECU;Crypto\nvan-1;gateway", "csv:11: these headings differ"),
         ("VIN", "Car", "none of the first 20 lines has both headings"),
         ("008;brake;;brake-1", "008;brake;;brake-9", "csv:7: unknown image 'brake-9'"),
         ("3G", "4G", "csv:10: unknown link '4g'"),
@@ -118,7 +125,9 @@ def test_an_unused_column_may_be_in_any_encoding(tmp_path, encoding):
     foreign = "Müller Иванов 山田".encode(encoding, "ignore")
     sheet = b"%b;VIN;HW\r\n%b;007;%b\r\n"
     (path := tmp_path / "fleet.csv").write_bytes(sheet % (foreign, foreign, "tür".encode()))
-    assert [(each.id, each.ecus[0].hardware) for each in read_fleet(path)] == [("007", "tür")]
+    assert [(each.id, each.ecus[0].hardware) for each in read_fleet(path).vehicles] == [
+        ("007", "tür")
+    ]
     path.write_bytes(sheet % (foreign, foreign, foreign))
     with pytest.raises(InvalidInput, match=f"^{path}:2: hardware: not UTF-8"):
         read_fleet(path)
@@ -151,6 +160,6 @@ def test_any_spreadsheet_of_a_fleet_gives_that_fleet(
     csv.writer(text, delimiter=separator).writerows([row[at] for at in order] for row in rows)
     path = tmp_path_factory.getbasetemp() / "any.csv"
     path.write_bytes((title + text.getvalue()).replace("\r\n", ending).encode(encoding))
-    vehicles = read_fleet(path)
+    vehicles = read_fleet(path).vehicles
     assert {each.id: [ecu.hardware for ecu in each.ecus] for each in vehicles} == fleet
     assert all(each.ecus[0].primary for each in vehicles)
