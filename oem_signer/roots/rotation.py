@@ -98,7 +98,6 @@ class RootSigning:
         replaced = _differing(old.private_keys, new.private_keys)
         if replaced & {KeyRole.IMAGE_TARGETS, KeyRole.IMAGE_PACKAGE}:
             list_targets(new, now, listed_targets(old))
-        forecast = Forecast(new.publication, now)
         fleet = self._publisher.repository.ecu_kinds(old.id)
         if new.identity and new.identity != old.identity:
             families = {each.family for each in Suite.parse(new.identity.suite).algorithms}
@@ -106,11 +105,12 @@ class RootSigning:
                 raise Conflict(
                     f"{new.identity.suite} identities are revoked, so no ECU could report"
                 )
-        stranded = list(forecast.strandings(fleet.kinds))
+        report = Forecast(new.publication, fleet, now).report()
+        stranded = list(report.would_strand)
         for name in proposal_of(old, new).drafts:
             stranded += holders_of_lost_roots(old, name, fleet.kinds)
         if options.dry_run or (stranded and not options.strand):
-            return RotationReport(published=False, would_strand=stranded)
+            return report.model_copy(update={"would_strand": stranded})
         if KeyRole.IMAGE_PACKAGE in replaced:
             packager, earlier = (
                 Packager(self._publisher, new),
@@ -119,7 +119,7 @@ class RootSigning:
             again = [packager.sign_again(target, earlier) for target in listed_targets(old)]
             list_targets(new, now, again)
         self._publisher.save_and_push(new)
-        return RotationReport(published=True, would_strand=stranded)
+        return report.model_copy(update={"published": True, "would_strand": stranded})
 
     def _with_new_keys(
         self, old: ProgramRecord, rotation: KeyChange, imported: PemsByRole | None = None

@@ -76,11 +76,15 @@ class EcuKind(Message):
     capabilities: Capabilities
     root_versions: dict[Repository, int]
     ecus: list[tuple[str, str]]  # each with its vehicle first
+    # Whose images it looks up: its own hardware or, for a Primary, its vehicle's. None for any.
+    hardware: list[str] | None = None
+    identity: str | None = None  # the suite of its keys, if that is known
 
 
 class EcuKinds(Message):
     kinds: list[EcuKind]
     revoked_identities: str | None  # a family
+    supplier_targets: dict[str, str] = {}  # each role's latest file
 
 
 class Stranding(Message):
@@ -92,6 +96,10 @@ class Stranding(Message):
 class RotationReport(Message):
     published: bool
     would_strand: list[Stranding]
+    # Those that classical keys alone could still sign for, once every ECU has followed.
+    classical_roles: list[KeyRole] = []
+    classical_suppliers: list[str] = []
+    classical_identities: list[str] = []  # by ECU id
 
 
 class Publication(Message):

@@ -1,5 +1,6 @@
 """`pqota keys`."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -17,7 +18,9 @@ NewSuite = Annotated[
 ResetFloors = Annotated[
     bool, typer.Option("--reset-floors", help="Let ECUs take a lower release counter, once.")
 ]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Only name who would be stranded.")]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Only name who would be stranded, or left classical.")
+]
 Strand = Annotated[bool, typer.Option("--strand", help="Go ahead even if some would be.")]
 
 
@@ -65,6 +68,8 @@ def conclude(report: "RotationReport", done: str, *, dry_run: bool) -> None:
     if report.would_strand:
         rows = ((each.vehicle, each.ecu, each.reason) for each in report.would_strand)
         print_table(("STRANDED VEHICLE", "ECU", "REASON"), rows)
+    for line in _left_classical(report):
+        say(line)
     if report.published:
         say(done)
     elif report.would_strand:
@@ -72,3 +77,18 @@ def conclude(report: "RotationReport", done: str, *, dry_run: bool) -> None:
         raise typer.Exit(1)
     else:
         say("No vehicle would be stranded. Nothing was changed.")
+
+
+def _left_classical(report: "RotationReport") -> Iterator[str]:
+    from pqota.results.models import summarise
+    from pqota.scenario.model.key_sets import words_for
+
+    left = {
+        "Roles": ", ".join(words_for(report.classical_roles)),
+        "Suppliers": ", ".join(report.classical_suppliers),
+        "ECUs": summarise(report.classical_identities, ", "),
+    }
+    have = "have" if report.published else "would have"
+    for kind, names in left.items():
+        if names:
+            yield f"{kind} that {have} classical keys alone: {names}"

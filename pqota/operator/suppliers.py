@@ -1,77 +1,36 @@
 """Delegating to suppliers, and publishing as one."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 
-from tuf.api.metadata import Targets
-
 from oem_signer.api import ImageDetails, SupplierDelegation
-from ota_core.errors import InvalidInput, Rejected
 from ota_core.io.inputs import check_firmware
 from ota_core.io.streams import file_chunks
-from ota_core.keys.pairs import PrivateKey
-from ota_core.uptane.envelope import seal
-from ota_core.uptane.issuing import LIFETIMES
-from ota_core.uptane.layout import Role
-from ota_core.uptane.metadata import parse
 from ota_core.uptane.targets import Target
-from ota_core.uptane.tuf_keys import signers, sole_authority
-from ota_service.messages.errors import Conflict, NotFound
 from ota_service.messages.limits import MAX_IMAGE_BYTES
+from ota_service.messages.programs import RotationReport
+from pqota.clients.suppliers import SupplierClient
 from pqota.operator.tasks import Operator, users_values
 
 
-@dataclass(frozen=True)
-class Suppliers:
-    operator: Operator
-    program: str
+class Suppliers(SupplierClient):
+    def __init__(self, operator: Operator, program: str) -> None:
+        super().__init__(operator.signer, operator.repository, program)
 
-    def delegations(self) -> list[SupplierDelegation]:
-        return self.operator.signer.list_delegations(self.program).delegations
-
-    def delegate(self, **fields: object) -> None:
+    def delegate(self, *, dry_run: bool = False, **fields: object) -> RotationReport:
+        """It goes ahead whomever that strands: unlike a Root, a delegation can be taken back."""
         with users_values():
             delegation = SupplierDelegation.model_validate(fields)
-        self.operator.signer.add_delegation(self.program, delegation)
+        report = self.forecast([delegation])
+        if not dry_run:
+            self.signer.add_delegation(self.program, delegation)
+        return report.model_copy(update={"published": not dry_run})
 
     def revoke(self, role: str) -> None:
-        self.operator.signer.remove_delegation(self.program, role)
+        self.signer.remove_delegation(self.program, role)
 
     def package(self, name: str, file: Path, **details: object) -> Target:
         """The OEM signs the package; a supplier only lists it."""
         check_firmware(file, MAX_IMAGE_BYTES)
         with users_values():
             query = ImageDetails.model_validate(details)
-        return self.operator.signer.sign_package(self.program, name, query, file_chunks(file))
-
-    def publish(
-        self, role: str, keys: Sequence[PrivateKey], added: Sequence[Target], now: datetime
-    ) -> Targets:
-        """Sign the role's next Targets here, and upload it."""
-        targets = self._next_targets(role, keys)
-        for target in added:
-            known = targets.targets.get(name := target.image.name)
-            if known and Target.from_tuf(known).image != target.image:
-                raise Conflict(f"{role} already lists a different image as {name!r}")
-            targets.targets[name] = target.to_tuf()
-        targets.expires = now + LIFETIMES[Role.TARGETS]
-        try:
-            signed = seal(targets.to_dict(), signers(keys))
-            self.operator.repository.publish_delegated(self.program, role, [signed])
-        except Rejected as rejected:
-            raise InvalidInput(f"the repository does not take it: {rejected}") from None
-        return targets
-
-    def _next_targets(self, role: str, keys: Sequence[PrivateKey]) -> Targets:
-        try:
-            earlier = parse(Targets, self.operator.repository.delegated_targets(self.program, role))
-        except NotFound:
-            return Targets(1)
-        try:
-            earlier.envelope.verify(sole_authority(key.public for key in keys))
-        except Rejected:
-            return Targets(earlier.version + 1)  # new keys do not vouch for what the old listed
-        earlier.signed.version += 1
-        return earlier.signed
+        return self.signer.sign_package(self.program, name, query, file_chunks(file))

@@ -109,6 +109,10 @@ class RotationResult(BaseModel):
     to: str | None
     published: bool
     would_strand: list[StrandedEcu]  # by the dry run
+    # Those that it leaves, or would leave, with classical keys alone.
+    classical_roles: list[str] = []
+    classical_suppliers: list[str] = []
+    classical_identities: list[str] = []  # by ECU id
 
 
 class EncryptedRelease(BaseModel):
@@ -163,7 +167,7 @@ class CampaignResult(BaseModel):
 
 
 class KeyResult(BaseModel):
-    role: str
+    role: str  # one of the program's own, or `supplier/NAME`
     algorithm: str
     fingerprint: str
     retired: bool

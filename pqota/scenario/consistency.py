@@ -1,4 +1,4 @@
-"""Checks of a scenario's steps, so that a mistake is named before anything starts."""
+"""Checks of a scenario's images and steps, so that a mistake is named before anything starts."""
 
 from collections.abc import Collection, Sequence
 
@@ -7,14 +7,17 @@ from ota_core.config.forms import Place
 from ota_core.crypto.algorithms import Suite
 from ota_core.errors import InvalidInput, suggest
 from ota_core.package.layout import digest_mode_for
+from ota_core.uptane.layout import Role, is_reserved_role
 from ota_service.messages.programs import MAX_CLOCK_OFFSET_SECONDS
 from pqota.scenario.assembly import misflashed
-from pqota.scenario.model.fleet import Group
+from pqota.scenario.model.fleet import Group, ImageSpec
+from pqota.scenario.model.key_sets import own_roles_named, suppliers_named
 from pqota.scenario.model.schema import Scenario
 from pqota.scenario.model.steps import STOP, AttackSpec, Expectation, FaultSpec
 from pqota.scenario.source import Source
 from vehicle_client.simulation.api import ClientKind, FaultKind
 
+_MAX_SUPPLIED_NAME = 64  # a stage lists a copy of the image under a longer one
 _NEEDED_BEFORE = {
     "outcome": "attack",
     "recovered": "recover",
@@ -34,8 +37,51 @@ class Consistency:
     def check(self) -> None:
         for variant in self._variants:
             self._check_digest(variant.signing, ("digest",))
+        for name, image in self._scenario.images.items():
+            self._check_dependencies(name, image)
+            if image.supplier:
+                self._check_supplied(name, image.supplier)
+        for name in self._scenario.suppliers:
+            self._check_supplier(name)
         for index in range(len(self._scenario.steps)):
             self._check_step(index)
+
+    def _check_dependencies(self, name: str, image: ImageSpec) -> None:
+        fitted = sorted({ecu.hardware for group in self._scenario.fleet for ecu in group.ecus})
+        for hardware in image.requires:
+            place = ("images", name, "requires", hardware)
+            if hardware == image.hardware:
+                message = "an image cannot require a release of its own hardware"
+                raise self._source.error(place, message)
+            self._require_known("hardware", hardware, fitted, place)
+        for other in image.conflicts or ():
+            self._hardware_of(other, ("images", name, "conflicts"))
+            if other == name:
+                message = "an image cannot conflict with itself"
+                raise self._source.error(("images", name, "conflicts"), message)
+
+    def _check_supplied(self, name: str, supplier: str) -> None:
+        place = ("images", name, "supplier")
+        self._require_supplier(supplier, place)
+        if len(name) > _MAX_SUPPLIED_NAME:
+            message = f"a supplier's image has a name of at most {_MAX_SUPPLIED_NAME} characters"
+            raise self._source.error(place, message)
+        for other, image in self._scenario.images.items():
+            if name.startswith(f"{other}.") and image.supplier not in (None, supplier):
+                message = f"{image.supplier!r} may list '{other}.*', so {name!r} needs another name"
+                raise self._source.error(place, message)
+
+    def _check_supplier(self, name: str) -> None:
+        place = ("suppliers", name)
+        if name in set(Role) or is_reserved_role(name):
+            raise self._source.error(place, f"{name!r} is the name of a top-level role")
+        if not self._scenario.images_of(name):
+            raise self._source.error(place, f"no image has 'supplier: {name}'")
+
+    def _require_supplier(self, name: str, place: Place) -> None:
+        if not self._scenario.suppliers:
+            raise self._source.error(place, f"unknown supplier {name!r}; list it in 'suppliers'")
+        self._require_known("supplier", name, self._scenario.suppliers, place)
 
     def _check_digest(self, suite: str | None, place: Place) -> None:
         try:
@@ -71,8 +117,13 @@ class Consistency:
                 raise self._source.error(place, f"none of these has a {step.swap.hardware!r}")
         if step.recover and not any(_steals(earlier.attack) for earlier in steps[:index]):
             raise self._source.error(place, "'recover' needs an attack with stolen keys before it")
-        if change := step.rotate or step.recover:
-            self._check_digest(change.to, place)
+        if named := step.rotate or step.attack:
+            for supplier in suppliers_named(named.keys or ()):
+                self._require_supplier(supplier, (*place, step.action, "keys"))
+        if step.recover:
+            self._check_digest(step.recover.to, place)
+        if step.rotate and own_roles_named(step.rotate.keys):  # nobody else signs packages
+            self._check_digest(step.rotate.to, place)
         if sum(earlier.wait or 0 for earlier in steps[: index + 1]) > MAX_CLOCK_OFFSET_SECONDS:
             raise self._source.error(place, "a scenario cannot last more than 100 years")
         if step.attack and step.attack.kind != STOP:

@@ -12,29 +12,32 @@ from ota_core.uptane.layout import KeyRole
 from pqota.results.models import KeyResult
 from pqota.scenario.model.key_sets import describe_suites
 
-Keys = Mapping[KeyRole, Sequence[ExportableKey]]
+Keys = Mapping[str, Sequence[ExportableKey]]
+"""By role. A supplier's is `supplier/NAME`."""
 
 
 @dataclass
 class Keyring:
-    current: dict[KeyRole, Sequence[ExportableKey]] = field(default_factory=dict)
-    retired: list[tuple[KeyRole, ExportableKey]] = field(default_factory=list)
+    current: dict[str, Sequence[ExportableKey]] = field(default_factory=dict)
+    retired: list[tuple[str, ExportableKey]] = field(default_factory=list)
 
-    def suite(self, role: KeyRole = KeyRole.DIRECTOR_ROOT) -> Suite:
+    def suite(self, role: str = KeyRole.DIRECTOR_ROOT) -> Suite:
         return Suite.of(key.algorithm for key in self.current[role])
 
     def suites(self) -> dict[str, Suite]:
-        """By role."""
+        """By role, with the suppliers'."""
         return {role: self.suite(role) for role in self.current}
 
     def label(self) -> str:
         return describe_suites(self.suites())
 
-    def make(self, roles: Collection[KeyRole], suite: Suite | None) -> Keys:
+    def make(self, roles: Collection[str], suite: Suite | None) -> Keys:
         """Never from the seed: whoever reads a scenario must not be able to make its keys."""
+        wanted = {role: (suite or self.suite(role)).algorithms for role in roles}
+        self._check_test_keys_suffice(wanted)
 
-        def keys_of(role: KeyRole) -> list[ExportableKey]:
-            return [self._key(role, each) for each in (suite or self.suite(role)).algorithms]
+        def keys_of(role: str) -> list[ExportableKey]:
+            return [simulation_key(each, _holder(role)) for each in wanted[role]]
 
         with ThreadPoolExecutor(4) as workers:  # OpenSSL lets go of the GIL to search for primes
             return dict(zip(roles, workers.map(keys_of, roles), strict=True))
@@ -43,7 +46,7 @@ class Keyring:
         self.retired += [(role, key) for role in fresh for key in self.current.get(role, ())]
         self.current |= fresh
 
-    def stolen(self, roles: Collection[KeyRole], *, retired: bool) -> list[ExportableKey]:
+    def stolen(self, roles: Collection[str], *, retired: bool) -> list[ExportableKey]:
         if retired:
             return [key for role, key in self.retired if role in roles]
         return [key for role in roles for key in self.current[role]]
@@ -54,6 +57,14 @@ class Keyring:
             *self.stolen(self.current, retired=False),
         ]
         return [key for key in every if key.algorithm.family is Family.CLASSICAL]
+
+    def with_classical_keys(self) -> list[str]:
+        """The roles of which a quantum attacker holds a present key."""
+        return [
+            role
+            for role, keys in self.current.items()
+            if any(key.algorithm.family is Family.CLASSICAL for key in keys)
+        ]
 
     def results(self) -> list[KeyResult]:
         current = [(role, key) for role, keys in self.current.items() for key in keys]
@@ -68,8 +79,17 @@ class Keyring:
             for role, key in listed
         ]
 
-    def _key(self, role: KeyRole, algorithm: Algorithm) -> ExportableKey:
-        used = [*self.current.get(role, ()), *self.stolen([role], retired=True)]
-        if is_slow_to_generate(algorithm) and any(key.algorithm == algorithm for key in used):
-            raise InvalidInput(f"a simulation has one {algorithm} key for each role: rotate away")
-        return simulation_key(algorithm, list(KeyRole).index(role))
+    def _check_test_keys_suffice(self, wanted: Mapping[str, Sequence[Algorithm]]) -> None:
+        present = ((role, key) for role, keys in self.current.items() for key in keys)
+        used = {(_holder(role), key.algorithm) for role, key in (*present, *self.retired)}
+        for role, algorithms in wanted.items():
+            for algorithm in filter(is_slow_to_generate, algorithms):
+                if (_holder(role), algorithm) in used:
+                    limit = "each role: rotate away" if role in set(KeyRole) else "all suppliers"
+                    raise InvalidInput(f"a simulation has one {algorithm} key for {limit}")
+                used.add((_holder(role), algorithm))
+
+
+def _holder(role: str) -> int:
+    """The number of its public test keys. Only one is left over for suppliers."""
+    return list(KeyRole).index(KeyRole(role)) if role in set(KeyRole) else len(KeyRole)

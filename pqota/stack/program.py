@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from cloud_repo.api import MAX_BATCH, Assignment, VehicleStatus
-from oem_signer.api import ImageDetails, Rotation, SimulatedRotation
+from oem_signer.api import ImageDetails, Rotation, RotationOptions, SimulatedRotation
 from ota_core.crypto.algorithms import Suite
 from ota_core.errors import InvalidInput, Unavailable
 from ota_core.package.layout import DigestMode
@@ -24,7 +24,9 @@ from ota_service.messages.programs import (
 from pqota.clients.repository import RepositoryClient
 from pqota.clients.signer import SignerClient
 from pqota.scenario.model.fleet import ImageSpec
+from pqota.scenario.model.key_sets import SUPPLIER
 from pqota.stack.keyring import Keyring, Keys
+from pqota.stack.suppliers import SimulatedSuppliers
 
 
 def _fresh_id() -> str:
@@ -38,6 +40,10 @@ class SimulatedProgram:
     id: str = field(default_factory=_fresh_id)
     keys: Keyring = field(default_factory=Keyring)
     first_roots: dict[Repository, str] = field(default_factory=dict)
+
+    @property
+    def suppliers(self) -> SimulatedSuppliers:
+        return SimulatedSuppliers(self.signer, self.repository, self.id, self.keys)
 
     def create(self, suite: str) -> None:
         self.keys.adopt(self.keys.make(list(KeyRole), Suite.parse(suite)))
@@ -58,8 +64,12 @@ class SimulatedProgram:
             release=spec.release,
             label=spec.label,
             digest=digest,
+            requires=spec.requires,
+            conflicts=spec.conflicts or [],
             encrypted=spec.encrypted,
         )
+        if spec.supplier:
+            return self.suppliers.add_image(spec.supplier, name, details, image)
         return self.signer.add_image(self.id, name, details, image)
 
     def assign(self, images: Sequence[str], vehicles: Sequence[str]) -> None:
@@ -75,17 +85,37 @@ class SimulatedProgram:
             service.set_clock(self.id, ClockOffset(seconds=seconds))
         if renew:
             self.signer.renew(self.id)
+            self.suppliers.renew()
 
-    def rotate(self, rotation: Rotation) -> RotationReport:
-        suite = Suite.parse(rotation.suite) if rotation.suite else None
-        fresh = self.keys.make(rotation.roles, suite)
-        online = ImportedKeys(private_keys=_pems(fresh, ONLINE_ROLES))
-        self.repository.import_next_keys(self.id, online)
-        order = SimulatedRotation(**dict(rotation), private_keys=_pems(fresh, OFFLINE_ROLES))
-        report = self.signer.rotate_to_imported_keys(self.id, order)
+    def rotate(self, rotation: Rotation, suppliers: Sequence[str] = ()) -> RotationReport:
+        """`suppliers` get new keys of the same suite, if and only if the rotation is published."""
+        fresh = self._make(rotation.roles, rotation.suite)
+        if theirs := self._make([SUPPLIER + name for name in suppliers], rotation.suite):
+            with self.twin() as twin:  # together, they may outgrow an ECU that each alone fits
+                twin.suppliers.delegate_to(theirs)
+                report = _order(twin, rotation.model_copy(update={"dry_run": True}), fresh)
+            if not _goes_ahead(report, rotation):
+                return report
+            self.suppliers.replace_keys(theirs)
+        report, earlier = _order(self, rotation, fresh), self.keys.suite(KeyRole.IMAGE_PACKAGE)
         if report.published:
             self.keys.adopt(fresh)
+            if KeyRole.IMAGE_PACKAGE in fresh:
+                self.suppliers.follow_package_keys(earlier)
         return report
+
+    def rotate_suppliers(
+        self, suppliers: Sequence[str], suite: str | None, options: RotationOptions
+    ) -> RotationReport:
+        """That takes no new Root."""
+        fresh = self._make([SUPPLIER + name for name in suppliers], suite)
+        report = self.suppliers.forecast(self.suppliers.delegations_to(fresh))
+        if published := _goes_ahead(report, options):
+            self.suppliers.replace_keys(fresh)
+        return report.model_copy(update={"published": published})
+
+    def _make(self, roles: Sequence[str], suite: str | None) -> Keys:
+        return self.keys.make(roles, Suite.parse(suite) if suite else None)
 
     @contextmanager
     def twin(self) -> Iterator[Self]:
@@ -101,5 +131,16 @@ class SimulatedProgram:
                     service.delete_program(twin.id)
 
 
+def _order(program: SimulatedProgram, rotation: Rotation, fresh: Keys) -> RotationReport:
+    online = ImportedKeys(private_keys=_pems(fresh, ONLINE_ROLES))
+    program.repository.import_next_keys(program.id, online)
+    order = SimulatedRotation(**dict(rotation), private_keys=_pems(fresh, OFFLINE_ROLES))
+    return program.signer.rotate_to_imported_keys(program.id, order)
+
+
+def _goes_ahead(forecast: RotationReport, options: RotationOptions) -> bool:
+    return not options.dry_run and (options.strand or not forecast.would_strand)
+
+
 def _pems(keys: Keys, roles: frozenset[KeyRole]) -> PemsByRole:
-    return private_pems({role: keys[role] for role in roles & keys.keys()})
+    return private_pems({role: keys[role] for role in roles if role in keys})

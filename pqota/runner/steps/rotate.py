@@ -2,38 +2,47 @@
 
 from collections.abc import Sequence
 
-from oem_signer.api import Rotation
+from oem_signer.api import Rotation, RotationOptions
+from ota_service.messages.programs import RotationReport
 from pqota.fleet.vehicles import Vehicle
-from pqota.results.models import RotationResult, StrandedEcu
+from pqota.results.models import RotationResult
 from pqota.runner.context import Run
-from pqota.scenario.model.key_sets import IDENTITY, roles_named
+from pqota.scenario.model.key_sets import IDENTITY, own_roles_named, suppliers_named
 from pqota.scenario.model.steps import RotationSpec
 
 
 def take(run: Run, spec: RotationSpec, vehicles: Sequence[Vehicle]) -> None:
-    rotation = Rotation(
-        roles=roles_named(spec.keys),
-        suite=spec.to,
-        identities=IDENTITY in spec.keys,
-        dry_run=spec.dry_run,
-        strand=spec.strand,
-    )
-    publish_rotation(run, rotation, spec.keys)
+    options = RotationOptions(dry_run=spec.dry_run, strand=spec.strand)
+    roles, identities = own_roles_named(spec.keys), IDENTITY in spec.keys
+    if roles or identities:
+        rotation = Rotation(roles=roles, suite=spec.to, identities=identities, **dict(options))
+        publish_rotation(run, rotation, spec.keys)
+    else:
+        run.progress("replacing suppliers' keys")
+        report = run.program.rotate_suppliers(suppliers_named(spec.keys), spec.to, options)
+        _record(run, report, spec.keys, spec.to, options)
 
 
 def publish_rotation(run: Run, rotation: Rotation, keys: Sequence[str]) -> None:
+    """The suppliers that `keys` names get new keys with it."""
     run.progress("rotating keys")
-    report = run.program.rotate(rotation)
+    _record(
+        run, run.program.rotate(rotation, suppliers_named(keys)), keys, rotation.suite, rotation
+    )
+
+
+def _record(
+    run: Run, report: RotationReport, keys: Sequence[str], to: str | None, options: RotationOptions
+) -> None:
     result = RotationResult(
         line=run.line,
         seconds=run.record.seconds,
         keys=list(keys),
-        to=rotation.suite,
-        published=report.published,
-        would_strand=[StrandedEcu(**dict(each)) for each in report.would_strand],
+        to=to,
+        **report.model_dump(mode="json"),
     )
     run.record.rotations.append(result)
     run.log("rotate", **result.model_dump(exclude={"line", "seconds"}))
-    if not report.published and not rotation.dry_run:
+    if not report.published and not options.dry_run:
         failures = [f"it would strand {each.ecu}: {each.reason}" for each in result.would_strand]
         run.fail("the rotation strands nobody, or has 'strand: true'", failures)

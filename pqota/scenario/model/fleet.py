@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Annotated, Any, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, WithJsonSchema, model_validator
 
 from ota_core.package.encryption import Kem
 from ota_core.uptane.messages import MAX_ECUS
@@ -22,6 +22,7 @@ from pqota.scenario.model.fields import (
     OneOrMore,
     ShortName,
     Size,
+    SuiteName,
     one_of,
 )
 from pqota.scenario.model.network import LinkName
@@ -29,11 +30,23 @@ from vehicle_client.ecu.state import VerificationMode
 from vehicle_client.simulation.api import ClientKind
 
 MAX_GROUP_SIZE = 100_000
+# An editor checks the names of a mapping by a pattern alone.
+_RequiredHardware = Annotated[HardwareId, WithJsonSchema({"type": "string", "pattern": "^.+$"})]
 
 
 class DirectorKind(StrEnum):
     STRICT = "strict"
     LAX = "lax"
+
+
+class SupplierSpec(Fields):
+    signing: SuiteName | None = None
+    """The suite of its keys. Default: the run's."""
+
+
+def delegated_paths(image: str) -> list[str]:
+    """What a supplier may list for one of its images. The second is for a stage's copies of it."""
+    return [image, f"{image}.*"]
 
 
 class ImageSpec(Fields):
@@ -58,6 +71,12 @@ class ImageSpec(Fields):
     """With true, it is sent encrypted, with a key for each ECU."""
     adds_algorithms: OneOrMore[AlgorithmName] | None = None
     """Those that an ECU can verify once it has installed this image."""
+    supplier: Name | None = None
+    """The one from `suppliers` that lists it. Default: the OEM does."""
+    requires: dict[_RequiredHardware, Counter] = {}  # noqa: RUF012
+    """The lowest release that ECUs of other hardware must run, by hardware id."""
+    conflicts: OneOrMore[Name] | None = None
+    """Images that no other ECU of the vehicle may run."""
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:

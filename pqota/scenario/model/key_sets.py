@@ -11,6 +11,8 @@ IDENTITY = "identity"
 """The ECUs' own keys, which are no repository's."""
 CLASSICAL = "classical"
 """What a quantum attacker holds: the classical key of every role, past and present."""
+SUPPLIER = "supplier/"
+"""Before a supplier's name. No set has its keys, since they are not the OEM's to replace."""
 
 
 def _of(repository: Repository) -> frozenset[KeyRole]:
@@ -32,10 +34,28 @@ KEY_SETS: dict[str, frozenset[KeyRole]] = {
 def roles_named(words: Iterable[str]) -> list[KeyRole]:
     roles: set[KeyRole] = set()
     for word in (word.strip().lower() for word in words):
+        if word.startswith(SUPPLIER):
+            raise InvalidInput(
+                "a supplier makes its own keys; give the new ones to `pqota supplier delegate`"
+            )
         if word not in (known := [*KEY_SETS, IDENTITY]):
             raise InvalidInput(f"unknown keys {word!r}; {suggest(word, known)}")
         roles |= KEY_SETS.get(word, set())
     return sorted(roles)
+
+
+def own_roles_named(words: Iterable[str]) -> list[KeyRole]:
+    """Of a scenario's words, which may name suppliers too."""
+    return roles_named(word for word in words if not word.startswith(SUPPLIER))
+
+
+def suppliers_named(words: Iterable[str]) -> list[str]:
+    return sorted({word.removeprefix(SUPPLIER) for word in words if word.startswith(SUPPLIER)})
+
+
+def holders_named(words: Collection[str]) -> list[str]:
+    """Roles and suppliers, as a keyring knows them."""
+    return [*own_roles_named(words), *(SUPPLIER + name for name in suppliers_named(words))]
 
 
 def words_for(roles: Collection[str]) -> list[str]:
@@ -50,8 +70,9 @@ def words_for(roles: Collection[str]) -> list[str]:
 
 
 def describe_suites(suites: Mapping[str, Suite]) -> str:
-    """The suite that most roles have and, in brackets, the roles that have another."""
-    usual, *others = (suite for suite, _ in Counter(suites.values()).most_common())
+    """The suite of most of the program's own roles and, in brackets, whoever has another."""
+    own = Counter(suite for role, suite in suites.items() if not role.startswith(SUPPLIER))
+    usual, *others = dict.fromkeys([*(suite for suite, _ in own.most_common()), *suites.values()])
     exceptions = "; ".join(
         f"{', '.join(words_for([role for role in suites if suites[role] == other]))}: {other}"
         for other in others

@@ -17,7 +17,7 @@ from pqota.scenario.model.fields import (
     Text,
     one_of,
 )
-from pqota.scenario.model.fleet import Group, ImageSpec
+from pqota.scenario.model.fleet import Group, ImageSpec, SupplierSpec
 from pqota.scenario.model.links import LINKS, LinkModel
 from pqota.scenario.model.network import LinkName, LinkSpec, each_named_once
 from pqota.scenario.model.steps import Step
@@ -57,6 +57,8 @@ class Scenario(Fields):
     """The packages' digest mode. Default: as strong as the suite."""
     matrix: Matrix = Matrix()
     """The scenario runs once for each combination."""
+    suppliers: dict[Name, SupplierSpec] = {}  # noqa: RUF012
+    """Those who list images under keys of their own, by name."""
     images: dict[Name, ImageSpec] = {}  # noqa: RUF012
     """Firmware, by name."""
     links: Annotated[dict[LinkName, LinkSpec], BeforeValidator(each_named_once)] = {}  # noqa: RUF012
@@ -75,6 +77,9 @@ class Scenario(Fields):
     def factory_images(self) -> list[str]:
         flashed = (ecu.runs for group in self.fleet for ecu in group.ecus if ecu.runs)
         return list(dict.fromkeys(flashed))
+
+    def images_of(self, supplier: str) -> dict[str, ImageSpec]:
+        return {name: spec for name, spec in self.images.items() if spec.supplier == supplier}
 
     def link_of(self, group: Group) -> LinkModel:
         return self.links[group.link].model if group.link in self.links else LINKS[group.link]

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from attacker.registry import known_attacks
-from ota_core.config.forms import spelling
+from ota_core.config.fields import NAME_PATTERN, check_name
+from ota_core.config.forms import choice, spelling
 from ota_core.crypto.algorithms import Family
 from ota_core.errors import RejectionCode
 from pqota.results.models import Outcome
@@ -21,12 +22,13 @@ from pqota.scenario.model.fields import (
     Size,
     SuiteName,
     Text,
+    WrittenForm,
     one_of,
     quantity,
     short_for,
 )
 from pqota.scenario.model.fleet import EcuSpec, Group
-from pqota.scenario.model.key_sets import CLASSICAL, IDENTITY, KEY_SETS
+from pqota.scenario.model.key_sets import CLASSICAL, IDENTITY, KEY_SETS, SUPPLIER
 from pqota.scenario.model.units import PERCENT, parse_percent
 from vehicle_client.simulation.api import FaultKind
 
@@ -48,6 +50,19 @@ _FAULT_FIELDS = {
 }
 
 
+def _names_of_keys(extra: str) -> WrittenForm:
+    words = [*KEY_SETS, extra]
+
+    def read(value: object) -> str:
+        kind, slash, name = str(value).partition("/")
+        if spelling(kind + slash) == SUPPLIER:
+            return SUPPLIER + check_name(name.strip())
+        return choice(lambda: [*words, f"{SUPPLIER}NAME"])(value)
+
+    of_supplier = {"type": "string", "pattern": f"^{SUPPLIER}{NAME_PATTERN}$"}
+    return WrittenForm(read, lambda _: {"anyOf": [{"enum": words}, of_supplier]})
+
+
 class AttackSpec(Fields):
     kind: Annotated[str, one_of(lambda: [*known_attacks(), STOP])]
     """The attack, or `stop` to end the present one."""
@@ -55,7 +70,7 @@ class AttackSpec(Fields):
     """The image to replay, misdirect or inject."""
     hardware: HardwareId | None = None
     """The ECU to aim at. Default: that of `image`, else the last to be given a release."""
-    keys: OneOrMore[Annotated[str, one_of(lambda: [*KEY_SETS, CLASSICAL])]] | None = None
+    keys: OneOrMore[Annotated[str, _names_of_keys(CLASSICAL)]] | None = None
     """The keys that were stolen."""
     retired: bool = False
     """With true, the stolen keys are those that a rotation has replaced."""
@@ -99,8 +114,8 @@ class FaultSpec(Fields):
 
 
 class RotationSpec(Fields):
-    keys: OneOrMore[Annotated[str, one_of(lambda: [*KEY_SETS, IDENTITY])]] = ["all"]  # noqa: RUF012
-    """The keys to replace. Default: all."""
+    keys: OneOrMore[Annotated[str, _names_of_keys(IDENTITY)]] = ["all"]  # noqa: RUF012
+    """The keys to replace. Default: all, which leaves out suppliers' keys and identities."""
     to: SuiteName | None = None
     """Their new suite. Default: the one that each has."""
     dry_run: bool = False

@@ -108,6 +108,23 @@ def test_a_supplier_is_delegated_to_publishes_and_is_revoked(run):
     assert "no longer delegates to acme" in run(f"program audit {PROGRAM}")
 
 
+def test_a_rotation_names_what_it_leaves_classical(run):
+    for name, algorithm in (("acme", "ecdsa-p256"), ("bolt", "ml-dsa-44")):
+        run(f"keygen --algorithm {algorithm} --out {name}")
+        run(f"supplier delegate {name}={name}.pub --path '{name}-*'")
+    foretold = run("keys rotate offline director --to ml-dsa-44 --dry-run")
+    roles = "image/snapshot, image/timestamp"
+    assert f"Roles that would have classical keys alone: {roles}\n" in foretold
+    assert "Suppliers that would have classical keys alone: acme\n" in foretold
+    done = run("keys rotate all identity --to ml-dsa-44").splitlines()
+    assert [line for line in done if "classical" in line] == [
+        "Suppliers that have classical keys alone: acme"
+    ]
+    foretold = run("keys rotate identity --to ed25519 --dry-run")
+    assert "ECUs that would have classical keys alone: car/brake, car/gateway\n" in foretold
+    assert "`pqota supplier delegate`" in run("keys rotate supplier/acme", status=2)
+
+
 def test_holders_sign_the_roots_apart(run):
     Path("secret").write_text("a long passphrase\n")
     for name in "abc":
