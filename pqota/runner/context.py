@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from ota_core.errors import InvalidInput
-from ota_core.uptane.layout import KeyRole
 from ota_service.messages.errors import Conflict
 from pqota.fleet.firmware import Firmware
 from pqota.fleet.interface import Progress
@@ -34,7 +33,7 @@ class Run:
         self.campaigns = CampaignWatch(self.program, self.record)
         self.index = 0  # of the step that is being taken
         self.unstruck: dict[tuple[str, FaultKind], int] = {}  # each with its step's line
-        self.compromised: set[KeyRole] = set()  # since the last recovery
+        self.compromised: set[str] = set()  # since the last recovery
         self.quantum_has_arrived = False
 
     @property

@@ -10,7 +10,7 @@ from ota_core.uptane.layout import KeyRole
 from pqota.fleet.vehicles import Vehicle, groups, ids
 from pqota.judge.attacks import Attempt
 from pqota.runner.context import Run
-from pqota.scenario.model.key_sets import CLASSICAL, roles_named
+from pqota.scenario.model.key_sets import CLASSICAL, holders_named
 from pqota.scenario.model.steps import STOP, AttackSpec
 
 
@@ -51,9 +51,9 @@ def take(run: Run, attack: AttackSpec, vehicles: Sequence[Vehicle]) -> None:
 def _steal(run: Run, attack: AttackSpec) -> tuple[list[str], list[ExportableKey]]:
     """The attacker is given these keys and no others."""
     if attack_named(attack.kind).keys == "classical" or attack.keys == [CLASSICAL]:
-        run.compromised = set(KeyRole)
+        run.compromised.update(KeyRole, run.program.keys.with_classical_keys())
         return ["every classical key"], run.program.keys.classical()
-    roles = roles_named(attack.keys or ())
+    roles = holders_named(attack.keys or ())
     run.compromised.update(roles)
     described = [f"{each} (retired)" if attack.retired else each for each in attack.keys or ()]
     return described, run.program.keys.stolen(roles, retired=attack.retired)

@@ -145,3 +145,26 @@ def test_a_supplier_renews_its_targets_when_the_oem_does(run_all, renew, runs):
     """
     (run,) = run_all(steps, PREAMBLE)
     assert run.problems == []
+
+
+@pytest.mark.parametrize(
+    ("attack", "replaced"),
+    [
+        ("{kind: stolen-keys, keys: supplier/acme}", {"supplier/acme"}),
+        ("{kind: stolen-keys, keys: time}", {"director/time"}),
+        pytest.param("quantum", {*KeyRole, "supplier/acme"}, marks=pytest.mark.slow),
+    ],
+)
+def test_a_drill_replaces_a_suppliers_keys_if_they_were_stolen(run_all, attack, replaced):
+    steps = f"""
+        steps:
+          - attack: {attack}
+          - wait: 1 day
+          - expect: {{outcome: blocked}}
+          - recover: brake-2
+          - wait: 1 day
+          - expect: {{running: brake-2}}
+    """
+    (run,) = run_all(steps, PREAMBLE.replace("signing: ed25519", "signing: ml-dsa-44"))
+    assert run.problems == []
+    assert {key.role for key in run.keys if key.retired} == replaced
