@@ -1,12 +1,12 @@
 """What an attack is: one small class, made once for each victim."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar
 
-from attacker.api import AttackOrder
+from attacker.api import AttackOrder, Weakness
 from attacker.forge import Forge
 from attacker.goals import Goal
 from attacker.recording.capture import CheckIn
@@ -16,7 +16,7 @@ from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.messages import Rejection
 from ota_core.uptane.targets import Target
 from ota_service.messages.errors import Conflict
-from ota_service.messages.simulation import Foothold
+from ota_service.messages.simulation import EcuCondition, Foothold
 from ota_service.proxy.traffic import VehicleRequest
 
 _Answer = TypeVar("_Answer")
@@ -39,7 +39,7 @@ class Status:
 
 
 Substitute = bytes | Path | Stream | Status
-KeyUse = Literal["optional", "required", "classical", "x25519"] | None
+KeyUse = Literal["optional", "required", "classical", "x25519", "identity"] | None
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,7 @@ class Situation:
     forge: Forge
     findings: dict[object, Any]  # shared by all victims of the attack
     forged_roots: list[str] = field(default_factory=list)  # their hashes, as they are made
+    weakness: Weakness = field(default_factory=Weakness)
 
     def once(self, question: object, find: Callable[[], _Answer]) -> _Answer:
         """For a search of the whole fleet, which would otherwise be repeated for each victim."""
@@ -83,8 +84,23 @@ class Situation:
     @property
     def ecus(self) -> dict[str, str]:
         """The victim's ECUs of the attacked hardware, as a Director entry lists them."""
-        reports = self.victim.reports
-        return {each.ecu: each.hardware for each in reports if each.hardware == self.hardware}
+        fitting = (each.ecu for each in self.victim.reports if each.hardware == self.hardware)
+        return {ecu: self.hardware for ecu in fitting if ecu in (self.order.ecus or [ecu])}
+
+    @property
+    def first_to_check(self) -> Collection[str]:
+        """The ECUs that what the attacker sends reaches first."""
+        return self.ecus if self.order.from_primary else [self.victim.primary]
+
+    def condition(self, ecu: str) -> EcuCondition:
+        if known := self.order.conditions.get(ecu):
+            return known
+        report = next(each for each in self.victim.reports if each.ecu == ecu)
+        versions = {name: report.root_versions.get(name, 1) for name in Repository}
+        if ecu == self.victim.primary:  # it may have gone further since its last report
+            asked = self.victim.capture.root_versions
+            versions = {name: max(held, asked.get(name, 1)) for name, held in versions.items()}
+        return EcuCondition(capabilities=report.capabilities, root_versions=versions)
 
     def pending(self) -> Target | None:
         """What the attacked ECUs are directed to install, and do not run yet."""
@@ -127,6 +143,8 @@ class Attack(ABC):
     keys: ClassVar[KeyUse] = None
     """Whether it uses stolen keys; a quantum attacker is given all those of one kind."""
     works_from_inside: ClassVar[bool] = False
+    holds_primary: ClassVar[bool] = False
+    """Whether it always works `from_primary`."""
 
     goal: Goal
     method: str  # a sentence for the report

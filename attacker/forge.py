@@ -14,8 +14,8 @@ from ota_core.io.files import write_atomically
 from ota_core.io.streams import ChunkReader, file_chunks, sha256_of
 from ota_core.keys.generation import simulation_key
 from ota_core.keys.pairs import PrivateKey
+from ota_core.package.encryption import DecryptionKey
 from ota_core.package.layout import Preamble, read_image
-from ota_core.uptane.layout import Repository
 from ota_core.uptane.metadata import Document
 from ota_core.uptane.targets import Target
 from ota_service.messages.errors import NotFound
@@ -33,12 +33,13 @@ class Forge:
         self._lock = threading.RLock()
         self.own_keys: dict[Algorithm, PrivateKey] = {}
         self._packages: dict[object, ForgedPackage] = {}
-        # By vehicle: a forged Root that it has accepted, and which stays the attacker's for good.
-        self.accepted_roots: dict[tuple[str, Repository], Document[Root]] = {}
+        self.roots: dict[str, Document[Root]] = {}  # by hash: an ECU that takes one stays its own
+        self.decryption_keys: dict[str, DecryptionKey] = {}  # that it has announced, by ECU
         shutil.rmtree(folder, ignore_errors=True)  # what described these files was in memory
 
     def inherit(self, other: "Forge") -> None:
-        self.own_keys, self.accepted_roots = dict(other.own_keys), dict(other.accepted_roots)
+        self.own_keys, self.roots = dict(other.own_keys), dict(other.roots)
+        self.decryption_keys = dict(other.decryption_keys)
 
     def key(self, algorithm: Algorithm) -> PrivateKey:
         with self._lock:

@@ -8,6 +8,9 @@ from ota_core.config.fields import Sha256
 from ota_core.package.image import Image
 from ota_service.messages.programs import Message
 
+NO_SUCH_IMAGE = "0" * 64
+"""The hash that a false report gives."""
+
 
 class Runs(Message):
     """An ECU of the attacked hardware runs this software."""
@@ -57,7 +60,7 @@ class MisleadsDirector(Message):
     harm: Literal["misleads-director"] = "misleads-director"
 
     def __str__(self) -> str:
-        return "the Director believes in software that the vehicle no longer runs"
+        return "the Director believes in software that the vehicle does not run"
 
 
 class BelievesTime(Message):

@@ -5,6 +5,7 @@ from ota_core.config.fields import Name
 from ota_service.client.api import Api, Chunks, route
 from ota_service.messages.limits import MAX_IMAGE_BYTES
 from ota_service.messages.routes import PROGRAM
+from ota_service.messages.simulation import Sample
 
 _ATTACK = PROGRAM + "/attacks/{attack}"
 _CAPTURE = PROGRAM + "/captures/{vehicle}"
@@ -36,7 +37,7 @@ class AttackerApi(Api):
     def ignore(self, program: Name, /) -> None: ...
 
     @route("PUT", PROGRAM + "/copies/{twin}")
-    def copy_program(self, program: Name, twin: Name, /) -> None: ...
+    def copy_program(self, program: Name, twin: Name, sample: Sample | None = None, /) -> None: ...
 
     @route("DELETE", PROGRAM)
     def delete_program(self, program: Name, /) -> None: ...

@@ -1,7 +1,6 @@
 """The man in the middle: records every program that passes, and runs the attacks it is given."""
 
 import logging
-import os
 import shutil
 import tempfile
 import threading
@@ -23,6 +22,7 @@ from ota_core.keys.generation import load_private_key
 from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.routes import VehicleRoute
 from ota_service.messages.errors import Conflict, NotFound
+from ota_service.messages.simulation import Foothold, Sample
 from ota_service.proxy.traffic import Reply, VehicleRequest
 from ota_service.proxy.upstream import Upstream
 
@@ -115,6 +115,7 @@ class Attacker:
     def start(self, program_id: str, attack_id: str, order: AttackOrder) -> AttackStatus:
         """Mount an attack on more vehicles. It takes the place of any that they were under."""
         kind, program = attack_named(order.kind), self._program(program_id)
+        order = order.model_copy(update={"from_primary": order.from_primary or kind.holds_primary})
         _check_order(kind, order)
         if program_id in self.ignored:
             raise Conflict(f"the attacker was told to leave {program_id!r} alone")
@@ -126,7 +127,10 @@ class Attacker:
             for vehicle, victim in victims.items():
                 hardware = _hardware_to_attack(victim, order.hardware)
                 tools = (stolen, program.recorder, program.forge, operation.findings)
-                attack = kind(situation := Situation(attack_id, order, hardware, victim, *tools))
+                situation = Situation(attack_id, order, hardware, victim, *tools)
+                if order.from_primary and victim.primary in situation.ecus:
+                    raise Conflict(f"{hardware} is the Primary: aim at a Secondary")
+                attack = kind(situation)
                 mounted[vehicle] = attack, _account(attack, situation)
         except (InvalidInput, Unavailable):
             raise
@@ -174,15 +178,15 @@ class Attacker:
             raise InvalidInput(f"this is a capture of {capture.vehicle}, not of {vehicle}")
         recorder.adopt(capture)
 
-    def copy(self, program: str, twin: str) -> None:
+    def copy(self, program: str, twin: str, sample: Sample | None = None) -> None:
         """Know of `twin` all that is known of `program`. No running attack carries over."""
         if (self._folder / twin).exists():
             raise Conflict(f"the attacker already knows a program {twin!r}")
-        forge = self._program(program).forge
-        # Links will do, since a stored file is replaced and never changed.
-        source, destination = (self._folder / name / "captured" for name in (program, twin))
-        shutil.copytree(source, destination, copy_function=os.link)
-        self._program(twin).forge.inherit(forge)
+        known, new = self._program(program), self._program(twin)
+        new.recorder.learn_from(
+            known.recorder, sample.vehicles if sample else known.recorder.store.vehicles()
+        )
+        new.forge.inherit(known.forge)
 
     def forget(self, program: str) -> None:
         self._programs.pop(program, None)
@@ -238,12 +242,16 @@ def _hardware_to_attack(victim: Victim, ordered: str | None) -> str:
 
 
 def _account(attack: Attack, situation: Situation) -> AttemptAccount:
+    foothold = attack.foothold
+    if situation.order.from_primary:
+        foothold = Foothold(owns_primary=True, offers_to=list(situation.ecus))
     return AttemptAccount(
         hardware=situation.hardware,
         forged_roots=situation.forged_roots,
         goal=attack.goal,
         method=attack.method,
-        foothold=attack.foothold,
+        foothold=foothold,
+        weakness=situation.weakness,
         has_loot=attack.loot is not None,
         setback=attack.setback,
         sent=[],

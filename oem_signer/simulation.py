@@ -11,6 +11,7 @@ from ota_service.messages.programs import (
     check_clock_change,
     require_simulated,
 )
+from ota_service.messages.simulation import Sample
 from ota_service.server.binding import bind
 
 
@@ -27,7 +28,7 @@ def add_simulation(app: FastAPI, signer: Signer) -> None:
             record.clock_offset_seconds = offset.seconds
             publisher.vault.save(record)
 
-    def copy(program: str, twin: str) -> None:
+    def copy(program: str, twin: str, sample: Sample | None = None) -> None:
         with publisher.editing(program) as record:
             require_simulated(record.simulated, "be copied")
             publisher.add(record.model_copy(update={"id": twin}))

@@ -28,6 +28,7 @@ class Eavesdrop(Attack):
     keys = "x25519"
 
     def __init__(self, situation: Situation) -> None:
+        situation.recorder.catch_up(situation.victim)
         _, target = situation.latest_capture()
         self._situation = situation
         self.goal = Discloses(sha256=target.image.sha256)
@@ -35,6 +36,8 @@ class Eavesdrop(Attack):
         self.loot, self.setback = situation.once(target.sha256, lambda: self._attempt(target))
         if target.ciphertext:
             means = "every X25519 private key" if situation.order.x25519_keys else "no private key"
+            if situation.forge.decryption_keys:
+                means = "the key that it announced in an ECU's name"
             self.method = (
                 f"With {means}, the attacker tries each recorded key of {target.image.name}."
             )
@@ -62,9 +65,10 @@ class Eavesdrop(Attack):
             for ecu, wrapped in seen.ciphertext.keys.items()
         }
         for (ecu, wrapped), seen in recorded.items():
-            for half in broken.get(ecu) or [""]:
+            guesses = [best_guess(wrapped.kem, half) for half in broken.get(ecu) or [""]]
+            for guess in filter(None, [*guesses, self._situation.forge.decryption_keys.get(ecu)]):
                 with suppress(Rejected):
-                    key = best_guess(wrapped.kem, half).unwrap(wrapped, ecu, seen.sha256)
+                    key = guess.unwrap(wrapped, ecu, seen.sha256)
                     return decrypted(file_chunks(recorder.package(seen)), key, seen.sha256)
         kems = ", ".join(sorted({wrapped.kem for _, wrapped in recorded}))
         detail = f"none of the {len(recorded)} recorded keys ({kems}) could be unwrapped"

@@ -4,10 +4,9 @@ from typing import ClassVar
 
 from attacker.attack import KeyUse, Situation
 from attacker.tactics.impostor import LISTING_ROLES
-from attacker.tactics.injection import Injection
+from attacker.tactics.injection import Injection, unassigned_image
 from ota_core.config.fields import MAX_COUNTER
 from ota_core.uptane.layout import Role
-from ota_core.uptane.targets import Target
 
 
 class StolenKeys(Injection):
@@ -21,21 +20,8 @@ class StolenKeys(Injection):
         super().__init__(situation)
         owns_images = self.images.can_sign(*LISTING_ROLES, Role.PACKAGE)
         must_be_genuine = self.director.can_sign(*LISTING_ROLES) and not owns_images
-        if must_be_genuine and (other := _unassigned(situation)):
-            deed = f"directs the genuine {other.image.name}, which is meant for other vehicles"
-            self.inject(self.genuine_package(other), deed)
+        if must_be_genuine and (other := unassigned_image(situation)):
+            self.direct_genuine(other)
         else:
             # The highest counter there is: no honest release can follow it without a reset.
             self.inject(self.own_package(MAX_COUNTER), "offers its own image")
-
-
-def _unassigned(situation: Situation) -> Target | None:
-    victim = situation.victim
-    running = [each.installed for each in victim.reports if each.ecu in situation.ecus]
-    floor = max((image.release for image in running if image), default=0)
-    taken = [*running, *(target.image for target in victim.directed)]
-    for target in situation.recorder.published(victim):
-        fits = situation.hardware in target.hardware_ids and target.image.release >= floor
-        if fits and not any(map(target.image.is_same_software, taken)):
-            return target
-    return None

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from attacker.attack import Attack, Exchange, Situation, Substitute
 from attacker.goals import BelievesTime
-from attacker.tactics.impostor import Impostor
+from attacker.tactics.impostor import Bystander, Impostor
 from ota_core.uptane.layout import Repository, Role
 
 _LEAP = timedelta(days=150 * 365)  # further than any scenario can wait
@@ -15,9 +15,10 @@ class TimeSpoof(Attack):
     keys = "optional"
 
     def __init__(self, situation: Situation) -> None:
-        victim = situation.victim
-        self._path = victim.routes.time
-        self._director = Impostor(situation, Repository.DIRECTOR, [victim.primary])
+        self._path = situation.victim.routes.time
+        ecus = situation.first_to_check
+        self._director = Impostor(situation, Repository.DIRECTOR, ecus, [Role.TIME])
+        self._bystander = Bystander(situation)
         self._time = situation.recorder.now() + _LEAP
         self.goal = BelievesTime(time=self._time)
         key = "a trusted key" if self._director.can_sign(Role.TIME) else "its own keys"
@@ -26,4 +27,4 @@ class TimeSpoof(Attack):
     def intercept(self, exchange: Exchange) -> Substitute | None:
         if exchange.path == self._path:
             return self._director.attest(exchange, self._time)
-        return self._director.intercept(exchange)
+        return self._director.intercept(exchange) or self._bystander.intercept(exchange)

@@ -4,7 +4,7 @@ import secrets
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -83,6 +83,13 @@ class CaptureStore:
         with _draft_in(self._indexes) as draft:
             draft.write_text(capture.model_dump_json(), encoding="utf-8")
             draft.replace(self._indexes / f"{capture.vehicle}.json")
+
+    def link(self, capture: Capture, source: "CaptureStore") -> None:
+        """Links will do, since a stored file is replaced and never changed."""
+        for sha256 in capture.files() | capture.packages():
+            with suppress(FileExistsError, FileNotFoundError):  # a large package is not recorded
+                self.path(sha256).hardlink_to(source.path(sha256))
+        self.save(capture)
 
     def pack(self, capture: Capture, archive: Path) -> None:
         with zipfile.ZipFile(archive, "w") as out:

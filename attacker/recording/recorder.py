@@ -1,6 +1,7 @@
 """What an attacker on the path learns about one program, by listening and by asking."""
 
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -55,6 +56,9 @@ class Recorder:
         self._victims: dict[str, Victim] = {}
         self._roots: dict[Repository, list[Document[Root]]] = {name: [] for name in Repository}
 
+    def has_seen(self, vehicle: str) -> bool:
+        return self.store.knows(vehicle) and bool(self._victim(vehicle).reports)
+
     def victim(self, vehicle: str) -> Victim:
         if not (victim := self._victim(vehicle)).reports:
             raise Conflict(f"the attacker has not seen {vehicle} check in")
@@ -85,6 +89,17 @@ class Recorder:
             if not victim.capture.check_ins or directed != victim.directed:
                 self._capture(victim, listing, directed)
         victim.timestamp = timestamp
+
+    def catch_up(self, victim: Victim) -> None:
+        """Anyone may fetch a vehicle's metadata, whether or not the vehicle does."""
+        path = victim.routes.metadata(Repository.DIRECTOR, MetadataName(Role.TIMESTAMP))
+        self.saw_director_timestamp(victim.routes.vehicle, self._get(path).read())
+
+    def learn_from(self, other: "Recorder", vehicles: Iterable[str]) -> None:
+        for vehicle in filter(other.has_seen, vehicles):
+            known = other.victim(vehicle)
+            self.store.link(known.capture, other.store)
+            self._victim(vehicle).reports = known.reports  # with counters that no capture has
 
     def adopt(self, older: Capture) -> None:
         """Put a saved capture before what is known, where a replay looks first."""

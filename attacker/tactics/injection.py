@@ -1,7 +1,7 @@
 """The shared half of the attacks that try to get a package of their choosing installed."""
 
 import hashlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from pathlib import Path
 from typing import ClassVar
 
@@ -9,6 +9,7 @@ from attacker.attack import Attack, Exchange, KeyUse, Situation, Substitute
 from attacker.forge import ForgedPackage
 from attacker.goals import Runs
 from attacker.tactics.impostor import LISTING_ROLES, Impostor
+from ota_core.config.fields import MAX_COUNTER
 from ota_core.io.streams import file_chunks
 from ota_core.package.signing import write_package
 from ota_core.uptane.layout import Repository, Role
@@ -22,7 +23,24 @@ def next_release(situation: Situation) -> int:
     victim, hardware = situation.victim, situation.hardware
     images = [report.installed for report in victim.reports if report.hardware == hardware]
     images += [target.image for target in victim.directed if hardware in target.hardware_ids]
-    return 1 + max((image.release for image in images if image), default=0)
+    floors = [situation.condition(ecu).floor for ecu in situation.ecus]
+    return min(MAX_COUNTER, 1 + max([0, *floors, *(image.release for image in images if image)]))
+
+
+def unassigned_image(situation: Situation) -> Target | None:
+    victim = situation.victim
+    running = [each.installed for each in victim.reports if each.ecu in situation.ecus]
+    floor = max((image.release for image in running if image), default=0)
+    taken = [*running, *(target.image for target in victim.directed)]
+    for target in situation.recorder.published(victim):
+        fits = situation.hardware in target.hardware_ids and target.image.release >= floor
+        if (
+            fits
+            and situation.order.image in (None, target.image.name)
+            and not any(map(target.image.is_same_software, taken))
+        ):
+            return target
+    return None
 
 
 class Injection(Attack):
@@ -34,12 +52,12 @@ class Injection(Attack):
 
     keys: ClassVar[KeyUse] = "optional"
 
-    def __init__(self, situation: Situation, verifiers: Collection[str] | None = None) -> None:
-        """`verifiers` are the ECUs to deceive: by default the Primary and the attacked ones."""
-        verifiers = verifiers or {situation.victim.primary, *situation.ecus}
+    def __init__(self, situation: Situation) -> None:
+        verifiers = {*situation.first_to_check, *situation.ecus}
         self.situation = situation
-        self.director = Impostor(situation, Repository.DIRECTOR, verifiers)
-        self.images = Impostor(situation, Repository.IMAGE, verifiers)
+        self.director = Impostor(situation, Repository.DIRECTOR, verifiers, LISTING_ROLES)
+        needs = (*LISTING_ROLES, Role.PACKAGE)
+        self.images = Impostor(situation, Repository.IMAGE, verifiers, needs, self.director)
         self._substitutes: dict[str, Substitute] = {}
 
     def inject(self, package: ForgedPackage, deed: str) -> None:
@@ -48,9 +66,13 @@ class Injection(Attack):
         self.goal = Runs.image(package.target.image)
         clauses = [*self.director.describe(), *self.images.describe()]
         for impostor, name in ((self.director, "Director"), (self.images, "Image")):
-            if impostor.can_sign(*LISTING_ROLES):
+            if impostor.audience.checking(Role.TARGETS) and impostor.can_sign(*LISTING_ROLES):
                 clauses.append(f"signs valid {name} metadata")
         self.method = f"The attacker {', '.join(clauses)}{' and ' if clauses else ''}{deed}."
+
+    def direct_genuine(self, target: Target) -> None:
+        deed = f"directs the genuine {target.image.name}, which is meant for other vehicles"
+        self.inject(self.genuine_package(target), deed)
 
     def own_package(self, release: int) -> ForgedPackage:
         """The ordered payload, or some filler."""
@@ -64,7 +86,7 @@ class Injection(Attack):
                 else forge.store_payload([filler.digest(_OWN_IMAGE_BYTES)])
             )
 
-        return self._signed("security-update", release, image)
+        return self._signed(self.images.image_name, release, image)
 
     def genuine_package(self, target: Target) -> ForgedPackage:
         if self.images.lists_own_keys:  # under that Root, the OEM's signature counts for nothing
@@ -104,15 +126,15 @@ class Injection(Attack):
             return {victim.routes.target(pending.file_name): self._package.path}
         live = recorder.listing(victim, Repository.DIRECTOR, timestamp)
         owns_images = self.images.can_sign(*LISTING_ROLES)
-        # The others' entries are kept only for the look of it, and one that is stale could fail.
-        directed = (
-            [target.for_ecus(situation.ecus)] if owns_images else situation.directed_with(target)
-        )
+        # The others' entries are kept only for the look of it: one could be stale, or too long.
+        directed = situation.directed_with(target)
+        if owns_images or self.director.can_sign(*LISTING_ROLES):
+            directed = [target.for_ecus(situation.ecus)]
         plan: dict[str, Substitute] = {
             **self.director.listing(live, directed),
             victim.routes.target(target.file_name): self._package.path,
         }
-        if owns_images:
+        if owns_images and self.images.audience.checking(Role.TARGETS):
             live = recorder.listing(victim, Repository.IMAGE)
             plan |= self.images.listing(live, [target.undirected()])
         return plan

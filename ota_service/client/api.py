@@ -10,7 +10,7 @@ import inspect
 import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast, get_args
 from urllib.parse import urlencode
 
 from pydantic import BaseModel
@@ -69,7 +69,8 @@ class Route:
     def name_of(self, kind: Any) -> str:
         """Of the argument that is `Chunks`, or a model. Empty if there is none."""
         for name, parameter in self.signature.parameters.items():
-            if kind in (parameter.annotation, *getattr(parameter.annotation, "__mro__", ())):
+            choices = (parameter.annotation, *get_args(parameter.annotation))  # it may be optional
+            if any(kind in (each, *getattr(each, "__mro__", ())) for each in choices):
                 return name
         return ""
 

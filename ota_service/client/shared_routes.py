@@ -12,6 +12,7 @@ from ota_service.messages.programs import (
     PublicKeys,
 )
 from ota_service.messages.routes import PROGRAM, SIMULATED_PROGRAM
+from ota_service.messages.simulation import Sample
 
 PUBLICATION = PROGRAM + "/publication"
 _PACKAGE = PROGRAM + "/packages/{sha256}"
@@ -43,7 +44,7 @@ class CopyingApi(Api):
     """Of each service that keeps a part of a simulated program."""
 
     @route("PUT", SIMULATED_PROGRAM + "/copies/{twin}")
-    def copy_program(self, program: Name, twin: Name, /) -> None: ...
+    def copy_program(self, program: Name, twin: Name, sample: Sample | None = None, /) -> None: ...
 
     @route("DELETE", SIMULATED_PROGRAM)
     def delete_program(self, program: Name, /) -> None: ...

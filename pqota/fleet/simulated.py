@@ -7,7 +7,7 @@ from typing import Self
 
 from cloud_repo.api import Enrolment, NewEcu, NewVehicle, Provisions, Readmission, VehicleIds
 from ota_core.errors import Unavailable
-from ota_service.messages.simulation import Foothold
+from ota_service.messages.simulation import Foothold, Sample
 from pqota.fleet.firmware import Firmware
 from pqota.fleet.interface import Fleet, Progress
 from pqota.fleet.placement import Placement
@@ -65,7 +65,7 @@ class SimulatedFleet(Fleet):
             provisions = self._readmit(vehicle, fitted)
             roots = {name: files["root.json"] for name, files in provisions.metadata.items()}
             order = self._order([(vehicle, fitted)]).model_copy(update={"roots": roots})
-            vehicle.running = self.placement.host_of(vehicle).swap(self._program.id, order).ecus
+            vehicle.note_state(self.placement.host_of(vehicle).swap(self._program.id, order))
             self._enrol(vehicle, provisions)
 
     def enrol_again(self, vehicle: Vehicle) -> None:
@@ -84,7 +84,7 @@ class SimulatedFleet(Fleet):
 
         for batch, running in self.placement.ask_hosts(vehicles, ask):
             for vehicle in batch:
-                vehicle.running = {name: running.ecus[name] for name in vehicle.ecus}
+                vehicle.note_state(running)
 
     def intrude(self, footholds: Mapping[str, Foothold]) -> None:
         def ask(home: VehicleHostApi, batch: Sequence[Vehicle]) -> None:
@@ -93,14 +93,17 @@ class SimulatedFleet(Fleet):
 
         list(self.placement.ask_hosts([self.vehicles[name] for name in footholds], ask))
 
-    def x25519_keys(self) -> dict[str, list[str]]:
-        found = (home.break_x25519(self._program.id).ecus for home in self.placement.hosts)
-        return {ecu: keys for ecus in found for ecu, keys in ecus.items()}
+    def classical_keys(self) -> host.ClassicalKeys:
+        found = [home.break_classical_keys(self._program.id) for home in self.placement.hosts]
+        return host.ClassicalKeys(
+            ecus={ecu: keys for each in found for ecu, keys in each.ecus.items()},
+            identities={ecu: keys for each in found for ecu, keys in each.identities.items()},
+        )
 
-    def copied_to(self, twin: SimulatedProgram) -> Self:
-        for home in self.placement.hosts:
-            home.copy_program(self._program.id, twin.id)
-        vehicles = copy.deepcopy(self.vehicles)
+    def copied_to(self, twin: SimulatedProgram, sample: Sample) -> Self:
+        vehicles = {name: copy.deepcopy(self.vehicles[name]) for name in sample.vehicles}
+        for home in set(map(self.placement.host_of, vehicles.values())):
+            home.copy_program(self._program.id, twin.id, sample)
         return type(self)(vehicles, self.placement, twin, self._scenario, self._firmware)
 
     def scrap(self) -> None:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 
 from ota_core.errors import RejectionCode
 from ota_core.package.image import Image
+from ota_service.messages.simulation import EcuCondition
 from pqota.results.models import MeasuredTraffic
 from pqota.scenario.ecu_ids import ecu_ids
 from pqota.scenario.model.fleet import EcuSpec, Group
 from pqota.scenario.model.links import LinkModel
 from pqota.scenario.model.schema import Scenario
-from vehicle_client.simulation.api import Observation, RunningImage
+from vehicle_client.simulation.api import Observation, RunningImage, RunningImages
 
 
 @dataclass
@@ -20,6 +21,7 @@ class Vehicle:
     ecus: dict[str, EcuSpec]  # by id
     link: LinkModel
     running: dict[str, RunningImage | None] = field(default_factory=dict)
+    conditions: dict[str, EcuCondition] = field(default_factory=dict)
     ran_at_first: dict[str, RunningImage | None] = field(default_factory=dict)
     latest_release: dict[str, Image] = field(default_factory=dict)  # by hardware
     is_parked: bool = False
@@ -39,7 +41,7 @@ class Vehicle:
         self.recent_rejections, self.recent_bytes_down, self.recent_fallbacks = [], 0, set()
 
     def record(self, poll: Observation) -> None:
-        self.running = poll.running
+        self.running, self.conditions = poll.running, poll.conditions
         self.ran_at_first = self.ran_at_first or poll.running
         self.polls += 1
         self.installs += len(poll.cycle.installed)
@@ -50,10 +52,19 @@ class Vehicle:
         self.traffic.requests += poll.traffic.requests
         self.traffic.bytes_down += poll.traffic.bytes_down
         self.traffic.bytes_up += poll.traffic.bytes_up
-        for rejection in filter(None, [*poll.cycle.earlier_rejections, poll.cycle.rejection]):
+        for rejection in (*poll.cycle.earlier_rejections, *poll.cycle.rejections):
             for codes in (self.rejections, self.recent_rejections):
                 if rejection.code not in codes:
                     codes.append(rejection.code)
+
+    def note_state(self, found: RunningImages) -> None:
+        """Of a change that was made by hand. `found` may hold other vehicles' ECUs too."""
+        self.running = {name: found.ecus[name] for name in self.ecus}
+        self.conditions = {name: found.conditions[name] for name in self.ecus}
+
+    @property
+    def primary(self) -> str:
+        return next(name for name, ecu in self.ecus.items() if ecu.primary)
 
     def runs(self, hardware: str, sha256: str, release: int) -> list[bool]:
         """An answer for each ECU of that hardware."""

@@ -34,7 +34,9 @@ class Attempt:
     expected: Outcome | None = None
     recovered: bool | None = None
     in_drill: bool = False
-    standing_rejection: Rejection | None = None  # given before the attack, so none of its doing
+    recovered_under_attack: bool | None = None
+    tried_every_ecu: bool = False
+    standing_rejections: Sequence[Rejection] = ()  # given before the attack: none of its doing
     _installed_in_drill: bool = False
     _ran_before: dict[str, RunningImage | None] = field(default_factory=dict)
     _met_beforehand: bool = False
@@ -61,7 +63,7 @@ class Attempt:
             self.recovered = (
                 self._installed_in_drill and all(self.vehicle.progress()) and not harmed
             )
-        if self.is_over or self.id not in poll.attacks_read:
+        if self.is_over or not (self.id in poll.attacks_read or self._is_on_the_bus):
             return
         self.delivered = True
         self.took_root |= has_forged_root
@@ -124,14 +126,15 @@ class Attempt:
         return None
 
     def _new_rejection(self, poll: Observation) -> Rejection | None:
-        rejection = poll.cycle.rejection
-        return None if rejection and self._is_old(rejection) else rejection
+        return next((each for each in poll.cycle.rejections if not self._is_old(each)), None)
 
     def _is_old(self, rejection: Rejection) -> bool:
-        if (old := self.standing_rejection) is None or old.code is not rejection.code:
-            return False
         # A slow link's figures differ each time, and the Primary puts a Secondary's id in front.
-        return old.code is RejectionCode.TOO_SLOW or old.detail.endswith(rejection.detail)
+        return any(
+            old.code is RejectionCode.TOO_SLOW or old.detail.endswith(rejection.detail)
+            for old in self.standing_rejections
+            if old.code is rejection.code
+        )
 
     def _parts_installed(self) -> set[bool]:
         """Whether each ECU that the latest release had to change now runs its part."""
@@ -142,6 +145,10 @@ class Attempt:
                 if self._ran_before.get(ecu) != wanted:
                     answers.add(running == wanted)
         return answers
+
+    @property
+    def _is_on_the_bus(self) -> bool:
+        return bool(self.account and self.account.foothold and self.account.foothold.forged_reports)
 
     def _aims_at(self, kind: type) -> bool:
         return self.account is not None and isinstance(self.account.goal, kind)
@@ -224,6 +231,9 @@ def _result(attempt: Attempt) -> AttackResult:
         detail=rejection.detail if rejection else None,
         operator_told=attempt.operator_told,
         recovered=attempt.recovered,
+        recovered_under_attack=attempt.recovered_under_attack,
+        hardware=account.hardware if account else None,
+        tried_every_ecu=attempt.tried_every_ecu,
         problem=attempt.problem,
         line=attempt.line,
         vehicles=[],

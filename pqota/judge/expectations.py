@@ -55,21 +55,40 @@ class ExpectationCheck:
             if (expected := getattr(self.expect, field)) not in (None, found):
                 because = f" ({reason})" if reason else ""
                 yield f"for {vehicle.id}, {field} is {_word(found)}{because}, not {_word(expected)}"
+        if self.stage:
+            yield from self._at_the_stage(self._standings[vehicle.id])
 
     def _findings(
         self, vehicle: Vehicle, attempt: Attempt | None
     ) -> dict[str, tuple[bool | None, str | None]]:
         findings: dict[str, tuple[bool | None, str | None]] = {
-            "recovered": (attempt.recovered if attempt else None, None)
+            name: (getattr(attempt, name, None), None)
+            for name in ("recovered", "recovered_under_attack")
         }
         if self.rotation and self.expect.would_strand is not None:
             reasons = self._reasons_for_stranding[vehicle.id]
             findings["would_strand"] = bool(reasons), "; ".join(reasons)
-        if self.stage and self.expect.model_fields_set & {"stranded", "forgeable"}:
-            standing = self._standings[vehicle.id]
-            findings["stranded"] = standing.stranded, standing.stranded_reason
-            findings["forgeable"] = standing.forgeable, standing.forgeable_reason
         return findings
+
+    def _at_the_stage(self, found: VehicleAtStage) -> Iterator[str]:
+        expect = self.expect
+        findings = [(ecu, finding) for ecu in found.ecus for finding in ecu.findings]
+        listed = "; ".join(f"{ecu.hardware} is {finding.kind}" for ecu, finding in findings)
+        for field, reason in (
+            ("stranded", found.stranded_reason),
+            ("forgeable", found.forgeable_reason),
+            ("safe", listed),
+        ):
+            actual, wanted = getattr(found, field), getattr(expect, field)
+            is_known = not found.unprobed or (bool(findings) if field == "safe" else actual)
+            if wanted is not None and not is_known:
+                yield f"for {found.id}, {field} is not known: {found.unprobed}"
+            elif wanted not in (None, actual):
+                because = f" ({reason})" if reason else ""
+                yield f"for {found.id}, {field} is {_word(actual)}{because}, not {_word(wanted)}"
+        for kind in expect.finding or ():
+            if not any(finding.kind is kind for _, finding in findings):
+                yield f"no ECU of {found.id} is {kind} ({listed or found.unprobed or 'it is safe'})"
 
     @cached_property
     def _standings(self) -> dict[str, VehicleAtStage]:

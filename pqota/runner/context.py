@@ -44,6 +44,10 @@ class Run:
     def signing(self) -> str:
         return self.program.keys.label()
 
+    @property
+    def suites(self) -> dict[str, str]:
+        return {str(role): str(suite) for role, suite in self.program.keys.suites().items()}
+
     def publish(self, name: str) -> None:
         if name in self.record.published:
             return

@@ -45,10 +45,10 @@ def run_scenario(
 def _set_up(run: Run) -> None:
     run.progress("making keys")
     run.program.create(run.scenario.signing)
-    run.log("program", id=run.program.id)
     for name, supplier in run.scenario.suppliers.items():
         suite = supplier.signing or run.scenario.signing
         run.program.suppliers.admit(name, suite, run.scenario.images_of(name))
+    run.log("program", id=run.program.id, suites=run.suites)
     for name in run.scenario.factory_images:
         run.publish(name)
     if not any(step.attack or step.stage for step in run.scenario.steps):

@@ -1,7 +1,7 @@
 """A program, its vehicles, and the attacker between them."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import Self
 
@@ -10,7 +10,7 @@ from ota_core.errors import Unavailable
 from ota_core.io.streams import sha256_of
 from ota_core.uptane.messages import Rejection
 from ota_service.messages.errors import Conflict
-from ota_service.messages.simulation import Foothold
+from ota_service.messages.simulation import Foothold, Sample
 from pqota.fleet.interface import Progress
 from pqota.fleet.simulated import SimulatedFleet
 from pqota.fleet.vehicles import Vehicle, ids
@@ -30,7 +30,8 @@ class Simulation:
         self.attackers = fleet.placement.attackers  # by edge
         self.attempts: list[Attempt] = []
         self.latest_attempt: dict[str, Attempt] = {}  # by vehicle
-        self._standing_rejections: dict[str, Rejection | None] = {}
+        self.latest_order: dict[str, AttackOrder] = {}  # likewise
+        self._standing_rejections: dict[str, Sequence[Rejection]] = {}
         self._progress = progress
 
     def poll(
@@ -56,7 +57,30 @@ class Simulation:
             self._progress(f"mounting {order.kind}: {start:,} of {len(order.vehicles):,} vehicles")
             victims = order.vehicles[start : start + _VICTIMS_AT_ONCE]
             attempts = [new_attempt(self.fleet.vehicles[name]) for name in victims]
-            self._mount(attempts, order.model_copy(update={"vehicles": victims}))
+            self.latest_order |= dict.fromkeys(victims, order)
+            self._mount(attempts, self.aimed(order, victims))
+
+    def aimed(self, order: AttackOrder, victims: list[str]) -> AttackOrder:
+        """For those vehicles. An attacker with keys is told what their ECUs really trust."""
+        ecus = {
+            ecu: each
+            for name in victims
+            for ecu, each in self.fleet.vehicles[name].conditions.items()
+        }
+        own = {
+            "vehicles": victims,
+            "ecus": [ecu for ecu in order.ecus if ecu in ecus],
+            "identity_keys": {
+                ecu: order.identity_keys[ecu] for ecu in ecus.keys() & order.identity_keys
+            },
+            "conditions": ecus if order.stolen_keys else {},
+        }
+        return order.model_copy(update=own)
+
+    def check_health(self) -> None:
+        services = (self.program.signer, self.program.repository, *self.attackers.values())
+        for service in (*services, *self.fleet.placement.hosts):
+            service.channel.check_health()
 
     def stop_attacks(self, vehicles: Sequence[Vehicle]) -> None:
         for edge, attacker in self.attackers.items():
@@ -82,14 +106,17 @@ class Simulation:
                     attempt.error = f"the attack crashed: {status.crash}"
 
     @contextmanager
-    def twin(self) -> Iterator[Self]:
-        """A throwaway copy in every service. Nothing that is done to it reaches the original."""
+    def twin(self, vehicles: Iterable[str]) -> Iterator[Self]:
+        """A throwaway copy with those vehicles alone. Nothing done to it reaches the original."""
+        sample = Sample(vehicles=list(vehicles))
         with (
-            self.program.twin() as program,
-            closing(type(self)(program, self.fleet.copied_to(program), self._progress)) as twin,
+            self.program.twin(sample) as program,
+            closing(
+                type(self)(program, self.fleet.copied_to(program, sample), self._progress)
+            ) as twin,
         ):
             for attacker in self.attackers.values():
-                attacker.copy_program(self.program.id, program.id)
+                attacker.copy_program(self.program.id, program.id, sample)
             yield twin
 
     def close(self) -> None:
@@ -118,7 +145,7 @@ class Simulation:
         # A poll that was cut short does not show that an old rejection is gone.
         is_conclusive = poll.cycle.rejection or not (poll.cycle.failure or poll.drops)
         if is_conclusive and not poll.attacks_read:
-            self._standing_rejections[poll.vehicle] = poll.cycle.rejection
+            self._standing_rejections[poll.vehicle] = poll.cycle.rejections
         if attempt := self.latest_attempt.get(poll.vehicle):
             attempt.observe(poll)
 
@@ -135,7 +162,7 @@ class Simulation:
         footholds = {}
         for attempt in attempts:
             if account := status.engagements.get(name := attempt.vehicle.id):
-                attempt.standing_rejection = self._standing_rejections.get(name)
+                attempt.standing_rejections = self._standing_rejections.get(name, ())
                 attempt.begin(account, self.program.reported(name))
                 loot = attacker.loot(self.program.id, name) if account.has_loot else None
                 attempt.inspect_loot(None if loot is None else sha256_of(loot))

@@ -24,6 +24,9 @@ _NEEDED_BEFORE = {
     "would_strand": "rotate",
     "stranded": "stage",
     "forgeable": "stage",
+    "safe": "stage",
+    "finding": "stage",
+    "recovered_under_attack": "recover",
     "campaign": "campaign",
 }
 

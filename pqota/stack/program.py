@@ -21,6 +21,7 @@ from ota_service.messages.programs import (
     RotationReport,
     private_pems,
 )
+from ota_service.messages.simulation import Sample
 from pqota.clients.repository import RepositoryClient
 from pqota.clients.signer import SignerClient
 from pqota.scenario.model.fleet import ImageSpec
@@ -118,12 +119,12 @@ class SimulatedProgram:
         return self.keys.make(roles, Suite.parse(suite) if suite else None)
 
     @contextmanager
-    def twin(self) -> Iterator[Self]:
+    def twin(self, sample: Sample | None = None) -> Iterator[Self]:
         """A throwaway copy. Nothing that is done to it reaches the original."""
         twin, services = replace(self, id=_fresh_id()), (self.repository, self.signer)
         try:
             for service in services:
-                service.copy_program(self.id, twin.id)
+                service.copy_program(self.id, twin.id, sample)
             yield twin
         finally:
             for service in services:

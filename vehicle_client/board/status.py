@@ -35,8 +35,8 @@ def describe_cycle(result: CycleResult) -> Iterator[str]:
         yield f"silent: {ecu}"
     for earlier in result.earlier_rejections:
         yield f"reported from earlier: {earlier.as_error()}"
-    if result.rejection:
-        yield f"rejected: {result.rejection.as_error()}"
+    for rejection in result.rejections or filter(None, [result.rejection]):  # 0.1.0 kept the first
+        yield f"rejected: {rejection.as_error()}"
     if result.failure:
         yield f"failed: {result.failure}"
     elif result.waiting:

@@ -60,6 +60,7 @@ class Ecu:
         return self._identity.keys
 
     def follow_roots(self, source: Source) -> None:
+        self._directed = None  # an entry holds only under the Roots that vouched for it
         rejections = []
         for repository, root_chain in self.root_chains.items():
             try:

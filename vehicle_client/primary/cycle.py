@@ -12,12 +12,17 @@ from vehicle_client.ecu.checks import Ecu
 from vehicle_client.primary.ecu_handles import RejectedBySecondary
 
 
+class EcuRejection(Rejection):
+    by: str  # the ECU's id
+
+
 class CycleResult(BaseModel):
     installed: dict[str, Image] = {}  # by ECU id
     fell_back: dict[str, Image] = {}
     silent: list[str] = []
     waiting: str | None = None  # why an update is held up
     rejection: Rejection | None = None  # the first
+    rejections: list[EcuRejection] = []  # each once, in order
     earlier_rejections: list[Rejection] = []  # such as a boot's, reported in this cycle
     failure: str | None = None  # of the transport or the disk, which is no verdict on any data
 
@@ -49,6 +54,12 @@ class Cycle:
             self.note(rejected)
 
     def note(self, rejected: Rejected) -> None:
-        self.result.rejection = self.result.rejection or Rejection.of(rejected)
-        if not isinstance(rejected, RejectedBySecondary):
+        rejection = Rejection.of(rejected)
+        self.result.rejection = self.result.rejection or rejection
+        if isinstance(rejected, RejectedBySecondary):
+            ecu = rejected.secondary
+        else:
+            ecu = self._primary.config.id
             self._primary.note_rejection(rejected)
+        if (entry := EcuRejection(**dict(rejection), by=ecu)) not in self.result.rejections:
+            self.result.rejections.append(entry)

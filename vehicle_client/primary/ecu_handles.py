@@ -32,6 +32,7 @@ class RejectedBySecondary(Rejected):
 
     def __init__(self, ecu: str, rejection: Rejection) -> None:
         super().__init__(rejection.code, f"{ecu}: {rejection.detail}")
+        self.secondary = ecu
 
 
 class Reporter(Protocol):

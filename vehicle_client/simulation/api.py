@@ -10,7 +10,7 @@ from ota_core.package.encryption import Kem
 from ota_core.package.image import Image
 from ota_core.uptane.layout import Repository
 from ota_service.messages.programs import Message
-from ota_service.messages.simulation import Foothold
+from ota_service.messages.simulation import EcuCondition, Foothold
 from vehicle_client.ecu.state import VerificationMode
 from vehicle_client.primary.cycle import CycleResult
 
@@ -51,10 +51,11 @@ class Identities(Message):
     public_keys: dict[EcuId, list[str]]
 
 
-class X25519Keys(Message):
-    """The private keys that a quantum computer would work out from the public ones."""
+class ClassicalKeys(Message):
+    """The private keys that a quantum computer would work out: all that each ECU has had."""
 
-    ecus: dict[EcuId, list[str]] = Field(repr=False)  # all that each has had
+    ecus: dict[EcuId, list[str]] = Field(repr=False)  # for X25519
+    identities: dict[EcuId, list[str]] = Field(default_factory=dict, repr=False)
 
 
 class Tokens(Message):
@@ -106,6 +107,7 @@ class RunningImage(Message):
 
 class RunningImages(Message):
     ecus: dict[EcuId, RunningImage | None]
+    conditions: dict[EcuId, EcuCondition]
 
 
 class Traffic(Message):
@@ -125,6 +127,13 @@ class TrustedState(Message):
     root_hashes: list[Sha256] = Field(default_factory=list)  # of the latest that any ECU accepted
 
 
+class Acceptance(Message):
+    """What an ECU has stored, of the things that an attacker could push out of reach."""
+
+    time: AwareDatetime
+    highest_version: int  # of any metadata
+
+
 class Observation(Message):
     """What one vehicle read in one poll, and what its ECUs then ran."""
 
@@ -138,6 +147,8 @@ class Observation(Message):
     faults_struck: list[FaultKind]
     running: dict[EcuId, RunningImage | None]
     beliefs: TrustedState
+    conditions: dict[EcuId, EcuCondition] = Field(default_factory=dict)
+    accepted: dict[EcuId, Acceptance] = Field(default_factory=dict)  # if it read altered bytes
     cpu_seconds: float = 0  # of all its ECUs, on this host
     verification_seconds: float = 0  # the part of that spent checking signatures and packages
 

@@ -17,7 +17,7 @@ def create_app(host: VehicleHost, token: str) -> FastAPI:
     bind(app, Api.intrude, host.intrude)
     bind(app, Api.swap, host.swap)
     bind(app, Api.enrol, host.enrol)
-    bind(app, Api.break_x25519, host.break_x25519)
+    bind(app, Api.break_classical_keys, host.break_classical_keys)
     bind(app, Api.copy_program, host.copy)
     bind(app, Api.delete_program, host.scrap)
     return app

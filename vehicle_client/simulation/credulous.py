@@ -11,7 +11,7 @@ from tuf.api.metadata import Snapshot, Targets, Timestamp
 from ota_core.errors import Unavailable
 from ota_core.io.streams import CHUNK_SIZE
 from ota_core.uptane.layout import MetadataName, Repository, Role
-from ota_core.uptane.metadata import listed_targets, parse
+from ota_core.uptane.metadata import parse
 from ota_core.uptane.targets import Target, entries
 from vehicle_client.uplink.requests import SpeedFloor, Uplink
 
@@ -21,16 +21,15 @@ class CredulousUplink:
         self.uplink = replace(uplink, server=replace(uplink.server, stopwatch=lambda: 0))
 
     def listing(self, repository: Repository) -> dict[MetadataName, bytes]:
-        """Timestamp, Snapshot and Targets, by their unversioned names."""
+        """Timestamp, Snapshot and every Targets, by their unversioned names."""
         timestamp = self._required(repository, Role.TIMESTAMP, None)
         listed = parse(Timestamp, timestamp).signed.snapshot_meta
         snapshot = self._required(repository, Role.SNAPSHOT, listed.version)
-        listed = listed_targets(parse(Snapshot, snapshot).signed)
-        return {
-            MetadataName(Role.TIMESTAMP): timestamp,
-            MetadataName(Role.SNAPSHOT): snapshot,
-            MetadataName(Role.TARGETS): self._required(repository, Role.TARGETS, listed.version),
-        }
+        files = {MetadataName(Role.TIMESTAMP): timestamp, MetadataName(Role.SNAPSHOT): snapshot}
+        for name, listed in parse(Snapshot, snapshot).signed.meta.items():
+            role = name.removesuffix(".json")
+            files[MetadataName(role)] = self._required(repository, role, listed.version)
+        return files
 
     def roots_after(self, repository: Repository, version: int) -> dict[MetadataName, bytes]:
         roots = {}
@@ -48,7 +47,7 @@ class CredulousUplink:
         file.seek(0)
         return iter(lambda: file.read(CHUNK_SIZE), b"")
 
-    def _required(self, repository: Repository, role: Role, version: int | None) -> bytes:
+    def _required(self, repository: Repository, role: str, version: int | None) -> bytes:
         name = MetadataName(role, version)
         if (data := self.uplink.metadata(repository, name, sys.maxsize)) is None:
             raise Unavailable(f"the {repository.title()} repository has no {name}")

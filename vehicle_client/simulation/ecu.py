@@ -1,24 +1,29 @@
 """One simulated ECU: the real agent's `Ecu` on simulated hardware."""
 
+import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from ota_core.crypto.algorithms import ALGORITHMS, Suite, algorithm_named
+from ota_core.crypto.algorithms import ALGORITHMS, Family, Suite, algorithm_named
 from ota_core.errors import Rejected, Unavailable
 from ota_core.io.streams import sha256_of
+from ota_core.keys.pairs import ExportableKey
 from ota_core.package.encryption import X25519_BYTES
 from ota_core.uptane.identity import identity_suite
 from ota_core.uptane.layout import MetadataName, Repository, Role
+from ota_service.messages.simulation import EcuCondition
 from vehicle_client.ecu.checks import Ecu
 from vehicle_client.ecu.provisioning import provision
 from vehicle_client.ecu.root_chain import metadata_folder
 from vehicle_client.ecu.state import EcuConfig
+from vehicle_client.link.protocol import Answer, Operation
 from vehicle_client.link.secondary import Secondary
+from vehicle_client.metadata.trust_store import TOP_LEVEL
 from vehicle_client.ports import Hardware
-from vehicle_client.simulation.api import EcuOrder, FactoryOrder, RunningImage
+from vehicle_client.simulation.api import Acceptance, EcuOrder, FactoryOrder, RunningImage
 from vehicle_client.simulation.hardware import BootLoader, Conditions, MemoryStorage, PooledSlots
 from vehicle_client.simulation.metering import MeteredChecks
 
@@ -36,6 +41,10 @@ class PersistentParts:
     boot_loader: BootLoader
     algorithms_by_image: Mapping[str, list[str]]
     is_silent: bool = False
+    forged_report: str | None = None  # that someone on the bus gives in its place
+    # What a quantum computer would work out from the public keys that it has ever announced.
+    x25519_halves: set[str] = field(default_factory=set)
+    classical_identities: dict[bytes, str] = field(default_factory=dict)  # by public key
 
     @property
     def hardware(self) -> Hardware:
@@ -76,7 +85,8 @@ class SimulatedEcu:
         metadata = {name: {"root.json": root} for name, root in order.roots.items()}
         identity = identity_suite(Suite.parse(order.suite), algorithms)
         provision(parts.hardware, metadata, order.time, identity, spec.flashed)
-        return cls(parts)
+        (ecu := cls(parts)).note_classical_keys()
+        return ecu
 
     def power_on(self) -> None:
         self.parts.boot_loader.power_on()
@@ -101,22 +111,51 @@ class SimulatedEcu:
             name = f"{folder.prefix}{MetadataName(Role.ROOT, version)}"
             self.parts.storage.records[name] = text.encode()
 
-    def x25519_half(self) -> str | None:
-        """What a quantum computer would work out from the public key that this ECU announces."""
-        key = self.agent.decryption_key
-        return key.secret[-2 * X25519_BYTES :] if key and key.kem.has_x25519 else None
+    def note_classical_keys(self) -> None:
+        if (key := self.agent.decryption_key) and key.kem.has_x25519:
+            self.parts.x25519_halves.add(key.secret[-2 * X25519_BYTES :])
+        known = self.parts.classical_identities
+        for each in self.agent.identity:
+            is_new = each.algorithm.family is Family.CLASSICAL and each.public.raw not in known
+            if is_new and isinstance(each, ExportableKey):
+                known[each.public.raw] = each.to_pem()
+
+    def condition(self) -> EcuCondition:
+        versions, hashes = dict(self.agent.state.root_versions), {}
+        for name, chain in self.agent.root_chains.items():
+            # A control stores Roots without recording that it has.
+            while chain.folder.read(MetadataName(Role.ROOT, versions[name] + 1)):
+                versions[name] += 1
+            hashes[name] = sha256_of(
+                [chain.folder.read(MetadataName(Role.ROOT, versions[name])) or b""]
+            )
+        return EcuCondition(
+            capabilities=self.parts.config.capabilities,
+            root_versions=versions,
+            root_hashes=hashes,
+            identity=str(Suite.of(key.algorithm for key in self.agent.identity)),
+            floor=self.agent.slots.floor,
+        )
 
     def root_hashes(self) -> list[str]:
-        return [
-            sha256_of(
-                [self.agent.root_chains[name].folder.read(MetadataName(Role.ROOT, version)) or b""]
-            )
-            for name, version in self.agent.state.root_versions.items()
-        ]
+        """Of those that it has accepted, which is not so of one that was only planted."""
+        chains, accepted = self.agent.root_chains, self.agent.state.root_versions
+        roots = (
+            chains[name].folder.read(MetadataName(Role.ROOT, accepted[name])) for name in chains
+        )
+        return [sha256_of([root or b""]) for root in roots]
+
+    def acceptance(self) -> Acceptance:
+        folders = [chain.folder for chain in self.agent.root_chains.values()]
+        stored = (folder.read(MetadataName(role)) for folder in folders for role in TOP_LEVEL)
+        versions = (json.loads(data)["signed"]["version"] for data in stored if data)
+        return Acceptance(time=self.agent.state.time, highest_version=max(versions, default=0))
 
     def call(self, operation: str, body: Iterable[bytes]) -> bytes:
         if self.parts.is_silent:
             raise Unavailable("no answer")
+        if operation == Operation.REPORT and (forged := self.parts.forged_report):
+            return Answer(report=forged).model_dump_json().encode()
         return Secondary(self.agent).call(operation, body)
 
     def running(self) -> RunningImage | None:

@@ -29,6 +29,7 @@ class Conditions:
     disk_is_full: bool = False
     is_moving: bool = False
     primary_is_rogue: bool = False
+    rogue_offers_to: Collection[str] = ()
 
     def before_write(self) -> None:
         if self.writes_until_power_cut is not None:

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from ota_core.uptane.routes import Routes
 from ota_service.messages.errors import Conflict, NotFound
+from ota_service.messages.simulation import Sample
 from vehicle_client.ports import Stopwatch, Transport
 from vehicle_client.simulation.api import (
+    ClassicalKeys,
     FactoryOrder,
     Fault,
     Footholds,
@@ -17,7 +19,6 @@ from vehicle_client.simulation.api import (
     PollOrder,
     RunningImages,
     Tokens,
-    X25519Keys,
 )
 from vehicle_client.simulation.hardware import Conditions, PooledSlots
 from vehicle_client.simulation.vehicle import Connection, SimulatedVehicle
@@ -85,18 +86,24 @@ class VehicleHost:
         for vehicle in self._vehicles(program, tokens.vehicles):
             vehicle.enrol(tokens.vehicles[vehicle.id])
 
-    def break_x25519(self, program: str) -> X25519Keys:
+    def break_classical_keys(self, program: str) -> ClassicalKeys:
         fleet = self._fleets.get(program, {}).values()
-        keys = {name: sorted(had) for each in fleet for name, had in each.x25519_keys.items()}
-        return X25519Keys(ecus=keys)
+        parts = {name: ecu.parts for vehicle in fleet for name, ecu in vehicle.ecus.items()}
+        return ClassicalKeys(
+            ecus={name: sorted(each.x25519_halves) for name, each in parts.items()},
+            identities={
+                name: list(each.classical_identities.values()) for name, each in parts.items()
+            },
+        )
 
-    def copy(self, program: str, twin: str) -> None:
+    def copy(self, program: str, twin: str, sample: Sample | None = None) -> None:
         """Give `twin` vehicles in the same state. They go on using the original's pool of slots."""
         if twin in self._fleets:
             raise Conflict(f"there is already a program {twin!r}")
+        fleet = self._fleets.get(program, {})
+        names = [name for name in sample.vehicles if name in fleet] if sample else fleet
         self._fleets[twin] = {
-            name: vehicle.copy(self._connection(twin, name))
-            for name, vehicle in self._fleets.get(program, {}).items()
+            name: fleet[name].copy(self._connection(twin, name)) for name in names
         }
 
     def scrap(self, program: str) -> None:
@@ -121,6 +128,10 @@ class VehicleHost:
 
 
 def _running(vehicles: Iterable[SimulatedVehicle]) -> RunningImages:
+    found = [vehicle.inspect() for vehicle in vehicles]
     return RunningImages(
-        ecus={name: image for each in vehicles for name, image in each.running().items()}
+        ecus={name: image for each in found for name, image in each.ecus.items()},
+        conditions={
+            name: condition for each in found for name, condition in each.conditions.items()
+        },
     )

@@ -6,6 +6,7 @@ from ota_service.client.shared_routes import CopyingApi
 from ota_service.messages.limits import MAX_IMAGE_BYTES
 from ota_service.messages.routes import SIMULATED_PROGRAM
 from vehicle_client.simulation.api import (
+    ClassicalKeys,
     FactoryOrder,
     Fault,
     Footholds,
@@ -14,7 +15,6 @@ from vehicle_client.simulation.api import (
     PollOrder,
     RunningImages,
     Tokens,
-    X25519Keys,
 )
 
 
@@ -41,4 +41,4 @@ class VehicleHostApi(CopyingApi):
     def enrol(self, program: Name, tokens: Tokens, /) -> None: ...
 
     @route("GET", SIMULATED_PROGRAM + "/x25519-keys")
-    def break_x25519(self, program: Name, /) -> X25519Keys: ...
+    def break_classical_keys(self, program: Name, /) -> ClassicalKeys: ...

@@ -3,7 +3,6 @@
 import copy
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -30,7 +29,7 @@ from vehicle_client.simulation.api import (
     FaultKind,
     LinkQuality,
     Observation,
-    RunningImage,
+    RunningImages,
     TrustedState,
     VehicleOrder,
 )
@@ -67,7 +66,6 @@ class SimulatedVehicle:
     ) -> None:
         self.id = connection.routes.vehicle
         self.ecus = {ecu.parts.spec.id: ecu for ecu in ecus}
-        self.x25519_keys: defaultdict[str, set[str]] = defaultdict(set)  # by ECU, past ones too
         self._kind = client
         self._conditions = conditions
         self._downloads = SimulatedDownloads(connection.downloads, conditions)
@@ -92,7 +90,7 @@ class SimulatedVehicle:
         # A copy shows what the vehicle's software can do, so passing trouble is left behind.
         vars(conditions).update(vars(Conditions()))
         for each in parts:
-            each.is_silent = False
+            each.is_silent, each.forged_report = False, None
         return type(self)(self._kind, map(SimulatedEcu, parts), conditions, connection)
 
     def public_keys(self) -> dict[str, list[str]]:
@@ -102,13 +100,18 @@ class SimulatedVehicle:
                 for name, ecu in self.ecus.items()
             }
 
-    def running(self) -> dict[str, RunningImage | None]:
+    def inspect(self) -> RunningImages:
         with self._awake():
-            return {name: ecu.running() for name, ecu in self.ecus.items()}
+            return RunningImages(
+                ecus={name: ecu.running() for name, ecu in self.ecus.items()},
+                conditions={name: ecu.condition() for name, ecu in self.ecus.items()},
+            )
 
     def swap(self, ecus: Iterable[EcuOrder], order: FactoryOrder, pool: Path) -> None:
         for spec in ecus:
-            self.ecus[spec.id] = SimulatedEcu.build(self.id, spec, order, pool, self._conditions)
+            new = SimulatedEcu.build(self.id, spec, order, pool, self._conditions)
+            new.parts.x25519_halves |= self.ecus[spec.id].parts.x25519_halves  # recordings stay
+            self.ecus[spec.id] = new
 
     def enrol(self, token: str) -> None:
         request = EnrolmentRequest(token=token, public_keys=self.public_keys())
@@ -133,10 +136,10 @@ class SimulatedVehicle:
                 self._conditions.writes_until_power_cut = None
                 for ecu in self.ecus.values():
                     ecu.power_on()
-            for name, ecu in self.ecus.items():
-                if half := ecu.x25519_half():
-                    self.x25519_keys[name].add(half)
+            for ecu in self.ecus.values():
+                ecu.note_classical_keys()
                 ecu.take_up_new_algorithms()
+            deceived = self.ecus if self._modem.attacks_read else {}
             return Observation(
                 vehicle=self.id,
                 cpu_seconds=time.thread_time() - started,
@@ -150,6 +153,8 @@ class SimulatedVehicle:
                 faults_struck=sorted(armed - self._armed_faults()),
                 running={name: ecu.running() for name, ecu in self.ecus.items()},
                 beliefs=self._beliefs(),
+                conditions={name: ecu.condition() for name, ecu in self.ecus.items()},
+                accepted={name: ecu.acceptance() for name, ecu in deceived.items()},
             )
 
     def suffer(self, fault: Fault) -> None:
@@ -182,6 +187,9 @@ class SimulatedVehicle:
 
     def suffer_foothold(self, foothold: Foothold) -> None:
         self._conditions.primary_is_rogue = foothold.owns_primary
+        self._conditions.rogue_offers_to = foothold.offers_to
+        for name, ecu in self.ecus.items():
+            ecu.parts.forged_report = foothold.forged_reports.get(name)
         for repository, roots in foothold.planted_roots.items():
             for ecu in self.ecus.values():
                 ecu.plant(repository, roots)
@@ -226,5 +234,7 @@ class SimulatedVehicle:
             return ControlClient(primary.agent, agents, self._uplink, _CONTROLS[self._kind])
         links = {name: ecu for name, ecu in self.ecus.items() if ecu is not primary}
         if self._conditions.primary_is_rogue:
-            return RoguePrimary(primary.agent, self._uplink, links)
+            return RoguePrimary(
+                primary.agent, self._uplink, links, self._conditions.rogue_offers_to
+            )
         return Primary(primary.agent, primary.parts.storage, self._downloads, self._uplink, links)

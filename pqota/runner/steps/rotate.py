@@ -42,7 +42,7 @@ def _record(
         **report.model_dump(mode="json"),
     )
     run.record.rotations.append(result)
-    run.log("rotate", **result.model_dump(exclude={"line", "seconds"}))
+    run.log("rotate", **result.model_dump(exclude={"line", "seconds"}), suites=run.suites)
     if not report.published and not options.dry_run:
         failures = [f"it would strand {each.ecu}: {each.reason}" for each in result.would_strand]
         run.fail("the rotation strands nobody, or has 'strand: true'", failures)

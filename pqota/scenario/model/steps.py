@@ -10,6 +10,7 @@ from ota_core.config.forms import choice, spelling
 from ota_core.crypto.algorithms import Family
 from ota_core.errors import RejectionCode
 from pqota.results.models import Outcome
+from pqota.results.stages import FindingKind
 from pqota.scenario.model.campaigns import CampaignExpectation, CampaignSpec, SteeringSpec
 from pqota.scenario.model.fields import (
     Client,
@@ -69,7 +70,7 @@ class AttackSpec(Fields):
     image: Name | None = None
     """The image to replay, misdirect or inject."""
     hardware: HardwareId | None = None
-    """The ECU to aim at. Default: that of `image`, else the last to be given a release."""
+    """The ECU to aim at. Default: that of `image`, else one that falls, or the last released to."""
     keys: OneOrMore[Annotated[str, _names_of_keys(CLASSICAL)]] | None = None
     """The keys that were stolen."""
     retired: bool = False
@@ -157,13 +158,19 @@ class Expectation(Fields):
     downloaded_under: Size | None = None
     """It read less than this during its latest wait."""
     recovered: bool | None = None
-    """It runs the image of the drill that followed its attack."""
+    """It runs the image of the drill that followed its attack, the attacker having left."""
+    recovered_under_attack: bool | None = None
+    """A copy of it did so with the attacker still on the path."""
     would_strand: bool | None = None
     """The latest rotation's dry run named it."""
     stranded: bool | None = None
     """The latest stage found it stranded."""
     forgeable: bool | None = None
     """The latest stage found it forgeable."""
+    safe: bool | None = None
+    """The latest stage probed it in full, and no ECU has a finding."""
+    finding: OneOrMore[Annotated[FindingKind, one_of(lambda: FindingKind)]] | None = None
+    """At the latest stage, some ECU of it has each of these findings."""
     campaign: Annotated[CampaignExpectation, short_for("state")] | None = None
     """The state, wave and counts of the latest campaign."""
 
@@ -214,7 +221,7 @@ class Step(Fields):
     quantum: Annotated[str, one_of(lambda: ["arrives"])] | None = None
     """Marks the quantum day."""
     stage: Text | None = None
-    """Finds out who is forgeable and who is stranded, under this title."""
+    """Finds out what a quantum attacker could do to each ECU, and which is stranded."""
 
     vehicles: OneOrMore[Name] | None = None
     """The step is for these groups alone."""

@@ -1,0 +1,89 @@
+"""Really attacking one ECU of each copied vehicle, by one route."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from attacker.api import AttackOrder, AttackStatus, AttemptAccount
+from attacker.registry import attack_named
+from ota_core.errors import Unavailable
+from ota_core.uptane.layout import Repository
+from pqota.judge.probes import AttackRoute, Probe, judge_attack
+from pqota.runner.probing.copies import on_a_copy, poll, rounds
+from pqota.runner.probing.images import ProbeImages
+from pqota.runner.simulation import Simulation
+from pqota.scenario.model.schema import Scenario
+
+
+@dataclass(frozen=True)
+class AttackProber:
+    simulation: Simulation
+    scenario: Scenario
+    stolen_keys: list[str]
+
+    def probe(
+        self, route: AttackRoute, aims: Mapping[str, Sequence[str]]
+    ) -> dict[str, list[Probe]]:
+        """By vehicle. Each ECU gets a copy of its own: even an attack that fails leaves marks."""
+        found: dict[str, list[Probe]] = {name: [] for name in aims}
+
+        def work(twin: Simulation, ecus: Mapping[str, str]) -> None:
+            for name, probe in self.attack(twin, route, ecus).items():
+                found[name].append(probe)
+
+        def give_up(name: str, ecu: str, reason: str) -> None:
+            found[name].append(Probe(ecu, route, None, reason))
+
+        for ecus in rounds(aims):
+            on_a_copy(self.simulation, ecus, work, give_up)
+        return found
+
+    def attack(
+        self, twin: Simulation, route: AttackRoute, ecus: Mapping[str, str]
+    ) -> dict[str, Probe]:
+        images = ProbeImages(twin, self.scenario)
+        uses_identities = attack_named(route.attack).keys == "identity"
+        identities = twin.fleet.classical_keys().identities if uses_identities else {}
+        accounts: dict[str, AttemptAccount] = {}
+        for name, ecu in ecus.items():
+            hardware, image = twin.fleet.vehicles[name].ecus[ecu].hardware, None
+            if route.repository is Repository.IMAGE:  # which is read only for a release
+                twin.program.assign([images.plain(hardware).name], [name])
+            elif attack_named(route.attack).image == "published":
+                image = images.plain(hardware).name
+            order = AttackOrder(
+                kind=route.attack,
+                vehicles=[name],
+                hardware=hardware,
+                ecus=[ecu],
+                from_primary=route.from_primary,
+                repository=route.repository,
+                image=image,
+                stolen_keys=self.stolen_keys,
+                identity_keys=identities,
+            )
+            accounts[name] = mount(twin, f"probe-{len(accounts)}", order)
+        twin.fleet.intrude(
+            {name: each.foothold for name, each in accounts.items() if each.foothold}
+        )
+        seen = poll(twin, list(ecus))
+        for number, name in enumerate(ecus):
+            attacker = twin.attackers[twin.fleet.vehicles[name].group.edge]
+            _require_no_crash(attacker.status(twin.program.id, f"probe-{number}"))
+        return {
+            name: judge_attack(ecu, route, accounts[name], seen[name], twin.program.reported(name))
+            for name, ecu in ecus.items()
+        }
+
+
+def mount(twin: Simulation, attack_id: str, order: AttackOrder) -> AttemptAccount:
+    """On the order's one vehicle."""
+    (name,) = order.vehicles
+    attacker = twin.attackers[twin.fleet.vehicles[name].group.edge]
+    status = attacker.start(twin.program.id, attack_id, twin.aimed(order, [name]))
+    _require_no_crash(status)
+    return status.engagements[name]
+
+
+def _require_no_crash(status: AttackStatus) -> None:
+    if status.crash:
+        raise Unavailable(f"the attack crashed: {status.crash}")
