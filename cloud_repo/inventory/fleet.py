@@ -30,6 +30,7 @@ from cloud_repo.inventory.vehicles import (
     position_of,
 )
 from cloud_repo.programs.registry import Program, Programs
+from cloud_repo.programs.series import MetadataSeries
 from cloud_repo.storage.statements import PROGRAM
 from cloud_repo.storage.tables import EcuRow, FleetReleaseRow, RejectionRow, VehicleRow, as_time
 from ota_core.package.image import Image
@@ -40,6 +41,15 @@ from ota_service.messages.programs import EcuKind, EcuKinds
 
 _ARE_FITTED = (EcuRow.program == PROGRAM) & EcuRow.vehicle.in_(bindparam("vehicles"))
 _ECUS_OF = select(EcuRow).where(_ARE_FITTED).order_by(EcuRow.vehicle, EcuRow.id)
+_TRAITS = select(
+    EcuRow.vehicle,
+    EcuRow.id,
+    EcuRow.hardware,
+    EcuRow.is_primary,
+    EcuRow.capabilities,
+    EcuRow.root_versions,
+    EcuRow.identity_suite,
+).order_by(EcuRow.id)
 _REJECTIONS_OF = (
     select(RejectionRow)
     .where(
@@ -113,20 +123,35 @@ class Inventory:
             return VehiclePage(vehicles=_statuses(program, vehicles, ecus))
 
     def kinds(self, program_id: str) -> EcuKinds:
-        kinds: dict[str, EcuKind] = {}
         with self._programs.reading(program_id) as program:
-            query = select(EcuRow.vehicle, EcuRow.id, EcuRow.capabilities, EcuRow.root_versions)
-            rows = program.session.execute(query.where(in_service(program)).order_by(EcuRow.id))
-            for vehicle, ecu, capabilities, roots in rows:
-                if (alike := repr((capabilities, roots))) not in kinds:
-                    kinds[alike] = EcuKind(
-                        capabilities=Capabilities.model_validate(capabilities or {}),
-                        root_versions=_root_versions(roots),
-                        ecus=[],
-                    )
-                kinds[alike].ecus.append((vehicle, ecu))
-            revoked = program.row.revoked_identities
-        return EcuKinds(kinds=list(kinds.values()), revoked_identities=revoked)
+            series = MetadataSeries(program, Repository.IMAGE)
+            files = filter(None, map(series.find, Catalogue(program).roles))
+            return EcuKinds(
+                kinds=_kinds(program),
+                revoked_identities=program.row.revoked_identities,
+                supplier_targets={file.role: file.content.decode() for file in files},
+            )
+
+
+def _kinds(program: Program) -> list[EcuKind]:
+    rows = program.session.execute(_TRAITS.where(in_service(program))).all()
+    fitted: defaultdict[str, set[str]] = defaultdict(set)
+    for row in rows:
+        fitted[row.vehicle].add(row.hardware)
+    kinds: dict[str, EcuKind] = {}
+    for row in rows:
+        hardware = sorted(fitted[row.vehicle]) if row.is_primary else [row.hardware]
+        alike = repr((row.capabilities, row.root_versions, row.identity_suite, hardware))
+        if alike not in kinds:
+            kinds[alike] = EcuKind(
+                capabilities=Capabilities.model_validate(row.capabilities or {}),
+                root_versions=_root_versions(row.root_versions),
+                hardware=hardware,
+                identity=row.identity_suite,
+                ecus=[],
+            )
+        kinds[alike].ecus.append((row.vehicle, row.id))
+    return list(kinds.values())
 
 
 def _statuses(

@@ -16,6 +16,7 @@ from ota_core.io.progress import working
 from ota_core.keys.generation import load_private_key
 from ota_core.keys.pairs import PublicKey
 from pqota.cli.common import AsJson, Data, Program, command_group, connected, note, print_table, say
+from pqota.cli.keys import DryRun, conclude
 from pqota.cli.packages import read_keys
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ def delegate(
     terminating: Annotated[
         bool, typer.Option("--terminating", help="No later delegation may list those names.")
     ] = False,
+    dry_run: DryRun = False,
     data: Data = None,
 ) -> None:
     """Add a delegation, last in priority, or replace the one to the same roles.
@@ -52,15 +54,17 @@ def delegate(
             raise InvalidInput(f"write a role and its public key as ROLE=FILE, not {pair!r}")
         roles[role] += [key.to_pem() for key in read_keys([Path(file)], PublicKey.from_pem)]
     with _suppliers(data, program) as suppliers:
-        suppliers.delegate(
+        report = suppliers.delegate(
+            dry_run=dry_run,
             roles=roles,
             paths=path,
             hardware_ids=hardware_id or None,
             min_roles=min_roles,
             terminating=terminating,
         )
-    say(f"Delegated {', '.join(path)} to {', '.join(roles)}")
-    note("Those images are held back until each role has run `pqota supplier publish`.")
+    conclude(report, f"Delegated {', '.join(path)} to {', '.join(roles)}", dry_run=dry_run)
+    if report.published:
+        note("Those images are held back until each role has run `pqota supplier publish`.")
 
 
 @commands.command()

@@ -125,6 +125,19 @@ def test_a_rotation_names_what_it_leaves_classical(run):
     assert "`pqota supplier delegate`" in run("keys rotate supplier/acme", status=2)
 
 
+def test_a_delegation_names_whom_it_strands(run, cloud):
+    classical = {"algorithms": ["ed25519"]}
+    reports = [cloud.report("car/gateway"), cloud.report("car/brake", capabilities=classical)]
+    cloud.check_in("car", cloud.manifest("car", reports))
+    run("keygen --algorithm ml-dsa-44 --out acme")
+    delegate = "supplier delegate acme=acme.pub --path 'brake-*'"
+    assert "car/brake" in run(f"{delegate} --dry-run", status=1)
+    assert "No vehicle would be stranded" in run(f"{delegate} --hardware-id gateway --dry-run")
+    assert "acme" not in run("supplier list")
+    assert "supplier/acme role" in run(delegate)
+    assert "acme" in run("supplier list")
+
+
 def test_holders_sign_the_roots_apart(run):
     Path("secret").write_text("a long passphrase\n")
     for name in "abc":
