@@ -75,6 +75,9 @@ HARMLESS = {
     "metadata: never not series.is_due(Role.TIMESTAMP)": "it only spares a lock",
     "package: always e": "a package is encrypted as it is listed",
     "consult: always image.sha256": "a hash is never empty",
+    "from_armour: without raise NotImplementedError": "only a scheme that has its own is asked",
+    'ImportError( f"the liboqs bundled with pqota cannot be loaded ({': "it only explains a fault",
+    "is already bound to {bound}; call ota_core.cr": "it only picks between copies of liboqs",
 }
 # Another process would run the code on disk, and PostgreSQL only repeats what SQLite shows.
 _OUT_OF_REACH = re.compile(r"\b(stack|pqota_up|postgres\w*|minio\w*)\b")
