@@ -5,7 +5,8 @@ from fastapi import FastAPI
 from attacker.app import create_app
 from attacker.registry import load_own_attacks
 from attacker.service import Attacker
-from ota_service.proxy.relay import AsyncUpstream, Upstream
+from ota_service.proxy.async_upstream import AsyncUpstream
+from ota_service.proxy.upstream import Upstream
 from ota_service.server.serve import run_service
 from ota_service.server.settings import Settings
 

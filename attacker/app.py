@@ -6,13 +6,9 @@ from fastapi import FastAPI
 
 from attacker.routes import AttackerApi as Api
 from attacker.service import Attacker
-from ota_service.proxy.relay import (
-    AsyncReply,
-    AsyncUpstream,
-    VehicleRequest,
-    add_async_relay_route,
-    on_threads,
-)
+from ota_service.proxy.async_upstream import AsyncUpstream
+from ota_service.proxy.relay import add_relay_route, on_threads
+from ota_service.proxy.traffic import AsyncReply, VehicleRequest
 from ota_service.server.app import new_app
 from ota_service.server.binding import bind
 
@@ -26,7 +22,7 @@ def create_app(attacker: Attacker, bypass: AsyncUpstream, token: str) -> FastAPI
 
     app = new_app("pqota attacker", token)
     app.router.on_shutdown.append(bypass.aclose)
-    add_async_relay_route(app, relay)
+    add_relay_route(app, relay)
     bind(app, Api.store_payload, attacker.store_payload)
     bind(app, Api.start, attacker.start)
     bind(app, Api.status, attacker.status)

@@ -5,7 +5,7 @@ from fastapi import FastAPI
 from edge_node.app import create_app
 from edge_node.cache import EdgeCache
 from edge_node.store import Store
-from ota_service.proxy.relay import AsyncUpstream
+from ota_service.proxy.async_upstream import AsyncUpstream
 from ota_service.server.serve import run_service
 from ota_service.server.settings import Settings
 

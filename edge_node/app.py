@@ -4,7 +4,7 @@ from fastapi import FastAPI
 
 from edge_node.cache import EdgeCache
 from edge_node.metrics import CacheMetrics
-from ota_service.proxy.relay import add_async_relay_route
+from ota_service.proxy.relay import add_relay_route
 from ota_service.server.app import new_app
 
 
@@ -13,5 +13,5 @@ def create_app(cache: EdgeCache) -> FastAPI:
     app = new_app("pqota edge", token=None, unguarded_monitoring=True)
     app.registry.register(CacheMetrics(cache))
     app.router.on_shutdown.append(cache.aclose)
-    add_async_relay_route(app, cache.handle)
+    add_relay_route(app, cache.handle)
     return app

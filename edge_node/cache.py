@@ -13,7 +13,8 @@ from edge_node.fetcher import Fetcher
 from edge_node.store import Entry, EntryDamaged, EntryGone, Store
 from ota_core.errors import Unavailable
 from ota_service.messages.ranges import RangeReply
-from ota_service.proxy.relay import AsyncReply, AsyncUpstream, VehicleRequest
+from ota_service.proxy.async_upstream import AsyncUpstream
+from ota_service.proxy.traffic import AsyncReply, VehicleRequest
 
 CACHE_HEADER = "Pqota-Cache"
 

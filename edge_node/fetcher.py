@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 
 from edge_node.store import Entry, EntryGone, Store
 from ota_core.errors import Unavailable
-from ota_service.proxy.relay import AsyncReply, AsyncUpstream, VehicleRequest
+from ota_service.proxy.async_upstream import AsyncUpstream
+from ota_service.proxy.traffic import AsyncReply, VehicleRequest
 
 _log = logging.getLogger(__name__)
 
@@ -97,6 +98,4 @@ class Fetcher:
 
 
 def _whole(request: VehicleRequest) -> VehicleRequest:
-    if request.range_start is None and request.closed_range is None:
-        return request
     return replace(request, range_start=None, closed_range=None)

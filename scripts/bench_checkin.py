@@ -30,6 +30,7 @@ from oem_signer.api import ImageDetails
 from ota_core.crypto.algorithms import DEFAULT_SUITE
 from ota_core.errors import InvalidInput, Unavailable
 from ota_core.io.clock import wall_clock
+from ota_core.io.http import Connections
 from ota_core.package.image import Image
 from ota_core.uptane.routes import Routes
 from ota_service.client.service import ServiceClient
@@ -43,7 +44,7 @@ from vehicle_client.ports import Response
 from vehicle_client.simulation import api as simulated
 from vehicle_client.simulation.hardware import Conditions, PooledSlots
 from vehicle_client.simulation.vehicle import Connection, SimulatedVehicle
-from vehicle_client.uplink.http_transport import HttpTransport, new_connections
+from vehicle_client.uplink.http_transport import HttpTransport
 
 TARGET = 1.2
 SMALL, REAL = 1000, 50
@@ -60,7 +61,7 @@ class TimedTransport:
     """Adds up the waits for replies. The vehicle's own work would hide a slower repository."""
 
     def __init__(self, url: str) -> None:
-        self._http = HttpTransport(new_connections(), url, {})
+        self._http = HttpTransport(Connections(), url, {})
         self.seconds = 0.0
 
     @contextmanager

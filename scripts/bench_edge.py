@@ -39,12 +39,12 @@ http {{
 EDGE = ["-m", "edge_node"]
 THREADED_RELAY = [  # the attacker's plumbing, without the attacker
     "-c",
-    "from ota_service.proxy import relay\n"
+    "from ota_service.proxy import relay, upstream\n"
     "from ota_service.server import app as web, serve\n"
     "def build(settings):\n"
     "    app = web.new_app('relay', None)\n"
-    "    upstream = relay.Upstream('nginx', settings.require('UPSTREAM_URL'))\n"
-    "    relay.add_relay_route(app, upstream.forward)\n"
+    "    origin = upstream.Upstream('nginx', settings.require('UPSTREAM_URL'))\n"
+    "    relay.add_relay_route(app, relay.on_threads(origin.forward))\n"
     "    return app\n"
     "serve.run_service('relay', 0, build)",
 ]

@@ -12,9 +12,8 @@ from minio.error import MinioException, S3Error
 
 from ota_core.errors import InvalidInput, Unavailable
 from ota_core.io.files import make_folder, remove_abandoned_drafts, write_atomically
+from ota_core.io.http import reaching
 from ota_core.io.streams import CHUNK_SIZE, file_chunks
-from ota_service.client.service import reaching
-from ota_service.messages.ranges import chunks_from
 
 
 class BlobStore(Protocol):
@@ -45,7 +44,7 @@ class FolderStore:
         return path.stat().st_size if path.exists() else None
 
     def read(self, key: str, start: int = 0) -> Iterator[bytes]:
-        return chunks_from(self._folder / key, start)
+        return file_chunks(self._folder / key, start)
 
     def check(self) -> None:
         make_folder(self._folder)
@@ -114,7 +113,7 @@ class S3Store:
 @contextmanager
 def _reaching_store() -> Iterator[None]:
     try:
-        with reaching("blob store"):
+        with reaching("the blob store"):
             yield
     except MinioException as error:
         reason = f"{error.code}: {error.message}" if isinstance(error, S3Error) else error

@@ -8,7 +8,8 @@ from edge_node.vehicle_port.certificates import CertificateAuthority
 from ota_core.errors import InvalidInput
 from ota_core.io.files import write_atomically
 from ota_service.messages.vehicle_port import Address, Announcement
-from ota_service.proxy.relay import AsyncUpstream, add_async_relay_route
+from ota_service.proxy.async_upstream import AsyncUpstream
+from ota_service.proxy.relay import add_relay_route
 from ota_service.server.app import new_app
 from ota_service.server.serve import run_service
 from ota_service.server.settings import Settings
@@ -18,7 +19,7 @@ def build_app(settings: Settings) -> FastAPI:
     app = new_app("pqota vehicle port", token=None)
     upstream = AsyncUpstream("attacker", settings.require("UPSTREAM_URL"))
     app.router.on_shutdown.append(upstream.aclose)
-    add_async_relay_route(app, upstream.forward)
+    add_relay_route(app, upstream.forward)
     return app
 
 

@@ -1,4 +1,4 @@
-# The compact profile, for security engines. See docs/compact.md.
+# The compact profile, for security engines. See docs/native.md.
 
 add_library(pqota_compact STATIC
   src/dilithium.c

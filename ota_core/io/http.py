@@ -10,9 +10,9 @@ import socket
 import ssl
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 from urllib.parse import unquote
 from urllib.request import getproxies, proxy_bypass
 from weakref import WeakSet
@@ -79,7 +79,7 @@ def web_address(url: str) -> Url | None:
     return None
 
 
-class HttpResponse:
+class HttpResponse(Iterator[bytes]):
     """Iterating yields each piece of the body as it arrives."""
 
     def __init__(self, peer: str, raw: urllib3.BaseHTTPResponse) -> None:
@@ -88,9 +88,6 @@ class HttpResponse:
         self.status = raw.status
         self.headers: Mapping[str, str] = raw.headers
         self.redirect = raw.get_redirect_location() or None
-
-    def __iter__(self) -> Self:
-        return self
 
     def __next__(self) -> bytes:
         with reaching(self._peer):
@@ -114,16 +111,13 @@ class HttpResponse:
         self._raw.release_conn()
 
 
-class Connections:
+class Connections(AbstractContextManager["Connections"]):
     """Kept-alive connections. `through_proxy` heeds `https_proxy`, `http_proxy` and `no_proxy`."""
 
     def __init__(self, tls: ssl.SSLContext | None = None, *, through_proxy: bool = False) -> None:
         self._tls = tls
         self._through_proxy = through_proxy
         self._managers: dict[Url | None, urllib3.PoolManager] = {}  # by proxy
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

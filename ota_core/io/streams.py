@@ -7,8 +7,9 @@ from pathlib import Path
 CHUNK_SIZE = 256 * 1024
 
 
-def file_chunks(path: Path) -> Iterator[bytes]:
+def file_chunks(path: Path, start: int = 0) -> Iterator[bytes]:
     with path.open("rb") as file:
+        file.seek(start)
         while chunk := file.read(CHUNK_SIZE):
             yield chunk
 

@@ -1,10 +1,7 @@
 """Calling another service's operator routes."""
 
-import json
 from collections.abc import Generator, Iterable
-from contextlib import AbstractContextManager, closing
-from typing import TypeVar
-from urllib.parse import urlencode
+from contextlib import closing
 
 from pydantic import BaseModel, ValidationError
 
@@ -15,7 +12,6 @@ from ota_service.messages.routes import HEALTH_PATH
 
 CONNECT_SECONDS = 5
 _ANSWER_SECONDS = 600
-_Model = TypeVar("_Model", bound=BaseModel)
 _REFUSALS = {400: InvalidInput, 403: Forbidden, 404: NotFound, 409: Conflict, 413: InvalidInput}
 
 
@@ -25,10 +21,6 @@ def service_address(url: str) -> str:
     if parsed is None or parsed.path not in (None, "/"):
         raise InvalidInput(f"{url!r} is not an address of the form http://HOST:PORT")
     return f"{parsed.scheme}://{parsed.netloc}"
-
-
-def reaching(name: str) -> AbstractContextManager[None]:
-    return http.reaching(f"the {name}")
 
 
 class ServiceClient:
@@ -52,16 +44,7 @@ class ServiceClient:
         headers = self._headers | {"Content-Type": "application/json"}
         return self._request(method, path, headers, body).read()
 
-    def ask(
-        self, reply: type[_Model], method: str, path: str, message: BaseModel | None = None
-    ) -> _Model:
-        return reply.model_validate_json(self.send(method, path, message))
-
-    def upload(self, path: str, chunks: Iterable[bytes], query: BaseModel | None = None) -> bytes:
-        if query:
-            fields = query.model_dump(mode="json", exclude_none=True)
-            flat = {name: json.dumps(v) if isinstance(v, dict) else v for name, v in fields.items()}
-            path += "?" + urlencode(flat, doseq=True)
+    def upload(self, path: str, chunks: Iterable[bytes]) -> bytes:
         headers = self._headers | {"Content-Type": "application/octet-stream"}
         return self._request("PUT", path, headers, chunks).read()
 

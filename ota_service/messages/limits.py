@@ -1,4 +1,4 @@
-"""How large a request may be. docs/monitoring.md states these limits."""
+"""How large a request may be. docs/deployment.md states these limits."""
 
 from itertools import accumulate
 

@@ -1,12 +1,8 @@
 """One range of bytes. A list of ranges, or a malformed one, is ignored, as HTTP allows."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
-
-from ota_core.io.streams import CHUNK_SIZE
 
 
 def range_start(header: str | None) -> int | None:
@@ -56,10 +52,3 @@ class RangeReply:
         stop = length if stop is None else stop
         span = f"bytes {start}-{stop - 1}/{length}"
         return cls(206, start, {"Content-Length": str(stop - start), "Content-Range": span})
-
-
-def chunks_from(path: Path, start: int) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        file.seek(start)
-        while chunk := file.read(CHUNK_SIZE):
-            yield chunk

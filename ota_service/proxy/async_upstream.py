@@ -2,9 +2,9 @@
 
 import asyncio
 import io
-from collections.abc import Iterator
+from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
-from typing import ClassVar, Self
+from typing import ClassVar
 from weakref import WeakSet
 
 import aiohttp
@@ -54,8 +54,11 @@ class AsyncUpstream:
             except BaseException:
                 response.close()
                 raise
-        rest = None if response.content.at_eof() else _Rest(self._peer, response)
-        return AsyncReply(response.status, headers, first, rest)
+        if response.content.at_eof():
+            return AsyncReply(response.status, headers, first)
+        rest = _rest(self._peer, response)
+        # A connection that was read to its end is back in its pool before `close` is called.
+        return AsyncReply(response.status, headers, first, rest, response.close)
 
     async def _send(self, request: VehicleRequest) -> aiohttp.ClientResponse:
         self._session = self._session or aiohttp.ClientSession(
@@ -90,23 +93,10 @@ class _AwaitedResponse(aiohttp.ClientResponse):
             raise (http.StaleConnection() if is_reused else ConnectionError(http.CLOSED)) from None
 
 
-class _Rest:
-    def __init__(self, peer: str, response: aiohttp.ClientResponse) -> None:
-        self._peer = peer
-        self._response = response
-
-    def __aiter__(self) -> Self:
-        return self
-
-    async def __anext__(self) -> bytes:
-        with _reaching(self._peer):
-            chunk = await self._response.content.readany()
-        if not chunk:
-            raise StopAsyncIteration
-        return chunk
-
-    async def aclose(self) -> None:
-        self._response.close()  # a connection that was read to its end is already back in its pool
+async def _rest(peer: str, response: aiohttp.ClientResponse) -> AsyncGenerator[bytes, None]:
+    with _reaching(peer):
+        async for chunk in response.content.iter_any():
+            yield chunk
 
 
 @contextmanager

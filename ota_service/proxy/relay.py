@@ -3,9 +3,8 @@
 import asyncio
 import logging
 import threading
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Self
 
 from fastapi import FastAPI, Response
 from fastapi.routing import APIRoute
@@ -18,28 +17,11 @@ from ota_core.io.streams import CHUNK_SIZE
 from ota_core.uptane.layout import VEHICLE_HEADER
 from ota_core.uptane.routes import PUBLIC_PREFIX
 from ota_service.monitoring.labels import ROUTE_LABEL, about
-from ota_service.proxy.async_upstream import AsyncUpstream
-from ota_service.proxy.traffic import AsyncBody, AsyncReply, Reply, VehicleRequest
-from ota_service.proxy.upstream import Upstream
-
-__all__ = [
-    "AsyncReply",
-    "AsyncUpstream",
-    "Reply",
-    "Upstream",
-    "VehicleRequest",
-    "add_async_relay_route",
-    "add_relay_route",
-    "on_threads",
-]
+from ota_service.proxy.traffic import AsyncReply, Reply, VehicleRequest
 
 _MAX_THREADS = 1024  # started as needed; a reply holds one while it waits for its next piece
 _VEHICLE_HEADER = VEHICLE_HEADER.lower().encode()
 _log = logging.getLogger(__name__)
-
-
-def add_relay_route(app: FastAPI, handle: Callable[[VehicleRequest], Reply]) -> None:
-    add_async_relay_route(app, on_threads(handle))
 
 
 def on_threads(
@@ -59,15 +41,16 @@ def on_threads(
             first = next(chunks, b"")
             if len(first) >= length:
                 return AsyncReply(reply.status, reply.headers, first + b"".join(chunks))
-        return AsyncReply(reply.status, reply.headers, first, _OnThreads(threads, chunks))
+        body = _OnThreads(threads, chunks)
+        return AsyncReply(reply.status, reply.headers, first, body.pieces(), body.release)
 
     return lambda request: asyncio.get_running_loop().run_in_executor(threads, begin, request)
 
 
-def add_async_relay_route(
+def add_relay_route(
     app: FastAPI, handle: Callable[[VehicleRequest], Awaitable[AsyncReply]]
 ) -> None:
-    """`handle` runs on the event loop, and must not block."""
+    """`handle` runs on the event loop, and must not block. `on_threads` adapts one that does."""
 
     async def relay(scope: Scope, receive: Receive, send: Send) -> None:
         headers = dict(scope["headers"])
@@ -122,7 +105,7 @@ async def _send_reply(reply: AsyncReply, scope: Scope, receive: Receive, send: S
         await reply.aclose()
 
 
-async def _send_pieces(first: bytes, rest: AsyncBody, send: Send) -> None:
+async def _send_pieces(first: bytes, rest: AsyncIterator[bytes], send: Send) -> None:
     if first:
         await send({"type": "http.response.body", "body": first, "more_body": True})
     async for chunk in rest:
@@ -145,23 +128,19 @@ async def _until_disconnect(work: Awaitable[None], receive: Receive) -> None:
 
 
 class _OnThreads:
-    """A blocking iterator as a `AsyncBody`."""
+    """A blocking iterator, read from the event loop."""
 
     def __init__(self, threads: ThreadPoolExecutor, chunks: Iterator[bytes]) -> None:
         self._threads = threads
         self._chunks = chunks
         self._turn = threading.Lock()  # a generator cannot be closed while it runs
 
-    def __aiter__(self) -> Self:
-        return self
+    async def pieces(self) -> AsyncGenerator[bytes, None]:
+        loop = asyncio.get_running_loop()
+        while (chunk := await loop.run_in_executor(self._threads, self._next)) is not None:
+            yield chunk
 
-    async def __anext__(self) -> bytes:
-        chunk = await asyncio.get_running_loop().run_in_executor(self._threads, self._next)
-        if chunk is None:
-            raise StopAsyncIteration
-        return chunk
-
-    async def aclose(self) -> None:
+    def release(self) -> None:
         if isinstance(self._chunks, HttpResponse):
             self._chunks.interrupt()
         self._threads.submit(self._close)

@@ -1,10 +1,10 @@
 """A vehicle's request and the reply to it, as a relay sees them."""
 
 import re
-from collections.abc import AsyncIterator, Awaitable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Protocol, Self
+from typing import Self
 
 from ota_core.uptane.layout import VEHICLE_HEADER, MetadataName, Repository, TargetName
 from ota_core.uptane.routes import PUBLIC_PREFIX, Resource
@@ -96,14 +96,6 @@ class Reply:
         return b"".join(self.chunks)
 
 
-class AsyncBody(Protocol):
-    """Pieces of a body, of which an async generator is one kind."""
-
-    def __aiter__(self) -> AsyncIterator[bytes]: ...
-
-    def aclose(self) -> Awaitable[None]: ...
-
-
 @dataclass(frozen=True)
 class AsyncReply:
     """A reply for the event loop. Whoever holds one must send it or close it."""
@@ -111,10 +103,12 @@ class AsyncReply:
     status: int
     headers: Mapping[str, str]
     first: bytes = b""  # as much of the body as is at hand
-    rest: AsyncBody | None = None
+    rest: AsyncGenerator[bytes, None] | None = None
+    # Frees the source of `rest`. A generator that was never started could not do that itself.
+    release: Callable[[], None] = lambda: None
 
     def with_header(self, name: str, value: str) -> "AsyncReply":
-        return AsyncReply(self.status, {**self.headers, name: value}, self.first, self.rest)
+        return replace(self, headers={**self.headers, name: value})
 
     async def chunks(self) -> AsyncIterator[bytes]:
         if self.first:
@@ -124,5 +118,6 @@ class AsyncReply:
                 yield chunk
 
     async def aclose(self) -> None:
+        self.release()
         if self.rest:
             await self.rest.aclose()

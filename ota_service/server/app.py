@@ -4,7 +4,6 @@ import logging
 from importlib.metadata import version
 from typing import Any
 
-import anyio.from_thread
 import anyio.to_thread
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError

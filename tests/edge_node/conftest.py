@@ -15,7 +15,9 @@ from edge_node.cache import EdgeCache
 from edge_node.store import Store
 from ota_core.errors import Unavailable
 from ota_service.messages.ranges import RangeReply
-from ota_service.proxy.relay import AsyncUpstream, Reply, add_relay_route
+from ota_service.proxy.async_upstream import AsyncUpstream
+from ota_service.proxy.relay import add_relay_route, on_threads
+from ota_service.proxy.traffic import Reply
 from ota_service.server.app import new_app
 from ota_service.server.serve import listen
 from support.command import environment
@@ -102,7 +104,7 @@ class Edge:
 def origin():
     origin = Origin()
     app = new_app("origin", None)
-    add_relay_route(app, origin.handle)
+    add_relay_route(app, on_threads(origin.handle))
     with origin.running:
         origin.url = origin.running.enter_context(serving(app))
         yield origin

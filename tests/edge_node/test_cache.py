@@ -5,7 +5,8 @@ from http.client import IncompleteRead
 
 import pytest
 
-from ota_service.proxy.relay import Upstream, add_relay_route
+from ota_service.proxy.relay import add_relay_route, on_threads
+from ota_service.proxy.upstream import Upstream
 from ota_service.server.app import new_app
 from support.serving import http, serving
 
@@ -177,7 +178,7 @@ def test_a_relay_passes_ranges_both_ways(origin, edge):
     path, content = origin.publish(1_000_000)
     app = new_app("relay", None)
     with closing(Upstream("edge", edge.url)) as upstream:
-        add_relay_route(app, upstream.forward)
+        add_relay_route(app, on_threads(upstream.forward))
         with serving(app) as url:
             replies = [
                 http("GET", f"{url}/v1/ota/line/{path}", headers={"Range": f"bytes={span}"})

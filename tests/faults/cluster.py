@@ -13,6 +13,7 @@ from tuf.api.metadata import Targets
 from cloud_repo.api import Assignment
 from oem_signer.api import ImageDetails
 from ota_core.io.clock import wall_clock
+from ota_core.io.http import Connections
 from ota_core.uptane.layout import MetadataName, Repository, Role, TargetName
 from ota_core.uptane.routes import Routes
 from ota_core.uptane.targets import entries
@@ -22,7 +23,7 @@ from pqota.operator.tasks import Operator
 from support.command import environment
 from support.fleet import Vehicle
 from support.servers import Server, answering, reserved_port
-from vehicle_client.uplink.http_transport import HttpTransport, new_connections
+from vehicle_client.uplink.http_transport import HttpTransport
 
 
 def eventually(condition):
@@ -35,7 +36,7 @@ def eventually(condition):
 class Cluster:
     def __init__(self, folder, stack):
         self.folder, self._keep, self.token = folder, stack.enter_context, secrets.token_hex(16)
-        self.connections = self._keep(new_connections())
+        self.connections = self._keep(Connections())
 
     def service(self, name, module, settings, disk=None):
         """It has `client`, `port` and `data`, and is yet to be started."""

@@ -16,6 +16,7 @@ import pytest
 from oem_signer.api import Rotation
 from ota_core import InvalidInput, Unavailable
 from ota_core.io.clock import wall_clock
+from ota_core.io.http import Connections
 from pqota.operator import backup, backup_file
 from pqota.operator.connection import connect
 from pqota.operator.recovery import RecoverySources
@@ -24,7 +25,7 @@ from support.cloud import PROGRAM, running_cloud
 from support.command import environment, pqota
 from support.fleet import Vehicle
 from support.operator import running_stack
-from vehicle_client.uplink.http_transport import HttpTransport, dateless_tls, new_connections
+from vehicle_client.uplink.http_transport import HttpTransport, dateless_tls
 
 MANIFEST = "pqota-backup.json"
 
@@ -48,7 +49,7 @@ def test_a_vehicle_updates_from_a_restored_folder(tmp_path):
     with running_stack(tmp_path) as pqota_up, connect(pqota_up.data, {}) as operator:
         operator.create_program("sedan", None)
         port = json.loads((pqota_up.data / "vehicle-port.json").read_text())
-        connections = new_connections(dateless_tls(port["ca_certificate"]))
+        connections = Connections(dateless_tls(port["ca_certificate"]))
         car = Vehicle(operator.repository, "sedan", "car", HttpTransport(connections, port["url"]))
         release(operator, tmp_path, 1)
         assert car.updates() == ["brake-1"]
@@ -93,7 +94,7 @@ def test_a_stack_that_is_left_standing_renews_its_online_metadata(tmp_path):
     with running_stack(tmp_path) as pqota_up, connect(pqota_up.data, {}) as operator:
         operator.create_program("sedan", None)
         port = json.loads((pqota_up.data / "vehicle-port.json").read_text())
-        with new_connections(dateless_tls(port["ca_certificate"])) as connections:
+        with Connections(dateless_tls(port["ca_certificate"])) as connections:
             car = Vehicle(
                 operator.repository, "sedan", "car", HttpTransport(connections, port["url"])
             )

@@ -13,11 +13,12 @@ from edge_node.cache import EdgeCache
 from edge_node.store import Store
 from oem_signer.app import create_app as signer_app
 from ota_core import InvalidInput, Rejected, Unavailable
+from ota_core.io.http import Connections
 from ota_core.uptane.enrolment import ProvisionedEcu
 from ota_core.uptane.layout import MetadataName, Role
 from ota_service.client.service import ServiceClient
 from ota_service.messages.errors import Conflict
-from ota_service.proxy.relay import AsyncUpstream
+from ota_service.proxy.async_upstream import AsyncUpstream
 from pqota.operator.backup import back_up
 from pqota.operator.backup_file import unpack
 from pqota.operator.recovery import RecoverySources, recover
@@ -26,7 +27,7 @@ from pqota.operator.tasks import Operator
 from support.cloud import PROGRAM, TOKEN, Cloud, Supplier, delegation, running_cloud
 from support.fleet import Vehicle
 from support.serving import serving
-from vehicle_client.uplink.http_transport import HttpTransport, new_connections
+from vehicle_client.uplink.http_transport import HttpTransport
 
 
 class Site:
@@ -99,7 +100,7 @@ class Site:
 
 @pytest.fixture
 def site(tmp_path):
-    with new_connections() as connections:
+    with Connections() as connections:
         made = Site(tmp_path, connections)
         with made.running:
             yield made

@@ -11,7 +11,6 @@ from faults.cluster import Line, cluster_in, eventually, firmware
 from faults.locks import holding_rows
 from faults.wires import DOWN, UP
 
-from cloud_repo.campaigns.api import CampaignStatus
 from oem_signer.api import ImageDetails, SupplierDelegation, SupplierDelegations
 from ota_core import Unavailable
 from ota_core.io.clock import wall_clock
@@ -19,6 +18,7 @@ from ota_core.uptane.issuing import issue_targets
 from ota_core.uptane.layout import Role
 from ota_core.uptane.tuf_keys import signers
 from ota_service.messages.errors import NotFound
+from pqota.clients.repository import RepositoryClient
 from pqota.operator.campaigns import ProgramCampaigns
 from support import servers
 from support.keys import suite_keys
@@ -176,10 +176,8 @@ def test_replicas_that_both_review_a_campaign_start_its_next_wave_once(cluster, 
     start_campaign(line, line.publish(1))
     assert sorted(car.updates() for car in line.fleet) == [[], [], ["brake-1"]]
     with rows(cluster, "campaigns", program=line.name) as stuck:
-        path = f"{line.path}/campaigns/spring"
-        jobs = [
-            meanwhile(each.client.ask, CampaignStatus, "GET", path) for each in cluster.replicas
-        ]
+        replicas = [RepositoryClient(each.client) for each in cluster.replicas]
+        jobs = [meanwhile(each.campaign_status, line.name, "spring") for each in replicas]
         assert sorted(stuck(2)) == ["replica-0", "replica-1"]
     assert [job.result().wave for job in jobs] == [2, 2]
     finish_campaign(line, "brake-1")

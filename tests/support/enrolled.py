@@ -6,11 +6,12 @@ from types import SimpleNamespace
 
 from cloud_repo.api import Registration
 from ota_core.crypto.algorithms import ALGORITHMS
+from ota_core.io.http import Connections
 from ota_core.uptane.enrolment import EnrolmentRequest, ProvisionedEcu
 from ota_core.uptane.routes import Routes
 from support.car import LEVELS, Car
 from support.cloud import PROGRAM
-from vehicle_client.uplink.http_transport import HttpTransport, dateless_tls, new_connections
+from vehicle_client.uplink.http_transport import HttpTransport, dateless_tls
 
 
 @contextmanager
@@ -20,7 +21,7 @@ def enrolled_car(cloud, algorithms=ALGORITHMS, **other_keys):
     factory = SimpleNamespace(
         routes=Routes(PROGRAM, "car"), now=given.time, latest_metadata=lambda: given.metadata
     )
-    with new_connections(dateless_tls(None)) as connections:
+    with Connections(dateless_tls(None)) as connections:
         car = Car(factory, algorithms, transport=HttpTransport(connections, cloud.url, {}))
         keys = {name: car.ecu(name).identity for name in LEVELS} | other_keys
         pems = {name: [key.public.to_pem() for key in own] for name, own in keys.items()}

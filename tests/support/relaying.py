@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 from types import SimpleNamespace
 
-from ota_service.proxy.relay import VehicleRequest
+from ota_service.proxy.traffic import VehicleRequest
 from vehicle_client.ports import Response
 
 

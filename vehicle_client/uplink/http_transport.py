@@ -13,8 +13,6 @@ from vehicle_client.ports import Response
 
 _X509_V_FLAG_NO_CHECK_TIME = 0x200000
 
-new_connections = Connections
-
 
 def dateless_tls(ca_certificate: str | None) -> ssl.SSLContext:
     """Checks chain and name, but not dates: the board's clock may say 1970, or 2099."""

@@ -1,6 +1,6 @@
 /*
  * The compact verifier for Falcon, Dilithium and ML-DSA: little memory, and hardened against one
- * skipped instruction. docs/compact.md gives the figures and the limits of that claim.
+ * skipped instruction. docs/native.md gives the figures and the limits of that claim.
  *
  * Freestanding C11: no heap, no mutable globals, no libc. Every input is public, so nothing runs in
  * constant time. For each message: begin, update any number of times, and finish. A pointer may be

@@ -1,4 +1,4 @@
-"""Skips one instruction in each of many runs on a forged signature. See docs/compact.md."""
+"""Skips one instruction in each of many runs on a forged signature. See docs/native.md."""
 
 import random
 from collections import defaultdict

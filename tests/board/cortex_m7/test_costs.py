@@ -1,4 +1,4 @@
-"""Memory and instructions on the Cortex-M7. With -s, pytest prints the table of docs/compact.md."""
+"""Memory and instructions on the Cortex-M7. With -s, pytest prints the table of docs/native.md."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""The instruction-skip campaign. docs/compact.md says how to run a longer one."""
+"""The instruction-skip campaign. docs/native.md says how to run a longer one."""
 
 import os
 from collections import Counter

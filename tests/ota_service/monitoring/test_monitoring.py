@@ -12,7 +12,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from edge_node.vehicle_port.__main__ import build_app as vehicle_port
 from ota_service.messages.programs import NewProgram
 from ota_service.monitoring import readiness
-from ota_service.proxy.relay import Reply, add_relay_route
+from ota_service.proxy.relay import add_relay_route, on_threads
+from ota_service.proxy.traffic import Reply
 from ota_service.server.app import new_app
 from ota_service.server.settings import Settings
 from support.serving import http, serving
@@ -31,7 +32,7 @@ def url():
         return str(1 // n)
 
     app.include_router(routes)
-    add_relay_route(app, lambda _: Reply(200, [b"abc", b"de"]))
+    add_relay_route(app, on_threads(lambda _: Reply(200, [b"abc", b"de"])))
     with serving(app) as url:
         yield url
 

@@ -16,14 +16,10 @@ from ota_service.client.service import ServiceClient
 from ota_service.messages.errors import NotFound
 from ota_service.proxy import async_upstream
 from ota_service.proxy import upstream as blocking_upstream
-from ota_service.proxy.relay import (
-    AsyncUpstream,
-    Reply,
-    Upstream,
-    VehicleRequest,
-    add_async_relay_route,
-    add_relay_route,
-)
+from ota_service.proxy.async_upstream import AsyncUpstream
+from ota_service.proxy.relay import add_relay_route, on_threads
+from ota_service.proxy.traffic import Reply, VehicleRequest
+from ota_service.proxy.upstream import Upstream
 from ota_service.server.app import new_app
 from support.interceptor import answering
 from support.proxy import proxying
@@ -42,16 +38,17 @@ def relayed(request):
 
         def start(handle):
             app = new_app("origin", None)
-            add_relay_route(app, handle)
+            add_relay_route(app, on_threads(handle))
             url, relay = running.enter_context(serving(app)), new_app("relay", None)
             if request.param == "directly":
                 return url
             if request.param == "through threads":
-                add_relay_route(relay, running.enter_context(closing(Upstream("o", url))).forward)
+                upstream = running.enter_context(closing(Upstream("o", url)))
+                add_relay_route(relay, on_threads(upstream.forward))
             else:
                 upstream = AsyncUpstream("o", url)
                 relay.router.on_shutdown.append(upstream.aclose)
-                add_async_relay_route(relay, upstream.forward)
+                add_relay_route(relay, upstream.forward)
             return running.enter_context(serving(relay))
 
         yield start
@@ -137,7 +134,7 @@ def test_a_silent_upstream_is_dropped_when_the_client_leaves():
 
     app = new_app("relay", None)
     with scripted(fall_silent) as (url, hung_up), closing(Upstream("o", url)) as upstream:
-        add_relay_route(app, upstream.forward)
+        add_relay_route(app, on_threads(upstream.forward))
         with serving(app) as relay:
             with reading(relay) as reply:
                 assert reply.read1(9) == b"a"

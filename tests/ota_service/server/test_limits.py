@@ -15,7 +15,8 @@ from ota_service.messages.limits import (
     MAX_JSON_VALUES,
     JsonGauge,
 )
-from ota_service.proxy.relay import Reply, add_relay_route
+from ota_service.proxy.relay import add_relay_route, on_threads
+from ota_service.proxy.traffic import Reply
 from ota_service.server.app import new_app
 from support.serving import http, serving
 
@@ -26,7 +27,7 @@ ROUTES = ("/list", "/v1/ota/line/director/time")
 @pytest.fixture(scope="module")
 def url():
     app = new_app("limits", "t")
-    add_relay_route(app, lambda _: Reply(200, []))
+    add_relay_route(app, on_threads(lambda _: Reply(200, [])))
 
     @app.post("/list")
     def take_list(items: Annotated[list, Body()]) -> None: ...
