@@ -12,8 +12,8 @@ from tuf.api.metadata import Root
 from ota_core.crypto.algorithms import Algorithm
 from ota_core.io.files import write_atomically
 from ota_core.io.streams import ChunkReader, file_chunks, sha256_of
-from ota_core.keys.generation import simulation_key
 from ota_core.keys.pairs import PrivateKey
+from ota_core.keys.public_test_keys import simulation_key
 from ota_core.package.layout import Preamble, read_image
 from ota_core.uptane.layout import Repository
 from ota_core.uptane.metadata import Document
@@ -83,7 +83,5 @@ class Forge:
                 self._folder.mkdir(parents=True, exist_ok=True)
                 path = self._folder / f"package-{len(self._packages)}"
                 write(path)
-                self._packages[recipe] = ForgedPackage(
-                    path, Target.of_package(name, file_chunks(path))
-                )
+                self._packages[recipe] = ForgedPackage(path, Target.of_package(name, path))
             return self._packages[recipe]

@@ -19,7 +19,7 @@ from attacker.tampering import tampered
 from ota_core.errors import InvalidInput, Rejected, Unavailable
 from ota_core.io.files import write_chunks
 from ota_core.io.streams import file_chunks
-from ota_core.keys.generation import load_private_key
+from ota_core.keys.pairs import ExportableKey
 from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.routes import VehicleRoute
 from ota_service.messages.errors import Conflict, NotFound
@@ -118,7 +118,7 @@ class Attacker:
         _check_order(kind, order)
         if program_id in self.ignored:
             raise Conflict(f"the attacker was told to leave {program_id!r} alone")
-        stolen = {key.public: key for key in map(load_private_key, order.stolen_keys)}
+        stolen = {key.public: key for key in map(ExportableKey.from_pem, order.stolen_keys)}
         victims = {vehicle: program.recorder.victim(vehicle) for vehicle in order.vehicles}
         operation = program.operations.setdefault(attack_id, _MountedAttack(attack_id, kind.kind))
         mounted = {}

@@ -75,11 +75,11 @@ class Director:
                 manifest, heard = verdict
                 require_fresh(heard, ecus, program.now, is_lax=vehicle.lax)
             except Rejected as rejected:
-                refusal = Rejection.of(rejected)
+                refusal, culprit = Rejection.of(rejected), rejected.ecu
                 vehicle.refusal = refusal.model_dump(mode="json")
             else:
                 return _accept(program, vehicle, ecus, manifest, heard)
-        raise refusal.as_error()  # only now, so that the operator gets to see it
+        raise refusal.as_error(culprit)  # only now, so that the operator gets to see it
 
     def metadata(self, program_id: str, vehicle_id: str, name: MetadataName) -> bytes:
         return stored_file(self._programs, program_id, Repository.DIRECTOR, name, vehicle_id)

@@ -17,7 +17,6 @@ from cloud_repo.storage.statements import PROGRAM, given
 from cloud_repo.storage.tables import AuditHeadRow, AuditRow, OnlineKeyRow, ProgramRow, VehicleRow
 from ota_core.io.clock import Clock
 from ota_core.io.text import printable
-from ota_core.keys.generation import load_private_key
 from ota_core.keys.pairs import ExportableKey, PrivateKey
 from ota_core.uptane.layout import ONLINE_ROLES, KeyRole
 from ota_core.uptane.tuf_keys import key_id
@@ -28,7 +27,7 @@ from ota_service.messages.programs import (
     check_clock_change,
 )
 
-_load_key = functools.lru_cache(maxsize=256)(load_private_key)
+_load_key = functools.lru_cache(maxsize=256)(ExportableKey.from_pem)
 
 _Found = TypeVar("_Found")
 _PROGRAM = select(ProgramRow).where(ProgramRow.id == PROGRAM)

@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from ota_core.crypto.algorithms import ALGORITHMS, Family, algorithm_named
-from ota_core.keys.generation import simulation_key
+from ota_core.keys.public_test_keys import simulation_key
 from ota_core.package.layout import DigestMode, Header, Preamble
 
 # In signature.c's order.

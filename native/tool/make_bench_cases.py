@@ -11,7 +11,7 @@ from pathlib import Path
 from make_selftest_cases import literal
 
 from ota_core.crypto.algorithms import Algorithm
-from ota_core.keys.generation import simulation_key
+from ota_core.keys.public_test_keys import simulation_key
 from ota_core.package.layout import DigestMode
 from pqota.bench import cases
 from pqota.bench.cases import Section

@@ -9,7 +9,7 @@ import textwrap
 from pathlib import Path
 
 from ota_core.crypto.algorithms import ALGORITHMS, DEFAULT_SUITE, Suite
-from ota_core.keys.generation import simulation_key
+from ota_core.keys.public_test_keys import simulation_key
 from ota_core.package.layout import DigestMode
 from ota_core.package.signing import write_package
 

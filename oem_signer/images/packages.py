@@ -31,7 +31,7 @@ class Packager:
             image_path, package_path = Path(folder, "image"), Path(folder, "package")
             write_chunks(image_path, image)
             write_package(image_path, package_path, self._keys, **header)
-            target = Target.of_package(name, file_chunks(package_path))
+            target = Target.of_package(name, package_path)
             self._repository.store_package(self._program, target.sha256, file_chunks(package_path))
         rules = {"requires": details.requires, "conflicts": sorted(set(details.conflicts))}
         return target.model_copy(update=rules | {"is_encrypted": details.encrypted})

@@ -1,12 +1,12 @@
 """The table of signature algorithms, and the suites made from them."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Self
 
 from pydantic import AfterValidator
 
+from ota_core.config.forms import spelling
 from ota_core.crypto.dilithium import Dilithium
 from ota_core.crypto.ecdsa import Ecdsa
 from ota_core.crypto.ed25519 import Ed25519
@@ -37,18 +37,12 @@ ALGORITHMS: tuple[Algorithm, ...] = (
 )
 BY_WIRE_ID = {entry.wire_id: entry for entry in ALGORITHMS}
 DEFAULT_SUITE = "ecdsa-p256+ml-dsa-65"
-
-
-def _spelling(name: str) -> str:
-    return re.sub(r"[-_\s]", "", name).lower()
-
-
-_BY_SPELLING = {_spelling(entry.name): entry for entry in ALGORITHMS}
+_BY_SPELLING = {spelling(entry.name): entry for entry in ALGORITHMS}
 
 
 def algorithm_named(name: str) -> Algorithm:
     """Look up an algorithm without regard to case, `-` or `_`."""
-    if found := _BY_SPELLING.get(_spelling(name)):
+    if found := _BY_SPELLING.get(spelling(name)):
         return found
     hint = suggest(name, (entry.name for entry in ALGORITHMS))
     raise InvalidInput(f"unknown algorithm {name!r}; {hint}")

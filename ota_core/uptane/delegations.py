@@ -1,7 +1,7 @@
 """Delegations from Image Targets to suppliers: writing them, and looking an image up (5.4.4.7-8).
 
-TUF has no multi-role delegation. Each member of one is listed with no paths, so that a stock
-client never trusts it alone; its extension holds the paths and how many members must agree.
+TUF has no multi-role delegation. Each role in one is listed with no paths, so that a stock
+client never trusts it alone; its extension holds the paths and how many roles must agree.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -137,7 +137,7 @@ class _Lookup:
             except _Terminated:
                 if len(step.roles) == 1:
                     raise
-                continue  # one member's dead end is only its own vote
+                continue  # one role's dead end is only its own vote
             if found:
                 yield found
 

@@ -33,16 +33,13 @@ class Rejection(BaseModel):
 
     code: RejectionCode
     detail: str = Field(max_length=MAX_DETAIL)
-    _ecu: str | None = None  # for `as_error` alone: it is neither sent nor stored
 
     @classmethod
     def of(cls, rejected: Rejected) -> Self:
-        rejection = cls(code=rejected.code, detail=printable(rejected.detail)[:MAX_DETAIL])
-        rejection._ecu = rejected.ecu
-        return rejection
+        return cls(code=rejected.code, detail=printable(rejected.detail)[:MAX_DETAIL])
 
-    def as_error(self) -> Rejected:
-        return Rejected(self.code, self.detail, self._ecu)
+    def as_error(self, ecu: str | None = None) -> Rejected:
+        return Rejected(self.code, self.detail, ecu)
 
 
 class _SignedMessage(BaseModel):

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -9,7 +10,7 @@ from tuf.api.metadata import TargetFile, Targets
 
 from ota_core.config.fields import Counter, EcuId, HardwareId, Name, Sha256
 from ota_core.errors import Rejected, RejectionCode
-from ota_core.io.streams import ChunkReader
+from ota_core.io.streams import ChunkReader, file_chunks, sha256_of
 from ota_core.package.encryption import CIPHER, WrappedKey
 from ota_core.package.image import Image
 from ota_core.package.layout import read_unverified
@@ -57,21 +58,12 @@ class Target(BaseModel):
     ciphertext: Ciphertext | None = None
 
     @classmethod
-    def of_package(cls, name: str, package: Iterable[bytes]) -> Self:
+    def of_package(cls, name: str, package: Path) -> Self:
         """The entry that would list a package. Its signatures are not looked at."""
-        digest, length = hashlib.sha256(), 0
-
-        def measured() -> Iterator[bytes]:
-            nonlocal length
-            for chunk in package:
-                digest.update(chunk)
-                length += len(chunk)
-                yield chunk
-
-        _, contents = read_unverified(measured())
+        _, contents = read_unverified(file_chunks(package))
         return cls(
-            length=length,
-            sha256=digest.hexdigest(),
+            length=package.stat().st_size,
+            sha256=sha256_of(file_chunks(package)),
             hardware_ids=[contents.header.hardware_id],
             image=contents.named(name),
         )

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from ota_core.config.fields import Name
 from ota_core.crypto.algorithms import DEFAULT_SUITE, Suite, SuiteName
 from ota_core.errors import InvalidInput, Rejected, RejectionCode
-from ota_core.keys.generation import generate_keys, load_private_key
+from ota_core.keys.generation import generate_keys
 from ota_core.keys.pairs import ExportableKey
 from ota_core.uptane.identity import IdentityPolicy
 from ota_core.uptane.layout import KeyRole, Repository, Role
@@ -108,7 +108,7 @@ class ClockOffset(Message):
 
 
 def load_keys(pems: PemsByRole) -> dict[KeyRole, list[ExportableKey]]:
-    return {role: [load_private_key(pem) for pem in listed] for role, listed in pems.items()}
+    return {role: [ExportableKey.from_pem(pem) for pem in listed] for role, listed in pems.items()}
 
 
 def private_pems(keys: Mapping[KeyRole, Collection[ExportableKey]]) -> PemsByRole:

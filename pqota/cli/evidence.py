@@ -14,8 +14,7 @@ import typer
 from ota_core.errors import InvalidInput, Rejected, concerning
 from ota_core.io.inputs import check_input_file
 from ota_core.io.progress import working
-from ota_core.keys.generation import load_private_key
-from ota_core.keys.pairs import PublicKey
+from ota_core.keys.pairs import ExportableKey, PublicKey
 from pqota.cli.common import AsJson, check_output_file, command_group, note, say
 from pqota.cli.packages import read_keys
 
@@ -38,7 +37,7 @@ def export(
     """
     from pqota.evidence import bundle
 
-    keys = read_keys(key, load_private_key)
+    keys = read_keys(key, ExportableKey.from_pem)
     check_output_file(out)
     if os.path.lexists(out):
         raise InvalidInput(f"{out} already exists; remove it or choose another name")

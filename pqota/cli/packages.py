@@ -19,8 +19,7 @@ from ota_core.io.inputs import check_input_file
 from ota_core.io.progress import working
 from ota_core.io.streams import file_chunks
 from ota_core.keys.files import read_key_file
-from ota_core.keys.generation import generate_key, is_slow_to_generate, load_private_key
-from ota_core.keys.pairs import PublicKey
+from ota_core.keys.pairs import ExportableKey, PublicKey
 from ota_core.keys.quorum import all_of
 from ota_core.package.layout import FORMAT_VERSION, DigestMode, PackageContents, read_unverified
 from ota_core.package.signing import write_package
@@ -50,10 +49,10 @@ def keygen(
         check_output_file(path)
         if os.path.lexists(path):
             raise InvalidInput(f"{path} already exists; remove it or choose another name")
-    if is_slow_to_generate(chosen):
+    if chosen.is_slow_to_generate:
         typer.echo(f"Making an {chosen} key. This can take minutes.", err=True)
     with stopping_at_once(), working("Making the key"):
-        key = generate_key(chosen)
+        key = ExportableKey.generate(chosen)
     with ExitStack() as drafts:
         drafts.enter_context(draft_of(public)).write_text(key.public.to_pem())
         drafts.enter_context(draft_of(private, mode=PRIVATE)).write_text(key.to_pem())
@@ -81,7 +80,7 @@ def sign(
     Example: pqota sign brake.bin --key oem.key --hardware-id brake-ecu --release 2 --out brake.pkg
     """
     warn_if_empty(file)
-    keys = read_keys(key, load_private_key)
+    keys = read_keys(key, ExportableKey.from_pem)
     check_output_file(out)
     if out.exists() and any(out.samefile(source) for source in (file, *key)):
         raise InvalidInput(f"{out} is one of the inputs; choose another name for the package")

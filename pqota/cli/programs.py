@@ -8,7 +8,6 @@ import typer
 from ota_core.config.fields import MAX_COUNTER
 from ota_core.crypto.algorithms import DEFAULT_SUITE, Suite
 from ota_core.io.progress import working
-from ota_core.keys.generation import is_slow_to_generate
 from pqota.cli.common import (
     AsJson,
     Data,
@@ -35,7 +34,7 @@ def create(
 
     Example: pqota program create sedan --suite ecdsa-p256+falcon-512
     """
-    if suite and any(map(is_slow_to_generate, Suite.parse(suite).algorithms)):
+    if suite and any(each.is_slow_to_generate for each in Suite.parse(suite).algorithms):
         note(f"Making {suite} keys. This can take many minutes.")
     with connected(data) as operator, working("Making the keys"):
         signs_with, is_new = operator.create_program(name, suite)

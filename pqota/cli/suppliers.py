@@ -13,8 +13,7 @@ from ota_core.config.fields import MAX_COUNTER
 from ota_core.errors import InvalidInput
 from ota_core.io.clock import wall_clock
 from ota_core.io.progress import working
-from ota_core.keys.generation import load_private_key
-from ota_core.keys.pairs import PublicKey
+from ota_core.keys.pairs import ExportableKey, PublicKey
 from pqota.cli.common import AsJson, Data, Program, command_group, connected, note, print_table, say
 from pqota.cli.packages import read_keys
 
@@ -122,7 +121,7 @@ def publish(
     """
     if len({each is None for each in (file, name, hardware_id, release)}) > 1:
         raise InvalidInput("FILE, --name, --hardware-id and --release go together")
-    keys, added = read_keys(key, load_private_key), []
+    keys, added = read_keys(key, ExportableKey.from_pem), []
     with _suppliers(data, program) as suppliers, working("Signing and publishing"):
         if file is not None and name is not None:
             added.append(suppliers.package(name, file, hardware_id=hardware_id, release=release))

@@ -14,7 +14,7 @@ from oem_signer.holders import Endorsement, Holder, Proposal
 from ota_core.config.fields import check_name
 from ota_core.crypto.algorithms import ALGORITHMS, Suite
 from ota_core.errors import InvalidInput
-from ota_core.keys.generation import generate_keys, load_private_key
+from ota_core.keys.generation import generate_keys
 from ota_core.keys.pairs import ExportableKey, PublicKey
 from ota_core.uptane.envelope import Envelope, seal
 from ota_core.uptane.layout import Repository, Role
@@ -74,7 +74,7 @@ class KeyFile(Message):
         except (InvalidTag, ValueError):
             raise InvalidInput("the passphrase is wrong, or the key file is damaged") from None
         pems = _PEMS.validate_json(private)
-        return {name: [load_private_key(pem) for pem in own] for name, own in pems.items()}
+        return {name: [ExportableKey.from_pem(pem) for pem in own] for name, own in pems.items()}
 
 
 def describe(proposal: Proposal) -> Iterator[str]:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from cloud_repo.api import VehicleStatus
 from ota_core.crypto.algorithms import Suite
 from ota_core.io.text import printable
-from ota_core.keys.generation import is_slow_to_generate
 from ota_core.package.layout import digest_mode_for
 from pqota.clients.edge import EdgeClient
 from pqota.fleet.firmware import Firmware
@@ -44,7 +43,7 @@ def summarise_run(run: Run) -> RunResult:
         digest=digest_mode_for(suite, scenario.digest),
         matrix_client=scenario.matrix_client,
         seed=scenario.seed,
-        public_test_keys=any(map(is_slow_to_generate, suite.algorithms)),
+        public_test_keys=any(each.is_slow_to_generate for each in suite.algorithms),
         simulated_seconds=record.seconds,
         images=[
             ImageResult(

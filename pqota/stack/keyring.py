@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from ota_core.crypto.algorithms import Algorithm, Family, Suite
 from ota_core.errors import InvalidInput
-from ota_core.keys.generation import is_slow_to_generate, simulation_key
 from ota_core.keys.pairs import ExportableKey
+from ota_core.keys.public_test_keys import simulation_key
 from ota_core.uptane.layout import KeyRole
 from pqota.results.models import KeyResult
 
@@ -62,6 +62,6 @@ class Keyring:
 
     def _key(self, role: KeyRole, algorithm: Algorithm) -> ExportableKey:
         used = [*self.current.get(role, ()), *self.stolen([role], retired=True)]
-        if is_slow_to_generate(algorithm) and any(key.algorithm == algorithm for key in used):
+        if algorithm.is_slow_to_generate and any(key.algorithm == algorithm for key in used):
             raise InvalidInput(f"a simulation has one {algorithm} key for each role: rotate away")
         return simulation_key(algorithm, list(KeyRole).index(role))

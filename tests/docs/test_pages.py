@@ -9,7 +9,7 @@ import yaml
 
 from ota_core import Rejected
 from ota_core.crypto.algorithms import algorithm_named
-from ota_core.keys.generation import generate_key
+from ota_core.keys.pairs import ExportableKey
 from pqota.scenario.loading import load
 from support.manual import CHECKOUT, PAGES, anchors, blocks, code_spans, links, whole_scenario
 from support.manual_ledger import BLOCKS, LEDGER, Covered
@@ -94,7 +94,7 @@ def test_python_runs(block):
     if not named:
         exec(code, {})
         return
-    key = generate_key(algorithm_named(named[1]))
+    key = ExportableKey.generate(algorithm_named(named[1]))
     given = {"raw_public_key": key.public.raw, "signature": key.sign(b"firmware")}
     exec(code, given | {"message": b"firmware"})
     with pytest.raises(Rejected):

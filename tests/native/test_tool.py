@@ -18,7 +18,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat,
 from ota_core import InvalidInput
 from ota_core.config.fields import check_hardware_id
 from ota_core.crypto.algorithms import ALGORITHMS, DEFAULT_SUITE, Family
-from ota_core.keys.generation import load_private_key
+from ota_core.keys.pairs import ExportableKey
 from ota_core.package.layout import DigestMode
 from ota_core.package.signing import write_package
 from pqota.cli.packages import read_keys
@@ -158,7 +158,7 @@ def test_other_forms_of_a_key(agreed, sign, tmp_path):
 @pytest.mark.parametrize("kind", ["ec", "rsa", "ed25519", "ml-dsa"])
 def test_public_keys_from_openssl(agreed, tmp_path, kind):
     (tmp_path / "image").write_bytes(b"image")
-    private = read_keys([OPENSSL_KEYS / f"{kind}.pem"], load_private_key)
+    private = read_keys([OPENSSL_KEYS / f"{kind}.pem"], ExportableKey.from_pem)
     write_package(tmp_path / "image", tmp_path / "pkg", private, hardware_id="brake", release=1)
     forms = sorted(OPENSSL_KEYS.glob(f"{kind}.*pub*"))
     assert {form.suffix for form in forms} == {".pub", ".der"}

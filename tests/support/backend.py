@@ -114,7 +114,7 @@ class Backend:
             keys = keys or self.keys[KeyRole.IMAGE_PACKAGE]
             write_package(source, package, keys, hardware_id=hardware, release=release, **options)
             data = package.read_bytes()
-        target = Target.of_package(name, [data])
+            target = Target.of_package(name, package)
         self.files[self.routes.target(target.file_name)] = data
         return target
 

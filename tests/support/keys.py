@@ -3,7 +3,7 @@
 import functools
 
 from ota_core.crypto.algorithms import Suite, algorithm_named
-from ota_core.keys.generation import simulation_key
+from ota_core.keys.public_test_keys import simulation_key
 
 _made_once = functools.cache(simulation_key)
 

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
-from ota_core.keys.generation import generate_key
-from ota_core.keys.pairs import PublicKey
+from ota_core.keys.pairs import ExportableKey, PublicKey
 from ota_core.keys.quorum import all_of
 from ota_core.package.image import Image
 from ota_core.package.layout import DigestMode
@@ -94,7 +93,7 @@ def prepare(samples: Samples) -> Callable[[int], None]:
     # SHA-256 for all three, so that only the signatures differ.
     trials = [
         (key.public, case, sign([key], ImageInMemory(size), DigestMode.SHA256))
-        for key in map(generate_key, cases.BOOT)
+        for key in map(ExportableKey.generate, cases.BOOT)
         for case, size in cases.BOOT_IMAGE_BYTES.items()
     ]
 

@@ -6,8 +6,8 @@ from itertools import product
 
 from ota_core.crypto import prepare as prepare_key
 from ota_core.crypto.algorithms import Algorithm
-from ota_core.keys.generation import is_slow_to_generate, simulation_key
 from ota_core.keys.pairs import PublicKey
+from ota_core.keys.public_test_keys import simulation_key
 from pqota.bench import cases
 from pqota.bench.cases import Section
 from pqota.bench.measure.samples import Samples, Timer, shuffled
@@ -40,7 +40,7 @@ def prepare(samples: Samples) -> Callable[[int], None]:
 
     def repeat(index: int) -> None:
         batch = [
-            (signed_once if is_slow_to_generate(each) else signed_afresh)(each, index % REUSED_KEYS)
+            (signed_once if each.is_slow_to_generate else signed_afresh)(each, index % REUSED_KEYS)
             for each in cases.EXPERIMENTS
         ]
         for size, mode in shuffled(experiments):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from cryptography.hazmat.primitives import hashes
 
 from ota_core.crypto.algorithms import Algorithm
-from ota_core.keys.generation import generate_key
+from ota_core.keys.pairs import ExportableKey
 from ota_core.keys.quorum import all_of
 from ota_core.package.layout import DigestMode
 from ota_core.package.verification import verify_package
@@ -33,7 +33,7 @@ def prepare(samples: Samples) -> Callable[[int], None]:
 def _field(
     algorithm: Algorithm, mode: DigestMode, image: ImageInMemory
 ) -> tuple[_Entrants, PackageInMemory]:
-    key = generate_key(algorithm)
+    key = ExportableKey.generate(algorithm)
     prepared, quorums = key.public.verifier(), all_of([key.public])
 
     def check(package: PackageInMemory) -> None:

@@ -12,8 +12,7 @@ from ota_core import _native
 from ota_core.crypto import liboqs, verifier
 from ota_core.crypto.ml_dsa import MlDsa
 from ota_core.errors import Rejected, RejectionCode
-from ota_core.keys.generation import generate_key
-from ota_core.keys.pairs import PrivateKey, PublicKey
+from ota_core.keys.pairs import ExportableKey, PrivateKey, PublicKey
 from pqota.bench import cases
 from pqota.bench.cases import Section
 from pqota.bench.measure.samples import Samples, shuffled
@@ -36,7 +35,7 @@ Verify = Callable[[Signed], None]
 
 def prepare(samples: Samples) -> Callable[[int], None]:
     fields = {
-        algorithm: [_field(generate_key(algorithm)) for _ in range(_KEYS)]
+        algorithm: [_field(ExportableKey.generate(algorithm)) for _ in range(_KEYS)]
         for algorithm in cases.PEERS
     }
 

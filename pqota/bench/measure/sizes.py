@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ota_core.crypto.algorithms import ALGORITHMS, DEFAULT_SUITE, Suite
 from ota_core.crypto.rsa import Rsa
-from ota_core.keys.generation import simulation_key
+from ota_core.keys.public_test_keys import simulation_key
 from ota_core.package.layout import digest_mode_for
 from pqota.bench import cases
 from pqota.bench.cases import Section

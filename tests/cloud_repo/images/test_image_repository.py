@@ -47,11 +47,12 @@ def test_each_role_of_each_repository_has_its_own_keys(cloud):
     assert len(set(ids)) == len(ids) == 10
 
 
-def test_a_published_package_is_served_under_its_hash(cloud):
+def test_a_published_package_is_served_under_its_hash(cloud, tmp_path):
     target = cloud.add_image("brake-1", bytes(range(256)) * 3000)
     base = f"{cloud.url}/v1/ota/{PROGRAM}/image/targets"
-    package = http("GET", f"{base}/{target.file_name}").data
-    assert type(target).of_package("brake-1", [package]) == target
+    package = tmp_path / "served"
+    package.write_bytes(http("GET", f"{base}/{target.file_name}").data)
+    assert type(target).of_package("brake-1", package) == target
     assert http("GET", f"{base}/{'0' * 64}.brake-1").status == 404
     assert http("GET", f"{base}/{target.sha256}.other").status == 404
 

@@ -8,8 +8,7 @@ from ota_core import InvalidInput, Rejected
 from ota_core.crypto import liboqs, pem, verifier
 from ota_core.crypto.algorithms import Suite, algorithm_named
 from ota_core.keys.files import read_key_file
-from ota_core.keys.generation import load_private_key
-from ota_core.keys.pairs import PublicKey
+from ota_core.keys.pairs import ExportableKey, PublicKey
 from support.checks import flip
 
 OPENSSL_KEYS = Path(__file__).parents[1] / "keys/openssl_keys"
@@ -45,7 +44,7 @@ def test_a_key_of_another_kind_is_no_rsa_key():
 def test_an_rsa_modulus_must_be_the_product_of_its_primes(tmp_path):
     (tmp_path / "key").write_bytes(flip((OPENSSL_KEYS / "rsa.pkcs1.der").read_bytes(), 100))
     with pytest.raises(InvalidInput, match="the RSA key is damaged"):
-        load_private_key(read_key_file(tmp_path / "key", bytes))
+        ExportableKey.from_pem(read_key_file(tmp_path / "key", bytes))
 
 
 def test_an_expanded_ml_dsa_key_takes_no_dilithium_key_of_the_same_bytes(tmp_path):

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 
 from ota_core import InvalidInput
 from ota_core.keys.files import read_key_file
-from ota_core.keys.generation import load_private_key
-from ota_core.keys.pairs import PublicKey
+from ota_core.keys.pairs import ExportableKey, PublicKey
 from support.checks import flip
 from support.encodings import TEXT_ENCODINGS
 from support.keys import key
@@ -22,7 +21,7 @@ FILES = sorted(path for path in KEYS.glob("[!.]*") if path.suffix != ".sh")
 
 def read(path, passphrase=b"public"):
     text = read_key_file(path, lambda: passphrase)
-    return load_private_key(text) if "PRIVATE" in text else PublicKey.from_pem(text)
+    return ExportableKey.from_pem(text) if "PRIVATE" in text else PublicKey.from_pem(text)
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)

@@ -8,8 +8,9 @@ from cryptography.hazmat.primitives.asymmetric import ec, rsa, x25519
 from ota_core import InvalidInput, Rejected
 from ota_core.crypto import verifier
 from ota_core.crypto.algorithms import ALGORITHMS, algorithm_named
-from ota_core.keys.generation import StandInKey, load_private_key, simulation_key
-from ota_core.keys.pairs import PrivateKey, PublicKey
+from ota_core.keys.generation import StandInKey
+from ota_core.keys.pairs import ExportableKey, PrivateKey, PublicKey
+from ota_core.keys.public_test_keys import simulation_key
 from ota_core.package.signing import write_package
 from ota_core.uptane.envelope import Envelope, seal
 from ota_core.uptane.layout import KeyRole
@@ -60,7 +61,7 @@ def test_a_rejection_can_cross_processes():
 
 @every_algorithm
 def test_key_files_round_trip(name):
-    private = load_private_key(key(name).to_pem().replace("\n", "\r\n"))
+    private = ExportableKey.from_pem(key(name).to_pem().replace("\n", "\r\n"))
     public = PublicKey.from_pem(key(name).public.to_pem())
     assert private.public == public == key(name).public
     public.verifier().verify(b"m", private.sign(b"m"))
@@ -132,7 +133,7 @@ def armoured(data):
 )
 def test_an_unusable_private_key_is_explained(make, message):
     with pytest.raises(InvalidInput, match=message):
-        load_private_key(make())
+        ExportableKey.from_pem(make())
 
 
 @pytest.mark.parametrize("name", ["rsa-7680", "rsa-15360"])

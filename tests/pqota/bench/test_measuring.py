@@ -7,7 +7,7 @@ from cryptography.exceptions import InvalidSignature
 
 from ota_core import Rejected, _native
 from ota_core.crypto.algorithms import algorithm_named
-from ota_core.keys.generation import generate_key
+from ota_core.keys.pairs import ExportableKey
 from ota_core.package.layout import DigestMode
 from pqota.bench import _newhope, cases
 from pqota.bench.cases import Section
@@ -19,7 +19,7 @@ from support.checks import flip, rejected
 
 @pytest.mark.parametrize("algorithm", cases.PEERS, ids=str)
 def test_every_entrant_verifies(algorithm):
-    key = generate_key(algorithm)
+    key = ExportableKey.generate(algorithm)
     signed = peers.signed(key, bytes(64))
     for call in peers.entrants(key.public).values():
         call(signed)
@@ -30,7 +30,7 @@ def test_every_entrant_verifies(algorithm):
 @pytest.mark.parametrize("mode", [DigestMode.NONE, DigestMode.SHA384])
 @pytest.mark.parametrize("name", ["ecdsa-p384", "dilithium3"])
 def test_a_check_reads_the_whole_image(name, mode):
-    key = generate_key(algorithm_named(name))
+    key = ExportableKey.generate(algorithm_named(name))
     package = sign([key], ImageInMemory(600_000), mode)
 
     def check():
@@ -45,7 +45,7 @@ def test_a_check_reads_the_whole_image(name, mode):
 
 
 def test_an_install_checks_the_signature_and_a_boot_the_slot():
-    key, stranger = (generate_key(algorithm_named("dilithium3")) for _ in range(2))
+    key, stranger = (ExportableKey.generate(algorithm_named("dilithium3")) for _ in range(2))
     package = sign([key], ImageInMemory(1024), DigestMode.SHA256)
     flash = boot.Flash()
     slots = boot.empty_slots(flash)

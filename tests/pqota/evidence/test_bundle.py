@@ -13,7 +13,7 @@ import pytest
 
 from ota_core.crypto.algorithms import algorithm_named
 from ota_core.errors import InvalidInput, Rejected
-from ota_core.keys.generation import generate_key
+from ota_core.keys.pairs import ExportableKey
 from ota_core.uptane.envelope import seal
 from ota_core.uptane.tuf_keys import signers
 from pqota.cli import main
@@ -21,7 +21,7 @@ from pqota.evidence import bundle
 from pqota.results.folder import ATTACHMENTS, OUTPUTS, write_attachments
 
 NOW = datetime(2030, 1, 2, tzinfo=UTC)
-KEYS = [generate_key(algorithm_named(name)) for name in ("ed25519", "ml-dsa-44")]
+KEYS = [ExportableKey.generate(algorithm_named(name)) for name in ("ed25519", "ml-dsa-44")]
 PUBLIC = [key.public for key in KEYS]
 
 
@@ -93,7 +93,7 @@ def test_a_changed_bundle_is_rejected(exported, changes, message):
     ("change", "keys", "message"),
     [
         ({}, KEYS[:1], "pq-signature-missing"),
-        ({}, [generate_key(KEYS[0].algorithm), KEYS[1]], "bad-signature"),
+        ({}, [ExportableKey.generate(KEYS[0].algorithm), KEYS[1]], "bad-signature"),
         ({"format": 2}, KEYS, "it has format 2, and this pqota reads format 1"),
         ({"type": "targets"}, KEYS, "malformed"),
     ],
