@@ -2,10 +2,7 @@
 
 from tuf.api.metadata import Root
 
-from oem_signer.api import (
-    Relisting,
-    SurvivingMetadata,
-)
+from oem_signer.api import Relisting, SurvivingMetadata
 from oem_signer.records.drafting import add_root, current_targets, list_targets, listed_targets
 from oem_signer.records.publisher import Publisher
 from oem_signer.records.recovery import caught_up, holders_of_lost_roots
@@ -14,11 +11,7 @@ from ota_core.uptane.issuing import is_due
 from ota_core.uptane.layout import OFFLINE_ROLES, Repository, Role
 from ota_core.uptane.metadata import parse
 from ota_service.messages.errors import Conflict
-from ota_service.messages.programs import (
-    NewProgram,
-    Publication,
-    private_pems,
-)
+from ota_service.messages.programs import NewProgram, Publication, private_pems
 
 
 class ProgramSigning:

@@ -1,9 +1,6 @@
 """Letting suppliers list images."""
 
-from oem_signer.api import (
-    SupplierDelegation,
-    SupplierDelegations,
-)
+from oem_signer.api import SupplierDelegation, SupplierDelegations
 from oem_signer.records.drafting import list_targets, listed_targets
 from oem_signer.records.publisher import Publisher
 from oem_signer.records.vault import ProgramRecord

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable
 
-from oem_signer.api import (
-    ImageDetails,
-)
+from oem_signer.api import ImageDetails
 from oem_signer.images.packages import Packager
 from oem_signer.records.drafting import list_targets, listed_targets
 from oem_signer.records.publisher import Publisher
@@ -21,9 +19,8 @@ class ImageSigning:
         self, program: str, name: str, details: ImageDetails, image: Iterable[bytes]
     ) -> Target:
         """Sign an image into a package and upload it. Return the entry that would list it."""
-        return Packager(self._publisher, self._publisher.vault.load(program)).sign(
-            name, details, image
-        )
+        record = self._publisher.vault.load(program)
+        return Packager(self._publisher, record).sign(name, details, image)
 
     def add_image(
         self, program: str, name: str, details: ImageDetails, image: Iterable[bytes]

@@ -14,8 +14,7 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     logging.getLogger("urllib3").setLevel(logging.ERROR)
-    from vehicle_client.cli.usage import (
-        execute,  # only now, or Ctrl-C in it would print a traceback
-    )
+    # Only now, or Ctrl-C while it loads would print a traceback.
+    from vehicle_client.cli.usage import execute
 
     sys.exit(execute(sys.argv[1:], os.environ))

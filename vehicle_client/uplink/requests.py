@@ -47,7 +47,7 @@ class Refused(Unavailable):
 
 
 class SpeedFloor:
-    """The speed floor (5.4), over one file, however many requests it takes."""
+    """The least speed allowed (5.4), over one file, however many requests it takes."""
 
     def __init__(self, stopwatch: Stopwatch) -> None:
         self._stopwatch = stopwatch

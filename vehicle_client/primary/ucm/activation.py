@@ -4,6 +4,7 @@ They need no network, and each can be repeated, so any ECU may lose power at any
 """
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
 from ota_core.errors import Rejected, Unavailable
 from ota_core.package.image import Image
@@ -16,21 +17,15 @@ _MAX_UNANSWERED_CYCLES = 10
 _MAX_LOSSES = 3
 
 
+@dataclass
 class Activation:
     """One rollout, within one cycle. Each method does a state's work and names the next state."""
 
-    def __init__(
-        self,
-        rollout: Rollout,
-        journal: Journal,
-        handles: Mapping[str, EcuHandle],
-        result: CycleResult,
-    ) -> None:
-        self._rollout = rollout
-        self._journal = journal
-        self._handles = handles
-        self._result = result
-        self.detail = ""
+    _rollout: Rollout
+    _journal: Journal
+    _handles: Mapping[str, EcuHandle]
+    _result: CycleResult
+    detail: str = ""
 
     def activate(self) -> State:
         return self._on_every_ecu(self._start, State.VERIFY)

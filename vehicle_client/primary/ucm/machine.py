@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 
 from ota_core.errors import Rejected, Unavailable
 from ota_core.uptane.targets import Target
@@ -14,20 +15,13 @@ from vehicle_client.primary.ucm.preparation import Preparation
 from vehicle_client.uplink.requests import Uplink
 
 
+@dataclass(frozen=True)
 class Ucm:
-    def __init__(
-        self,
-        journal: Journal,
-        handles: Mapping[str, EcuHandle],
-        downloads: Downloads,
-        uplink: Uplink,
-        cycle: Cycle,
-    ) -> None:
-        self._journal = journal
-        self._handles = handles
-        self._downloads = downloads
-        self._uplink = uplink
-        self._cycle = cycle
+    _journal: Journal
+    _handles: Mapping[str, EcuHandle]
+    _downloads: Downloads
+    _uplink: Uplink
+    _cycle: Cycle
 
     def resume(self) -> None:
         """Carry on with each activation that a reboot or a silent ECU has left open."""
