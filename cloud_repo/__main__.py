@@ -5,6 +5,7 @@ from sqlalchemy import URL
 
 from cloud_repo.app import create_app
 from cloud_repo.service import CloudRepository
+from cloud_repo.simulation.app import create_simulation_app
 from cloud_repo.storage.blobs import BlobStore, FolderStore, S3Store
 from cloud_repo.storage.database import Database, database_url
 from ota_core.io.clock import wall_clock
@@ -33,7 +34,8 @@ def build_app(settings: Settings) -> FastAPI:
     database = _database(settings)
     database.migrate()
     service = CloudRepository(database, _blobs(settings), wall_clock)
-    return create_app(service, settings.own_token(), simulation=settings.flag("SIMULATION"))
+    create = create_simulation_app if settings.flag("SIMULATION") else create_app
+    return create(service, settings.own_token())
 
 
 if __name__ == "__main__":

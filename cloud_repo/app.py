@@ -7,39 +7,30 @@ from anyio.to_thread import run_sync
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import StreamingResponse
 
-from cloud_repo.api import (
-    AuditPage,
-    Expiries,
-)
+from cloud_repo.api import AuditPage, Expiries
 from cloud_repo.images.expiry import ExpiryMetrics, expiries
 from cloud_repo.pages.routes import page_routes
 from cloud_repo.programs.audit import audit_page
 from cloud_repo.programs.series import stored_file
 from cloud_repo.routes import RepositoryApi as Api
 from cloud_repo.service import CloudRepository
-from cloud_repo.simulation.routes import RepositorySimulationApi as SimulationApi
 from ota_core.config.fields import Name
 from ota_core.uptane.enrolment import EnrolmentRequest
 from ota_core.uptane.layout import MetadataName, Repository, Role, TargetName
 from ota_core.uptane.messages import TimeRequest
 from ota_core.uptane.routes import PUBLIC_PREFIX
 from ota_service.messages.errors import NotFound
-from ota_service.messages.programs import (
-    ClockOffset,
-)
 from ota_service.messages.ranges import range_start
 from ota_service.server.app import new_app
 from ota_service.server.binding import bind
 
 
-def create_app(service: CloudRepository, token: str, *, simulation: bool) -> FastAPI:
+def create_app(service: CloudRepository, token: str) -> FastAPI:
     app = new_app("pqota repository", token, readiness=service.readiness)
     app.registry.register(ExpiryMetrics(service.programs))
     app.include_router(_vehicle_routes(service))
     _bind_operator_routes(app, service)
     app.include_router(page_routes(service))
-    if simulation:
-        _bind_simulation_routes(app, service)
     return app
 
 
@@ -138,18 +129,6 @@ def _bind_operator_routes(app: FastAPI, service: CloudRepository) -> None:
 
     bind(app, Api.published, service.recovery.published)
     bind(app, Api.recover, service.recovery.recover)
-
-
-def _bind_simulation_routes(app: FastAPI, service: CloudRepository) -> None:
-    def set_clock(program: str, offset: ClockOffset) -> None:
-        service.programs.set_clock_offset(program, offset.seconds)
-
-    bind(app, SimulationApi.create_simulated_program, service.programs.create)
-    bind(app, SimulationApi.set_clock, set_clock)
-    bind(app, SimulationApi.import_next_keys, service.key_maker.import_next_keys)
-    bind(app, SimulationApi.be_lax, service.laboratory.be_lax)
-    bind(app, SimulationApi.copy_program, service.laboratory.copy)
-    bind(app, SimulationApi.delete_program, service.laboratory.delete)
 
 
 def _metadata_name(name: str) -> MetadataName:

@@ -1,5 +1,6 @@
 """The parts of the repository, put together."""
 
+from cloud_repo.campaigns import members
 from cloud_repo.campaigns.control import Campaigns
 from cloud_repo.director.service import Director
 from cloud_repo.images.repository import ImageRepository
@@ -8,7 +9,6 @@ from cloud_repo.inventory.fleet import Inventory
 from cloud_repo.programs.online_keys import KeyMaker
 from cloud_repo.programs.registry import Programs
 from cloud_repo.recovery import Recovery
-from cloud_repo.simulation.laboratory import Laboratory
 from cloud_repo.storage.blobs import BlobStore
 from cloud_repo.storage.database import Database
 from ota_core.io.clock import Clock
@@ -18,11 +18,10 @@ class CloudRepository:
     def __init__(self, database: Database, blobs: BlobStore, clock: Clock) -> None:
         self.programs = Programs(database, clock)
         self.key_maker = KeyMaker(self.programs)
-        self.laboratory = Laboratory(self.programs)
         self.images = ImageRepository(self.programs, blobs)
-        self.registrar = Registrar(self.programs)
-        self.inventory = Inventory(self.programs)
-        self.director = Director(self.programs)
+        self.registrar = Registrar(self.programs, members)
+        self.inventory = Inventory(self.programs, members)
+        self.director = Director(self.programs, members)
         self.campaigns = Campaigns(self.programs)
         self.recovery = Recovery(self.programs, blobs)
         self.readiness = {"database": database.check, "blob-store": blobs.check}

@@ -1,4 +1,4 @@
-"""One vehicle's part in campaigns.
+"""One vehicle's part in campaigns. This module is the inventory's `CampaignMembership`.
 
 A campaign assigns nothing ahead. At each check-in it *offers* its images, over whatever is
 assigned, or takes the offer back. So starting a wave, or pausing, writes one row.
@@ -49,7 +49,7 @@ def supersede(program: Program, which: ColumnElement[bool]) -> None:
     _leave(program, are_theirs & MemberRow.left_as.is_(None), MemberState.SUPERSEDED)
 
 
-def retire_from_campaigns(program: Program, vehicle: str) -> None:
+def retire(program: Program, vehicle: str) -> None:
     """Superseded ones too, where it may count as failed. Its row must be locked."""
     campaigns = select(CampaignRow.id).filter_by(program=program.id)
     own = MemberRow.campaign.in_(campaigns) & (MemberRow.vehicle == vehicle)
@@ -115,9 +115,7 @@ def _count(
         member.outcome = MemberState.FAILED
     else:
         member.outcome = MemberState.PENDING
-    # A simulated fleet polls at one instant, and its runner asks after each round. Deciding in the
-    # middle of one would make the outcome depend on the order and the speed of the polls.
-    if campaign.state != CampaignState.RUNNING or program.row.simulated:
+    if campaign.state != CampaignState.RUNNING:
         return
     if member.outcome == MemberState.FAILED and not had_failed:
         load_campaign(program, campaign.id, lock=True)

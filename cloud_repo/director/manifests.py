@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from cloud_repo.inventory.identities import ReportingEcu, present_keys
-from cloud_repo.storage.tables import EcuRow
 from ota_core.errors import Rejected, RejectionCode, concerning
 from ota_core.keys.pairs import PublicKey
 from ota_core.uptane.envelope import Envelope
@@ -50,13 +49,13 @@ def authentic_manifest(
 
 
 def require_fresh(
-    heard: Mapping[str, VerifiedReport], ecus: Sequence[EcuRow], now: datetime, *, is_lax: bool
+    heard: Mapping[str, VerifiedReport], used_counters: Mapping[str, int], now: datetime
 ) -> None:
     """Apart from the signatures, since only this needs the vehicle's lock."""
-    for ecu in (each for each in ecus if each.id in heard):
-        report = heard[ecu.id].report
-        with concerning(report_subject(ecu.id), ecu.id):
-            if report.counter <= ecu.report_counter and not is_lax:
+    for ecu, verified in heard.items():
+        report = verified.report
+        with concerning(report_subject(ecu), ecu):
+            if report.counter <= used_counters[ecu]:
                 raise Rejected(RejectionCode.REPLAYED, f"counter {report.counter} was already used")
             # An old time is allowed: an ECU that was denied the time must still be able to say so.
             if report.time > now:

@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from sqlalchemy import bindparam, delete, func, select, update
 
-from cloud_repo.campaigns.members import check_in
 from cloud_repo.director.manifests import VerifiedReport, authentic_manifest, require_fresh
 from cloud_repo.inventory.history import remember
 from cloud_repo.inventory.identities import ReportingEcu, set_keys
 from cloud_repo.inventory.readiness import judge_readiness
-from cloud_repo.inventory.vehicles import direct, is_activated, load_in_service
+from cloud_repo.inventory.vehicles import CampaignMembership, direct, is_activated, load_in_service
 from cloud_repo.programs.registry import Program, Programs, unique
 from cloud_repo.programs.series import stored_file
 from cloud_repo.storage.statements import PROGRAM, given
@@ -46,8 +45,9 @@ _SET_ENCRYPTION_KEY = update(EcuKeysRow).filter_by(program=PROGRAM, ecu=bindpara
 
 
 class Director:
-    def __init__(self, programs: Programs) -> None:
+    def __init__(self, programs: Programs, campaigns: CampaignMembership) -> None:
         self._programs = programs
+        self._campaigns = campaigns
 
     def attest_time(self, program_id: str, request: TimeRequest) -> bytes:
         with self._programs.reading(program_id) as program:
@@ -73,12 +73,15 @@ class Director:
                 if isinstance(verdict, Rejected):
                     raise verdict
                 manifest, heard = verdict
-                require_fresh(heard, ecus, program.now, is_lax=vehicle.lax)
+                require_fresh(heard, program.used_counters(vehicle, ecus), program.now)
             except Rejected as rejected:
                 refusal, culprit = Rejection.of(rejected), rejected.ecu
                 vehicle.refusal = refusal.model_dump(mode="json")
             else:
-                return _accept(program, vehicle, ecus, manifest, heard)
+                _accept(program, vehicle, ecus, manifest, heard)
+                has_rejected = any(each.report.rejection for each in heard.values())
+                self._campaigns.check_in(program, ecus, has_rejected=has_rejected)
+                return direct(program, vehicle.id, ecus)
         raise refusal.as_error(culprit)  # only now, so that the operator gets to see it
 
     def metadata(self, program_id: str, vehicle_id: str, name: MetadataName) -> bytes:
@@ -114,8 +117,6 @@ def _accept(
         ecu.silent = ecu.id not in heard
         if not ecu.silent:
             _record(program, ecu, heard[ecu.id])
-    check_in(program, ecus, has_rejected=any(each.report.rejection for each in heard.values()))
-    direct(program, vehicle.id, ecus)
 
 
 def _record(program: Program, ecu: EcuRow, testimony: VerifiedReport) -> None:

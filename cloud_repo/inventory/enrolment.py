@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from sqlalchemy import select
 
 from cloud_repo.api import Enrolment, NewEcu, Provisions, Readmission, Registration, Revocation
-from cloud_repo.campaigns.members import fleet_campaigns, supersede
 from cloud_repo.images.catalogue import Catalogue
 from cloud_repo.inventory.history import remember
 from cloud_repo.inventory.identities import is_revoked, read_keys, set_keys
 from cloud_repo.inventory.readiness import WORST_FIRST, PqReadiness
 from cloud_repo.inventory.vehicles import (
+    CampaignMembership,
     direct,
     in_service,
     is_activated,
@@ -38,15 +38,16 @@ _SHIPPED = (Role.ROOT, Role.TIMESTAMP, Role.SNAPSHOT, Role.TARGETS)
 class Registrar:
     """It writes under the program's lock, so that no vehicle slips past a fleet-wide release."""
 
-    def __init__(self, programs: Programs) -> None:
+    def __init__(self, programs: Programs, campaigns: CampaignMembership) -> None:
         self._programs = programs
+        self._campaigns = campaigns
 
     def enrol(self, program_id: str, enrolment: Enrolment) -> None:
         """Add all of these vehicles, or none."""
         with self._programs.writing(program_id, exclusive=True) as program:
             catalogue, releases = Catalogue(program), _fleet_releases(program)
             vehicles = [_vehicle_row(program, new.id) for new in enrolment.vehicles]
-            ecus, keys, campaigns = [], [], fleet_campaigns(program)
+            ecus, keys, campaigns = [], [], self._campaigns.fleet_campaigns(program)
             for vehicle in enrolment.vehicles:
                 for ecu in vehicle.ecus:
                     _check_flashed(ecu, catalogue)
@@ -72,7 +73,7 @@ class Registrar:
             vehicle, earlier = load_in_service(program, vehicle_id)
             if earlier and is_activated(earlier):
                 raise Conflict(f"the vehicle {vehicle_id!r} is enrolled, and has sent its keys")
-            ecus = _relist(program, vehicle_id, earlier, registration.ecus)
+            ecus = self._relist(program, vehicle_id, earlier, registration.ecus)
             _note(program, vehicle_id, "enrolled", ecus)
             return _provisions(program, vehicle, ecus)
 
@@ -127,6 +128,34 @@ class Registrar:
                 program.audit("identities-revoked", Family.CLASSICAL, detail)
             return RotationReport(published=published, would_strand=stranded)
 
+    def _relist(
+        self,
+        program: Program,
+        vehicle_id: str,
+        earlier: Sequence[EcuRow],
+        ecus: Sequence[ProvisionedEcu],
+    ) -> list[EcuRow]:
+        """Replace a vehicle's ECUs. Hardware that it had before keeps its assignment."""
+        releases = _fleet_releases(program)
+        releases |= {
+            row.hardware: (row.assigned, row.release_group) for row in earlier if row.assigned
+        }
+        campaigns = self._campaigns.fleet_campaigns(program)
+        campaigns |= {row.hardware: row.campaign for row in earlier}
+        kept = {campaigns.get(ecu.hardware) for ecu in ecus}
+        if left := {row.campaign for row in earlier if row.campaign} - kept:
+            theirs = (EcuRow.vehicle == vehicle_id) & EcuRow.campaign.in_(left)
+            self._campaigns.supersede(program, theirs)
+        for row in earlier:
+            program.session.delete(row)
+        program.session.flush()
+        rows = [_ecu_row(program, vehicle_id, ecu, releases.get(ecu.hardware)) for ecu in ecus]
+        for row in rows:
+            row.campaign = campaigns.get(row.hardware)
+        with unique(program, "an ECU id is already in use"):
+            program.session.add_all(rows)
+        return rows
+
 
 def _note(
     program: Program, vehicle: str, event: str, ecus: Sequence[EcuRow], actor: str = "operator"
@@ -162,27 +191,6 @@ def _admissible(program: Program, ecu: str, pems: Sequence[str]) -> list[PublicK
     if is_revoked((key.algorithm for key in keys), program.row.revoked_identities):
         raise InvalidInput(f"the identity of {ecu} is classical alone, and those are revoked")
     return keys
-
-
-def _relist(
-    program: Program, vehicle_id: str, earlier: Sequence[EcuRow], ecus: Sequence[ProvisionedEcu]
-) -> list[EcuRow]:
-    """Replace a vehicle's ECUs. Hardware that it had before keeps its assignment."""
-    releases = _fleet_releases(program)
-    releases |= {row.hardware: (row.assigned, row.release_group) for row in earlier if row.assigned}
-    campaigns = fleet_campaigns(program) | {row.hardware: row.campaign for row in earlier}
-    kept = {campaigns.get(ecu.hardware) for ecu in ecus}
-    if left := {row.campaign for row in earlier if row.campaign} - kept:
-        supersede(program, (EcuRow.vehicle == vehicle_id) & EcuRow.campaign.in_(left))
-    for row in earlier:
-        program.session.delete(row)
-    program.session.flush()
-    rows = [_ecu_row(program, vehicle_id, ecu, releases.get(ecu.hardware)) for ecu in ecus]
-    for row in rows:
-        row.campaign = campaigns.get(row.hardware)
-    with unique(program, "an ECU id is already in use"):
-        program.session.add_all(rows)
-    return rows
 
 
 def _fleet_releases(program: Program) -> dict[str, tuple[str, int]]:

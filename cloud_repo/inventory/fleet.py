@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 
 from sqlalchemy import bindparam, select, update
 
@@ -17,12 +16,12 @@ from cloud_repo.api import (
     VehiclePage,
     VehicleStatus,
 )
-from cloud_repo.campaigns.members import retire_from_campaigns, supersede
 from cloud_repo.images.catalogue import Catalogue
 from cloud_repo.inventory import selection
 from cloud_repo.inventory.history import history_of, remember
 from cloud_repo.inventory.selection import EcuPosition
 from cloud_repo.inventory.vehicles import (
+    CampaignMembership,
     in_service,
     is_activated,
     load_vehicle,
@@ -33,8 +32,7 @@ from cloud_repo.programs.registry import Program, Programs
 from cloud_repo.storage.statements import PROGRAM
 from cloud_repo.storage.tables import EcuRow, FleetReleaseRow, RejectionRow, VehicleRow, as_time
 from ota_core.package.image import Image
-from ota_core.uptane.issuing import LIFETIMES
-from ota_core.uptane.layout import Repository, Role
+from ota_core.uptane.layout import Repository
 from ota_core.uptane.messages import Capabilities, Rejection
 from ota_service.messages.programs import EcuKind, EcuKinds
 
@@ -50,8 +48,9 @@ _REJECTIONS_OF = (
 
 
 class Inventory:
-    def __init__(self, programs: Programs) -> None:
+    def __init__(self, programs: Programs, campaigns: CampaignMembership) -> None:
         self._programs = programs
+        self._campaigns = campaigns
 
     def assign(self, program_id: str, assignment: Assignment) -> Assigned:
         with self._programs.writing(program_id, exclusive=True) as program:
@@ -62,7 +61,7 @@ class Inventory:
             chosen = in_service(program) & EcuRow.hardware.in_(images)
             if assignment.vehicles is not None:
                 chosen &= EcuRow.vehicle.in_(assignment.vehicles)
-            supersede(program, chosen)
+            self._campaigns.supersede(program, chosen)
             change = update(EcuRow).where(chosen).values(campaign=None, offered=None)
             counts = dict.fromkeys(assignment.images, 0)
             for hardware, image in images.items():
@@ -85,7 +84,7 @@ class Inventory:
             vehicle, ecus = load_vehicle(program, vehicle_id, lock=True)
             if vehicle.retired is not None:
                 return
-            retire_from_campaigns(program, vehicle_id)
+            self._campaigns.retire(program, vehicle_id)
             vehicle.retired, vehicle.token_hash = program.seconds, None
             for ecu in ecus:
                 ecu.campaign, ecu.offered, ecu.is_retired = None, None, True
@@ -140,8 +139,7 @@ def _statuses(
         rejections[row.ecu].append(Rejection.model_validate(row, from_attributes=True))
     catalogue = Catalogue(program)
     return [
-        _vehicle_status(each, fitted[each.id], rejections, catalogue, program.now)
-        for each in vehicles
+        _vehicle_status(each, fitted[each.id], rejections, catalogue, program) for each in vehicles
     ]
 
 
@@ -150,7 +148,7 @@ def _vehicle_status(
     ecus: Sequence[EcuRow],
     rejections: Mapping[str, list[Rejection]],
     catalogue: Catalogue,
-    now: datetime,
+    program: Program,
 ) -> VehicleStatus:
     positions = [position_of(ecu, catalogue) for ecu in ecus]
     held_back = selection.select(positions).held_back
@@ -159,7 +157,7 @@ def _vehicle_status(
         activated=is_activated(ecus),
         retired=as_time(vehicle.retired),
         last_seen=as_time(vehicle.last_seen),
-        overdue=_is_overdue(vehicle, now),
+        overdue=program.is_overdue(vehicle),
         refused=Rejection.model_validate(vehicle.refusal) if vehicle.refusal else None,
         waiting=vehicle.waiting,
         ecus=[
@@ -201,12 +199,6 @@ def _state(ecu: EcuPosition, fell_back_from: Image | None, held_back: str | None
     if ecu.wanted and ecu.wanted.image.is_same_software(fell_back_from):
         return UpdateState.FELL_BACK
     return UpdateState.HELD_BACK if held_back else UpdateState.PENDING
-
-
-def _is_overdue(vehicle: VehicleRow, now: datetime) -> bool:
-    seen = as_time(vehicle.last_seen)
-    is_expected = vehicle.retired is None and not vehicle.lax
-    return is_expected and seen is not None and now - seen > LIFETIMES[Role.TIMESTAMP]
 
 
 def _root_versions(stored: Mapping[str, int] | None) -> dict[Repository, int]:

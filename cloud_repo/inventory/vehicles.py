@@ -1,6 +1,7 @@
 """One vehicle's rows, and the Director metadata that follows from them."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 from sqlalchemy import ColumnElement, func, select
 
@@ -21,6 +22,18 @@ from ota_service.messages.errors import Conflict, Forbidden, NotFound
 _VEHICLE = select(VehicleRow).where(given(VehicleRow.id))
 _LOCKED_VEHICLE = _VEHICLE.with_for_update()
 _ECUS = select(EcuRow).where(given(EcuRow.vehicle)).order_by(EcuRow.id)
+
+
+class CampaignMembership(Protocol):
+    """What campaigns must hear of a vehicle, in the transaction that holds its row's lock."""
+
+    def fleet_campaigns(self, program: Program) -> dict[str, str]: ...
+
+    def check_in(self, program: Program, ecus: Sequence[EcuRow], *, has_rejected: bool) -> None: ...
+
+    def supersede(self, program: Program, which: ColumnElement[bool]) -> None: ...
+
+    def retire(self, program: Program, vehicle: str) -> None: ...
 
 
 def load_vehicle(

@@ -13,13 +13,7 @@ from ota_core.keys.pairs import ExportableKey
 from ota_core.uptane.layout import ONLINE_ROLES, KeyRole, Repository
 from ota_core.uptane.trust import Trust
 from ota_service.messages.errors import Conflict
-from ota_service.messages.programs import (
-    ImportedKeys,
-    NextKeys,
-    PublicKeys,
-    load_keys,
-    require_simulated,
-)
+from ota_service.messages.programs import NextKeys, PublicKeys
 
 
 class KeyMaker:
@@ -38,14 +32,9 @@ class KeyMaker:
             or {key.algorithm for key in keys[role]} != set(suite.algorithms)
         }
         with self._programs.writing(program_id, exclusive=True) as program:
-            _set_waiting(program, fresh)
+            set_waiting(program, fresh)
         pems = {role: [key.public.to_pem() for key in own] for role, own in (keys | fresh).items()}
         return PublicKeys(public_keys=pems)
-
-    def import_next_keys(self, program_id: str, imported: ImportedKeys) -> None:
-        with self._programs.writing(program_id, exclusive=True) as program:
-            require_simulated(program.row.simulated, "import keys")
-            _set_waiting(program, load_keys(imported.private_keys))
 
 
 def follow_root(
@@ -76,7 +65,7 @@ def follow_root(
     return lost
 
 
-def _set_waiting(program: Program, keys: Mapping[KeyRole, Sequence[ExportableKey]]) -> None:
+def set_waiting(program: Program, keys: Mapping[KeyRole, Sequence[ExportableKey]]) -> None:
     if offline := keys.keys() - ONLINE_ROLES:
         raise InvalidInput(f"{min(offline)} is not an online role")
     own = delete(OnlineKeyRow).filter_by(program=program.id, waiting=True)

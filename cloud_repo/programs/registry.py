@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, TypeVar
 
 from sqlalchemy import CursorResult, Executable, Row, Select, func, select, update
@@ -14,18 +14,22 @@ from sqlalchemy.orm import Session
 from cloud_repo.api import ProgramList, ProgramSummary
 from cloud_repo.storage.database import Database
 from cloud_repo.storage.statements import PROGRAM, given
-from cloud_repo.storage.tables import AuditHeadRow, AuditRow, OnlineKeyRow, ProgramRow, VehicleRow
+from cloud_repo.storage.tables import (
+    AuditHeadRow,
+    AuditRow,
+    EcuRow,
+    OnlineKeyRow,
+    ProgramRow,
+    VehicleRow,
+)
 from ota_core.io.clock import Clock
 from ota_core.io.text import printable
 from ota_core.keys.pairs import ExportableKey, PrivateKey
-from ota_core.uptane.layout import ONLINE_ROLES, KeyRole
+from ota_core.uptane.issuing import LIFETIMES
+from ota_core.uptane.layout import ONLINE_ROLES, KeyRole, Role
 from ota_core.uptane.tuf_keys import key_id
 from ota_service.messages.errors import Conflict, NotFound
-from ota_service.messages.programs import (
-    NewProgram,
-    OnlineKeys,
-    check_clock_change,
-)
+from ota_service.messages.programs import NewProgram, OnlineKeys
 
 _load_key = functools.lru_cache(maxsize=256)(ExportableKey.from_pem)
 
@@ -40,7 +44,7 @@ _KEYS = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Program:
     """A program within one transaction, at one instant of its clock."""
 
@@ -55,9 +59,16 @@ class Program:
 
     @property
     def steady_seconds(self) -> int:
-        """For campaigns' rules. In a simulation it leaves out the time that the host has taken."""
-        row = self.row
-        return row.created + row.clock_offset_seconds if row.simulated else self.seconds
+        """The time by which campaigns judge silence, and a wave's soaking."""
+        return self.seconds
+
+    def used_counters(self, vehicle: VehicleRow, ecus: Sequence[EcuRow]) -> dict[str, int]:
+        """By ECU: a report that does not count beyond this is a replay."""
+        return {ecu.id: ecu.report_counter for ecu in ecus}
+
+    def is_overdue(self, vehicle: VehicleRow) -> bool:
+        long_ago = (self.now - LIFETIMES[Role.TIMESTAMP]).timestamp()
+        return vehicle.retired is None and (vehicle.last_seen or long_ago) < long_ago
 
     def audit(self, action: str, subject: str, detail: str = "", actor: str = "operator") -> None:
         """The entry commits with the change, or neither does."""
@@ -114,6 +125,8 @@ class Programs:
         self._clock = clock
         self.reads_never_wait = database.engine.dialect.name == "sqlite"
         """For a network, or for a writer."""
+        self.kinds: dict[bool, type[Program]] = {False: Program}
+        """By `ProgramRow.simulated`. A program of a kind that is not plugged in is not there."""
 
     def look_up(self, program: str, query: Executable, /, **values: object) -> Sequence[Row[Any]]:
         """One statement that needs neither the program's row nor its clock."""
@@ -161,7 +174,11 @@ class Programs:
         in_service = (VehicleRow.program == ProgramRow.id) & VehicleRow.retired.is_(None)
         vehicles = select(func.count()).where(in_service).scalar_subquery()
         with self._database.reading() as session:
-            rows = session.execute(select(ProgramRow, vehicles).order_by(ProgramRow.id))
+            rows = session.execute(
+                select(ProgramRow, vehicles)
+                .where(ProgramRow.simulated.in_(self.kinds))
+                .order_by(ProgramRow.id)
+            )
             return ProgramList(
                 programs=[
                     ProgramSummary(
@@ -185,16 +202,11 @@ class Programs:
                 },
             )
 
-    def set_clock_offset(self, program_id: str, seconds: int) -> None:
-        with self.writing(program_id, exclusive=True) as program:
-            check_clock_change(program.row.simulated, program.row.clock_offset_seconds, seconds)
-            program.row.clock_offset_seconds = seconds
-
     def _open(self, session: Session, program: str, *, lock: bool) -> Program:
         row = session.scalar(_LOCKED_PROGRAM if lock else _PROGRAM, {PROGRAM.key: program})
-        if row is None:
+        if row is None or row.simulated not in self.kinds:
             raise NotFound(f"there is no program {program!r}")
-        return Program(session, row, self._clock() + timedelta(seconds=row.clock_offset_seconds))
+        return self.kinds[row.simulated](session, row, self._clock())
 
 
 def _append_changes(program: Program) -> None:

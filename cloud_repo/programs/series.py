@@ -10,7 +10,7 @@ from tuf.api.metadata import TOP_LEVEL_ROLE_NAMES, MetaFile
 
 from cloud_repo.programs.registry import Program, Programs
 from cloud_repo.storage.statements import PROGRAM, given
-from cloud_repo.storage.tables import MetadataRow, as_time
+from cloud_repo.storage.tables import MetadataRow, ProgramRow, as_time
 from ota_core.uptane import issuing
 from ota_core.uptane.envelope import Signers
 from ota_core.uptane.identity import KnownKeys
@@ -37,6 +37,10 @@ _IS_VERSION = _IN_SERIES & given(MetadataRow.version)
 _FILES = select(*(getattr(MetadataRow, name) for name in StoredMetadata._fields))
 _LATEST = _FILES.where(_IN_SERIES).order_by(MetadataRow.version.desc()).limit(1)
 _VERSION = _FILES.where(_IS_VERSION)
+_SERVED_LATEST, _SERVED_VERSION = (
+    query.with_only_columns(MetadataRow.content, ProgramRow.simulated).join(ProgramRow)
+    for query in (_LATEST, _VERSION)
+)
 _ADD = insert(MetadataRow).values(program=PROGRAM)
 _REMOVE = delete(MetadataRow).where(_IS_VERSION)
 
@@ -49,10 +53,11 @@ def stored_file(
     vehicle: str | None = None,
 ) -> bytes:
     """`MetadataSeries.read` in one statement. Most of what vehicles ask for is this."""
-    query = _LATEST if name.version is None else _VERSION
+    query = _SERVED_LATEST if name.version is None else _SERVED_VERSION
     series = _series(repository, vehicle, name.role)
-    for row in programs.look_up(program_id, query, **series, version=name.version):
-        return StoredMetadata._make(row).content
+    for content, simulated in programs.look_up(program_id, query, **series, version=name.version):
+        if simulated in programs.kinds:
+            return bytes(content)
     raise NotFound(f"the program {program_id!r} has no {name}")
 
 

@@ -1,1 +1,1 @@
-"""What only a simulation may do. A stack for real vehicles loads none of it."""
+"""What only a simulation may do. A stack for real vehicles plugs none of it in."""

@@ -17,3 +17,7 @@ class RepositorySimulationApi(ClockApi, CopyingApi):
 
     @route("POST", SIMULATED_PROGRAM + "/laxity")
     def be_lax(self, program: Name, chosen: VehicleIds, /) -> None: ...
+
+    @route("POST", SIMULATED_PROGRAM + "/campaigns/{campaign}/review")
+    def review_at_check_ins(self, program: Name, campaign: Name, /) -> None:
+        """Until its status is next asked for, check-ins decide as they do in a real program."""

@@ -28,7 +28,7 @@ from pqota.runner.run import run_scenario
 from pqota.scenario.loading import LoadedScenario
 from pqota.stack.embedded import embedded_stack
 from pqota.stack.regions import Cluster, Sharding, usable_cores
-from pqota.stack.services import Stack, names_a_stack
+from pqota.stack.services import Stack
 
 _LOG_INTERVAL_SECONDS = 5
 _HOSTS_FOR_EACH_REPLICA = 3  # about what one process of the repository keeps up with
@@ -98,13 +98,17 @@ def _host() -> str:
     return f"{processor}, {platform.system()} {platform.release()}"
 
 
-def _stack(sharding: Sharding, vehicles: int, messages: Console) -> AbstractContextManager[Stack]:
-    settings = Settings(sharding.environment)
-    if names_a_stack(settings):
-        return closing(Stack.from_settings(settings))
+@contextmanager
+def _stack(sharding: Sharding, vehicles: int, messages: Console) -> Iterator[Stack]:
+    if external := Stack.from_settings(Settings(sharding.environment)):
+        with closing(external):
+            external.check_simulates()
+            yield external
+        return
     messages.print("Starting the signer, repository, edge, attacker and vehicles")
     replicas = min(sharding.hosts_for(vehicles) // _HOSTS_FOR_EACH_REPLICA, usable_cores())
-    return embedded_stack(sharding.environment, max(replicas, 1))
+    with embedded_stack(sharding.environment, max(replicas, 1)) as embedded:
+        yield embedded
 
 
 @contextmanager

@@ -26,9 +26,10 @@ class CampaignWatch:
         self._program = program.id
         self._record = record
         self._known = record.campaigns
+        self._in_turn: list[str] = []
 
     def start(self, spec: CampaignSpec, vehicles: Sequence[Vehicle]) -> None:
-        given = spec.model_dump(exclude_none=True, exclude={"release"})
+        given = spec.model_dump(exclude_none=True, exclude={"release", "in_turn"})
         waves = {"waves": given.pop("waves")} if spec.waves else {}
         new = NewCampaign(
             id=f"campaign-{len(self._known) + 1}",
@@ -39,6 +40,8 @@ class CampaignWatch:
         )
         status = self._repository.start_campaign(self._program, new)
         self._record.campaign_members[new.id] = vehicles
+        if spec.in_turn:
+            self._in_turn.append(new.id)
         self._note(status)
 
     def steer(self, spec: SteeringSpec, name: str) -> None:
@@ -55,9 +58,17 @@ class CampaignWatch:
         return next(reversed(self._known), None)
 
     def watch(self) -> None:
-        """Around each round of polls. A simulated program's campaigns move at no other time."""
+        """Around each round of polls. Asking is what moves a simulated program's campaigns."""
         for name in list(self._known):
             self._note(self._repository.campaign_status(self._program, name))
+
+    def begin_round(self, vehicles: Sequence[Vehicle]) -> list[Sequence[Vehicle]]:
+        """The batches in which to poll. Check-ins may decide only if their order is fixed."""
+        self.watch()
+        running = [n for n in self._in_turn if self._known[n].state == CampaignState.RUNNING]
+        for name in running:
+            self._repository.review_at_check_ins(self._program, name)
+        return [[vehicle] for vehicle in vehicles] if running else [vehicles]
 
     def check(self, expect: CampaignExpectation, line: int) -> ExpectationResult:
         self.watch()

@@ -39,6 +39,8 @@ steps:
   - {expect: {running: evil}, vehicles: open}
 """
 
+SCENARIOS = ("all.yaml", "mid-wave-halt")
+
 # Two nodes of one CPU each.
 ON_A_CLUSTER = """
 import subprocess, sys
@@ -51,7 +53,7 @@ sys.exit(subprocess.run([*sys.argv[1:], "--ray", cluster.address]).returncode)
 
 
 def outcomes(out):
-    (run,) = json.loads((out / "results.json").read_text())["runs"]
+    run, halted = json.loads((out / "results.json").read_text())["runs"]
     events = map(json.loads, (out / "events.jsonl").read_text().splitlines())
     kept = ("seconds", "vehicle", "installed", "faults", "requests", "drops")
     return {
@@ -62,6 +64,7 @@ def outcomes(out):
         "attacks": [
             (each["client"], each["outcome"], each["rejection"]) for each in run["attacks"]
         ],
+        "campaigns": halted["campaigns"],
         "stages": [(v["id"], v["forgeable"], v["stranded"]) for v in run["stages"][0]["vehicles"]],
         "polls": [{key: each[key] for key in kept} for each in events if each["event"] == "poll"],
     }
@@ -71,7 +74,7 @@ def outcomes(out):
 def alone(tmp_path_factory):
     folder = tmp_path_factory.mktemp("alone")
     (folder / "all.yaml").write_text(EVERYTHING)
-    pqota("run", "all.yaml", "--workers", 1, cwd=folder)
+    pqota("run", *SCENARIOS, "--workers", 1, cwd=folder)
     return folder
 
 
@@ -82,14 +85,14 @@ def test_more_processes_and_ray_change_no_outcome(alone):
     assert '<th scope="row">north</th>' in (alone / "pqota-out" / "report.html").read_text()
     assert all(name.startswith("hills") for name in dropped)
 
-    pqota("run", "all.yaml", "--workers", 6, "--out", "six", cwd=alone)  # and two replicas
+    pqota("run", *SCENARIOS, "--workers", 6, "--out", "six", cwd=alone)  # and two replicas
     assert outcomes(alone / "six") == expected
 
     # Ray probes for cloud metadata and listens widely, so it gets no network but loopback.
     if not (isolation := without_network("--pid", "--fork", "--kill-child", "--mount-proc")):
         lacking("util-linux's unshare, and permission to make user namespaces")
     with tempfile.TemporaryDirectory(dir="/tmp") as short:  # it holds Unix sockets
-        run = [*PQOTA, "run", "all.yaml", "--out", "ray", "--workers", "2", "--listen", "127.0.0.2"]
+        run = [*PQOTA, "run", *SCENARIOS, "--out", "ray", "--workers", "2", "--listen", "127.0.0.2"]
         done = subprocess.run(
             [*isolation, sys.executable, "-c", ON_A_CLUSTER, *run],
             cwd=alone,

@@ -104,11 +104,6 @@ def test_renewal_signs_what_is_past_half_its_life(cloud, days, targets, root):
     assert (published(cloud, Targets).version, published(cloud, Root).version) == (targets, root)
 
 
-def test_only_a_simulated_programs_clock_can_be_set(cloud):
-    with pytest.raises(Conflict, match="simulated"):
-        cloud.service.programs.set_clock_offset(PROGRAM, 60)
-
-
 def test_bad_requests_are_named(cloud):
     with pytest.raises(NotFound):
         cloud.signer.programs.renew("absent")

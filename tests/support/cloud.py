@@ -8,8 +8,10 @@ from datetime import UTC, datetime
 from cloud_repo.api import Assignment, Enrolment, NewEcu, NewVehicle
 from cloud_repo.app import create_app
 from cloud_repo.service import CloudRepository
+from cloud_repo.simulation.app import create_simulation_app
 from cloud_repo.storage.blobs import FolderStore
 from cloud_repo.storage.database import Database, database_url
+from cloud_repo.storage.tables import ProgramRow
 from oem_signer.api import ImageDetails, SupplierDelegation, SupplierDelegations
 from oem_signer.app import Signer
 from oem_signer.records.publisher import Publisher
@@ -37,6 +39,10 @@ class Cloud:
     def create(self, suite="ed25519", program=PROGRAM):
         self.service.programs.create(NewProgram(id=program, suite=suite))
         return self.signer.programs.create(NewProgram(id=program, suite=suite))
+
+    def mark_simulated(self):
+        with self.database.writing() as session:
+            session.get(ProgramRow, PROGRAM).simulated = True
 
     def add_image(self, name, data=b"firmware", hardware="brake", release=1, **rules):
         details = ImageDetails(hardware_id=hardware, release=release, **rules)
@@ -89,7 +95,7 @@ def running_cloud(folder, url=None, blobs=None, simulation=False, vault=None):
         cloud.database.migrate()
         cloud.blobs = blobs or FolderStore(folder / "blobs")
         cloud.service = CloudRepository(cloud.database, cloud.blobs, lambda: cloud.now)
-        cloud.app = create_app(cloud.service, TOKEN, simulation=simulation)
+        cloud.app = (create_simulation_app if simulation else create_app)(cloud.service, TOKEN)
         cloud.url = stack.enter_context(serving(cloud.app))
         cloud.client = stack.enter_context(closing(ServiceClient("repository", cloud.url, TOKEN)))
         cloud.link = RepositoryClient(cloud.client)

@@ -16,7 +16,8 @@ def take(run: Run, duration: int, vehicles: Sequence[Vehicle]) -> None:
         next_polls = [(record.seconds // interval + 1) * interval for interval in intervals]
         record.seconds = min([end, *next_polls])
         run.program.set_clock(record.seconds, renew=run.scenario.steps[run.index].renew)
-        run.campaigns.watch()
-        run.poll([vehicle for vehicle in driven if not record.seconds % vehicle.group.poll])
+        due = [vehicle for vehicle in driven if not record.seconds % vehicle.group.poll]
+        for batch in run.campaigns.begin_round(due):
+            run.poll(batch)
         run.campaigns.watch()
         run.simulation.consult_director()

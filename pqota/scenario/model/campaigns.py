@@ -41,6 +41,8 @@ class CampaignSpec(Fields):
     """How long until a vehicle counts as silent or stalled."""
     soak: _Period | None = None
     """How long each wave must stay healthy."""
+    in_turn: bool = False
+    """Vehicles poll one after another while it runs, so that it can pause in mid-wave."""
 
 
 class SteeringSpec(Fields):

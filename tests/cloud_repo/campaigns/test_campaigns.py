@@ -232,9 +232,9 @@ def test_each_campaign_deals_the_chosen_vehicles_its_own_way(fleet, monkeypatch)
     assert firsts == set(chosen)
 
 
+@pytest.mark.parametrize("simulation", [True])
 def test_in_a_simulation_nothing_is_decided_until_the_runner_asks(fleet):
-    with fleet.cloud.service.programs.writing(PROGRAM, exclusive=True) as program:
-        program.row.simulated = True
+    fleet.cloud.mark_simulated()
     fleet.start(25, 100, silent_after=60)
     fleet.report(fleet.wave(1)[0], installed=fleet.new)
     fleet.pass_time(minutes=10)  # a slow host, which is no silence
@@ -244,6 +244,21 @@ def test_in_a_simulation_nothing_is_decided_until_the_runner_asks(fleet):
     fleet.report(first, fell_back_from=fleet.new)
     assert fleet.report(second) == ["new"]
     assert fleet.status()[0] == "paused"
+
+
+@pytest.mark.parametrize("simulation", [True])
+@pytest.mark.parametrize("is_simulated", [False, True])
+def test_a_check_in_halts_a_real_campaign_or_one_polled_in_turn_on_a_simulations_stack(
+    fleet, is_simulated
+):
+    if is_simulated:
+        fleet.cloud.mark_simulated()
+    fleet.start(100)
+    if is_simulated:
+        fleet.cloud.link.review_at_check_ins(PROGRAM, "c")
+    assert fleet.report("car-0") == ["new"]
+    fleet.report("car-0", fell_back_from=fleet.new)
+    assert fleet.report("car-1") == ["old"]
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Manifests that break one rule each, put to the checks without a database."""
 
 import json
-from types import SimpleNamespace
 
 import pytest
 
@@ -66,8 +65,7 @@ def test_an_ecu_cannot_change_to_revoked_keys_or_to_three():
         heard(handing_over(OLD + NEW + CLASSICAL))
 
 
-def test_only_a_lax_director_takes_a_counter_twice():
-    given = heard(manifest()), [SimpleNamespace(id=ECU, report_counter=1)], Cloud().now
-    require_fresh(*given, is_lax=True)
+def test_a_counter_is_taken_only_beyond_the_one_that_was_used():
+    require_fresh(heard(manifest()), {ECU: 0}, Cloud().now)
     with rejected("replayed"):
-        require_fresh(*given, is_lax=False)
+        require_fresh(heard(manifest()), {ECU: 1}, Cloud().now)

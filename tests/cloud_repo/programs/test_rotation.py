@@ -2,12 +2,11 @@
 
 import json
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
-from cloud_repo.api import Readmission, Revocation, VehicleIds
+from cloud_repo.api import Readmission, Revocation
 from oem_signer.api import Rotation
 from ota_core import InvalidInput, Unavailable
 from ota_core.crypto.algorithms import algorithm_named
@@ -171,30 +170,6 @@ def test_a_silent_vehicle_becomes_overdue(cloud):
     for days, overdue in ((3, False), (1, True)):
         cloud.now += timedelta(days=days)
         assert cloud.service.inventory.status(PROGRAM, "car").overdue == overdue
-
-
-def test_a_real_program_is_never_copied_deleted_or_lax(cloud):
-    laboratory = cloud.service.laboratory
-    for attempt in (
-        lambda: laboratory.copy(PROGRAM, "twin"),
-        lambda: laboratory.delete(PROGRAM),
-        lambda: laboratory.be_lax(PROGRAM, VehicleIds(vehicles=[])),
-    ):
-        with pytest.raises(Conflict, match="only a simulated program"):
-            attempt()
-
-
-def test_a_copy_takes_manifests_without_the_original_noticing(cloud):
-    with enrolled_car(cloud) as car:
-        with cloud.service.programs.writing(PROGRAM, exclusive=True) as program:
-            program.row.simulated = True
-        before = cloud.service.inventory.status(PROGRAM, "car")
-        cloud.service.laboratory.copy(PROGRAM, "twin")
-        car.backend.routes = replace(car.backend.routes, program="twin")
-        assert list(car.update().installed) == ["brake"]
-    cloud.service.laboratory.delete("twin")
-    assert [each.id for each in cloud.service.programs.listed().programs] == [PROGRAM]
-    assert cloud.service.inventory.status(PROGRAM, "car") == before
 
 
 def test_keys_that_a_dry_run_made_are_never_used(cloud):

@@ -2,7 +2,8 @@ import pytest
 
 from ota_core.errors import InvalidInput
 from pqota.report.timeline import run_timeline
-from pqota.scenario.loading import load
+from pqota.runner.run import run_scenario
+from pqota.scenario.loading import bundled_text, load, load_bundled
 
 VAN = """\
   - name: van
@@ -40,6 +41,24 @@ def test_a_parked_vehicle_pauses_a_campaign_until_it_is_retired(run_all, scenari
         "Retired: van.",
         "campaign-1 is complete.",
     ]
+
+
+def test_a_check_in_halts_a_wave_and_the_vehicles_after_it_are_spared(stack):
+    (variant,) = load_bundled("mid-wave-halt").variants()
+    run = run_scenario(stack, variant, lambda _: None)
+    assert run.passed
+    spared = min(each.traffic.bytes_down for each in run.vehicles)
+    downloaded = [each.id for each in run.vehicles if each.traffic.bytes_down > spared + 2**16]
+    assert downloaded == ["sedan-1", "sedan-2"]
+    ((pause,),) = (campaign.pauses for campaign in run.campaigns)
+    assert pause.reason == "2 of the 5 vehicles reached failed, which is over 20%"
+
+
+def test_vehicles_that_poll_all_at_once_all_try_their_wave(run_all):
+    text = bundled_text("mid-wave-halt").decode().replace(", in_turn: true", "")
+    (run,) = run_all(text, "signing: ed25519\n")
+    (campaign,) = run.campaigns
+    assert (campaign.state, campaign.counts["failed"], campaign.untouched) == ("paused", 5, 0)
 
 
 @pytest.mark.parametrize(
