@@ -21,15 +21,16 @@ from support.requirements import lacking
 FIRMWARE = Path("/usr/lib/u-boot/qemu_arm64/u-boot.bin")
 OWNER = (1234, 2345) if os.geteuid() == 0 else (os.geteuid(), os.getegid())
 OUTPUTS = {"report.html", "results.json", "junit.xml", "events.jsonl", "attachments.zip"}
-PORTS = {
+REAL = {
     "signer": 8401,
     "repository": 8402,
     "edge": 8403,
     "attacker": 8404,
-    "vehicles": 8405,
     "postgres": 5432,
     "minio": 9000,
 }
+PORTS = REAL | {f"simulation-{name}": port for name, port in REAL.items()} | {"vehicles": 8405}
+RELEASED = Path(__file__).with_name("docker-compose-0.1.0.yml")
 # Only a hung engine takes this long; the first `up` builds every image.
 PATIENCE = 30 * 60
 
@@ -48,6 +49,16 @@ def report(target):
     return target
 
 print(*ThreadPoolExecutor(32).map(report, sys.argv[1:]))
+"""
+
+# Prints whether this container's service lists a route of the simulation's.
+SIMULATES = """
+import sys, urllib.request
+
+name, port = sys.argv[1:]
+headers = {"Authorization": "Bearer " + open(f"/secrets/{name}/token").read()}
+request = urllib.request.Request(f"http://127.0.0.1:{port}/openapi.json", headers=headers)
+print(b"/v1/simulation/" in urllib.request.urlopen(request).read())
 """
 
 
@@ -122,10 +133,21 @@ class Project:
             if container["State"]["Running"] and container["State"]["Health"]["Status"] == "healthy"
         }
 
-    def secrets(self):
+    def secrets(self, services=PORTS):
         """Each generated secret, read where it was made."""
-        makers = PORTS.keys() - {"edge"}
-        return {name: self.execute(name, "sh", "-c", f"cat /secrets/{name}/*") for name in makers}
+        return {
+            service: self.execute(service, "sh", "-c", f"cat /secrets/{name}/*")
+            for service in services
+            if (name := service.removeprefix("simulation-")) != "edge"
+        }
+
+    def simulating(self):
+        return {
+            service
+            for name in ("signer", "repository")
+            for service in (name, f"simulation-{name}")
+            if "True" in self.execute(service, "python", "-c", SIMULATES, name, str(REAL[name]))
+        }
 
 
 def give_to_owner(folder):
@@ -139,6 +161,20 @@ def results_in(out):
     assert {path.name for path in out.iterdir()} == OUTPUTS
     assert {(path.stat().st_uid, path.stat().st_gid) for path in [out, *out.iterdir()]} == {OWNER}
     return json.loads((out / "results.json").read_text())
+
+
+def program_in(out):
+    events = map(json.loads, (out / "events.jsonl").read_text().splitlines())
+    return next(each["id"] for each in events if each["event"] == "program")
+
+
+def first_root_status(car, program):
+    """Through the vehicle port, by a provisioning file. An edge caches this file."""
+    context = ssl.create_default_context(cadata=car["ca_certificate"])
+    with urllib3.PoolManager(ssl_context=context, retries=False, timeout=60) as pool:
+        return pool.request(
+            "GET", f"{car['url']}/v1/ota/{program}/image/metadata/1.root.json"
+        ).status
 
 
 @pytest.fixture(scope="module")
@@ -241,11 +277,18 @@ def test_another_folder_can_be_mounted(stack, scenario, tmp_path):
 @pytest.mark.parametrize(
     ("source", "neighbours"),
     [
-        ("vehicles", {"attacker"}),
-        ("attacker", {"vehicles", "edge"}),
+        ("attacker", {"edge"}),
         ("edge", {"attacker", "repository"}),
         ("signer", {"repository"}),
         ("repository", {"signer", "edge", "postgres", "minio"}),
+        ("vehicles", {"simulation-attacker"}),
+        ("simulation-attacker", {"vehicles", "simulation-edge"}),
+        ("simulation-edge", {"simulation-attacker", "simulation-repository"}),
+        ("simulation-signer", {"simulation-repository"}),
+        (
+            "simulation-repository",
+            {f"simulation-{n}" for n in ("signer", "edge", "postgres", "minio")},
+        ),
     ],
 )
 def test_a_service_reaches_only_its_neighbours(stack, source, neighbours):
@@ -300,7 +343,7 @@ def test_each_container_mounts_only_what_it_needs(stack):
         }
         for service, container in stack.containers().items()
     }
-    assert mounts == {
+    real = {
         "signer": {"offline-keys", "signer-token", "repository-token:ro"},
         "repository": {
             "repository-spool",
@@ -308,18 +351,30 @@ def test_each_container_mounts_only_what_it_needs(stack):
             "postgres-password:ro",
             "minio-password:ro",
         },
-        "edge": {"edge-cache"},
         "attacker": {"attacker-recordings", "attacker-token"},
-        "vehicles": {"vehicle-flash", "vehicles-token"},
         "postgres": {"postgres-data", "postgres-password"},
         "minio": {"minio-data", "minio-password"},
-        "runner": {"folder", "announcement:ro"}
-        | {f"{name}-token:ro" for name in ("signer", "repository", "attacker", "vehicles")},
+    }
+    simulation = {
+        f"simulation-{service}": {f"simulation-{volume}" for volume in volumes}
+        for service, volumes in real.items()
+    }
+    tokens = {f"{name}-token:ro" for name in ("signer", "repository", "attacker")}
+    assert mounts == real | simulation | {
+        "edge": {"real-edge-cache"},
+        "simulation-edge": {"edge-cache"},
+        "vehicles": {"vehicle-flash", "vehicles-token"},
+        "runner": {"folder", "announcement:ro", "vehicles-token:ro"}
+        | {prefix + token for prefix in ("", "simulation-") for token in tokens},
     }
 
 
 def test_the_offline_keys_are_in_the_signers_volume(stack):
-    assert stack.execute("signer", "grep", "-rl", "PRIVATE KEY", "/data")
+    assert stack.execute("simulation-signer", "grep", "-rl", "PRIVATE KEY", "/data")
+
+
+def test_only_the_stack_for_scenarios_has_the_simulations_routes(stack):
+    assert stack.simulating() == {"simulation-signer", "simulation-repository"}
 
 
 def test_no_secret_is_in_a_containers_settings_or_log(stack):
@@ -365,6 +420,15 @@ def test_an_operator_serves_a_real_vehicle_through_the_one_published_port(stack,
             assert pool.request("GET", f"{car['url']}/v1/programs", headers=headers).status == 401
         assert package.data.endswith(FIRMWARE.read_bytes())
         assert "pending" in stack.pqota("vehicle", "show", "car", *sedan).stdout
+        assert stack.execute("signer", "grep", "-rl", "PRIVATE KEY", "/data").split() == [
+            "/data/programs/sedan.json"
+        ]
+
+        stack.pqota("run", "my.yaml", "--out", "meanwhile")
+        simulated = program_in(stack.folder / "meanwhile")
+        assert [first_root_status(car, name) for name in ("sedan", simulated)] == [200, 404]
+        assert stack.simulating() == {"simulation-signer", "simulation-repository"}
+        assert "not under attack" in stack.pqota("attack", "stop", "--vehicle=car").stdout
 
         bindings = {name: c["HostConfig"]["PortBindings"] for name, c in stack.containers().items()}
         assert {name: bound for name, bound in bindings.items() if bound} == {
@@ -421,6 +485,34 @@ def test_backup_and_restore_as_the_manual_says(stack, scenario):
         stack.compose("rm", "--stop", "--force", "vehicle-port")
 
 
+def test_a_released_stacks_volumes_open_and_its_scenarios_are_served_no_more(stack, scenario):
+    shutil.copy(RELEASED, stack.folder)
+    with listen("127.0.0.1", 0) as free:
+        port = {"PQOTA_LISTEN": f"127.0.0.1:{free.getsockname()[1]}"}
+    released = {"COMPOSE_FILE": RELEASED.name, **port}
+    buses = ["--program", "buses"]
+    enrol = ["vehicle", "enrol", "bus", *buses, "--primary=brake", "--out=bus.json"]
+    stack.compose("down", "--volumes")
+    try:
+        stack.pqota("run", "my.yaml", "--out", "before", **released)
+        stack.compose("up", "-d", "--wait", "vehicle-port", **released)
+        stack.pqota("program", "create", "buses", **released)
+        stack.pqota(*enrol, **released)
+        bus = json.loads((stack.folder / "bus.json").read_text())
+        programs, before = ("buses", program_in(stack.folder / "before")), stack.secrets(REAL)
+        assert [first_root_status(bus, name) for name in programs] == [200, 200]
+
+        stack.compose("up", "-d", "--wait", "vehicle-port", **port)
+        assert [first_root_status(bus, name) for name in programs] == [200, 404]
+        stack.pqota("release", "publish", "brake.bin", *buses, "--hardware-id=brake", "--release=1")
+        assert "pending" in stack.pqota("vehicle", "show", "bus", *buses).stdout
+        assert stack.secrets(REAL) == before
+        assert stack.simulating() == {"simulation-signer", "simulation-repository"}
+        stack.pqota("run", "my.yaml", "--out", "after")
+    finally:
+        stack.compose("rm", "--stop", "--force", "vehicle-port")
+
+
 def test_the_board_archive_is_left_in_the_users_dist(project):
     project.compose("run", "--rm", "board")
     (archive,) = (project.folder / "dist").iterdir()
@@ -442,7 +534,9 @@ def test_own_firmware_on_a_stack_that_is_not_up(stack, scenario):
 
     # The stores were empty, so all that they hold is from this run.
     query = ["psql", "-Upqota", "-Atc", "SELECT count(*) FROM vehicles"]
-    assert stack.execute("postgres", *query).strip() == "3"
-    files = stack.execute("minio", "find", "/data/objects/pqota", "-type", "f", "-printf", "%s\n")
+    assert stack.execute("simulation-postgres", *query).strip() == "3"
+    assert stack.execute("postgres", *query).strip() == "0"
+    sizes = ["find", "/data/objects/pqota", "-type", "f", "-printf", "%s\n"]
+    files = stack.execute("simulation-minio", *sizes)
     assert any(0 < int(size) - FIRMWARE.stat().st_size < 16384 for size in files.split())
-    assert stack.execute("repository", "find", "/data", "-type", "f") == ""
+    assert stack.execute("simulation-repository", "find", "/data", "-type", "f") == ""
