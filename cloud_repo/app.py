@@ -11,6 +11,7 @@ from cloud_repo.api import AuditPage, Expiries
 from cloud_repo.images.expiry import ExpiryMetrics, expiries
 from cloud_repo.pages.routes import page_routes
 from cloud_repo.programs.audit import audit_page
+from cloud_repo.programs.online_keys import next_keys
 from cloud_repo.programs.series import stored_file
 from cloud_repo.routes import RepositoryApi as Api
 from cloud_repo.service import CloudRepository
@@ -96,7 +97,7 @@ def _bind_operator_routes(app: FastAPI, service: CloudRepository) -> None:
     bind(app, Api.create_program, service.programs.create)
     bind(app, Api.list_programs, service.programs.listed)
     bind(app, Api.online_keys, service.programs.online_keys)
-    bind(app, Api.next_keys, service.key_maker.next_keys)
+    bind(app, Api.next_keys, partial(next_keys, service.programs))
     bind(app, Api.expiry, expiry)
     bind(app, Api.audit_log, audit_log)
 

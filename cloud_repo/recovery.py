@@ -123,11 +123,7 @@ def _suspend(program: Program, seen: Mapping[str, int]) -> Iterator[str]:
     rollback, and would stop the vehicle's other updates too.
     """
     series = MetadataSeries(program, Repository.IMAGE)
-    stored = select(MetadataRow.role).distinct().filter_by(program=program.id)
-    names: Sequence[str] = program.session.scalars(
-        stored.where(MetadataRow.role.not_in(TOP_LEVEL_ROLE_NAMES))
-    ).all()
-    for name in sorted({*names, *map(check_role_name, seen)}):
+    for name in sorted({*series.delegated_roles(), *map(check_role_name, seen)}):
         current = series.find(name)
         known = current.version if current else 0
         version = max(program.row.version_floor, known + 1, seen.get(name, 0) + 1)

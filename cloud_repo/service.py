@@ -6,7 +6,6 @@ from cloud_repo.director.service import Director
 from cloud_repo.images.repository import ImageRepository
 from cloud_repo.inventory.enrolment import Registrar
 from cloud_repo.inventory.fleet import Inventory
-from cloud_repo.programs.online_keys import KeyMaker
 from cloud_repo.programs.registry import Programs
 from cloud_repo.recovery import Recovery
 from cloud_repo.storage.blobs import BlobStore
@@ -17,7 +16,6 @@ from ota_core.io.clock import Clock
 class CloudRepository:
     def __init__(self, database: Database, blobs: BlobStore, clock: Clock) -> None:
         self.programs = Programs(database, clock)
-        self.key_maker = KeyMaker(self.programs)
         self.images = ImageRepository(self.programs, blobs)
         self.registrar = Registrar(self.programs, members)
         self.inventory = Inventory(self.programs, members)

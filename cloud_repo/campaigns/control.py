@@ -24,7 +24,7 @@ from cloud_repo.campaigns.review import breach, is_settled, load_campaign, revie
 from cloud_repo.images.catalogue import Catalogue
 from cloud_repo.inventory.vehicles import lock_vehicles
 from cloud_repo.programs.registry import Program, Programs, unique
-from cloud_repo.storage.tables import CampaignRow, MemberRow, as_time
+from cloud_repo.storage.tables import CampaignRow, MemberRow
 from ota_service.messages.errors import Conflict
 
 
@@ -143,7 +143,7 @@ def _status(campaign: CampaignRow, waves: Sequence[Counter[MemberState]]) -> Cam
         rules=Rules(**campaign.rules),
         counts=_with_zeros(sum(waves, Counter())),
         waves=[
-            WaveStatus(share=share, started=as_time(next(starts, None)), counts=_with_zeros(counts))
+            WaveStatus(share=share, started=next(starts, None), counts=_with_zeros(counts))
             for share, counts in zip(campaign.waves, waves, strict=True)
         ],
     )

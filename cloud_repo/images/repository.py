@@ -12,7 +12,7 @@ from cloud_repo.images.confidentiality import encrypt_once, find_ciphertext, rec
 from cloud_repo.images.suppliers import authorised_targets, check_delegations, placeholder
 from cloud_repo.programs.audit import targets_changes
 from cloud_repo.programs.online_keys import follow_root
-from cloud_repo.programs.registry import Program, Programs
+from cloud_repo.programs.registry import Programs
 from cloud_repo.programs.series import MetadataSeries
 from cloud_repo.storage.blobs import BlobStore
 from ota_core.crypto.algorithms import Suite
@@ -21,7 +21,7 @@ from ota_core.io.files import write_chunks
 from ota_core.io.streams import file_chunks, sha256_of
 from ota_core.uptane.identity import IdentityPolicy
 from ota_core.uptane.layout import MetadataName, Repository, Role, TargetName
-from ota_core.uptane.metadata import parse
+from ota_core.uptane.metadata import Document, parse
 from ota_core.uptane.targets import entries
 from ota_core.uptane.trust import Trust
 from ota_service.messages.errors import Conflict, NotFound
@@ -83,12 +83,7 @@ class ImageRepository:
                 return
             if current and targets.version <= current.version:
                 raise Conflict(f"{role!r} has published version {current.version}; go beyond it")
-            _require_above_floor(program, targets.version)
-            earlier = parse(Targets, current.content).signed if current else None
-            self._require_packages(program, targets.signed, earlier)
-            series.add(role, targets.version, data, targets.signed.expires)
-            changes = targets_changes(earlier, targets.signed)
-            program.audit("targets-published", f"supplier/{role}", changes, "supplier")
+            self._store(series, role, targets, f"supplier/{role}", "supplier")
             series.seal(relist=True)
 
     def delegated(self, program_id: str, role: str) -> bytes:
@@ -140,25 +135,28 @@ class ImageRepository:
             check_delegations(targets.signed)
         if stored and targets.version == stored.version:
             raise Conflict(f"a different Image Targets is published as version {stored.version}")
-        _require_above_floor(series.program, targets.version)
-        earlier = stored.signed if stored else None
-        self._require_packages(series.program, targets.signed, earlier)
-        series.add(Role.TARGETS, targets.version, data, targets.signed.expires)
-        changes = targets_changes(earlier, targets.signed)
-        series.program.audit("targets-published", "image/targets", changes, "signer")
+        self._store(series, Role.TARGETS, targets, "image/targets", "signer")
 
-    def _require_packages(
-        self, program: Program, targets: Targets, earlier: Targets | None
+    def _store(
+        self, series: MetadataSeries, role: str, new: Document[Targets], subject: str, actor: str
     ) -> None:
-        """Of new entries alone: one lost package must not block a rotation, or other releases."""
+        program, current = series.program, series.find(role)
+        if new.version <= (floor := program.row.version_floor):
+            raise Conflict(
+                f"versions up to {floor} may have been used before a restore; go beyond it"
+            )
+        earlier = parse(Targets, current.content).signed if current else None
         known = {each.file_name: each for each in entries(earlier)} if earlier else {}
-        for target in entries(targets):
+        # New entries alone: one lost package must not block a rotation, or other releases.
+        for target in entries(new.signed):
             if known.get(target.file_name) == target:
                 continue
             if self._blobs.size(program.blob_key(target.sha256)) != target.length:
                 raise Conflict(f"upload the package {target.image.name!r} before listing it")
             if target.is_encrypted:
                 encrypt_once(program, self._blobs, target)
+        series.add(role, new.version, new.data, new.signed.expires)
+        program.audit("targets-published", subject, targets_changes(earlier, new.signed), actor)
 
 
 def _latest_trust(series: MetadataSeries) -> Trust | None:
@@ -188,11 +186,6 @@ def accept_roots(series: MetadataSeries, chain: Sequence[str]) -> Trust:
     if trust is None:
         raise InvalidInput(f"the first publication needs a {series.repository} Root")
     return trust
-
-
-def _require_above_floor(program: Program, version: int) -> None:
-    if version <= (floor := program.row.version_floor):
-        raise Conflict(f"versions up to {floor} may have been used before a restore; go beyond it")
 
 
 def _suite_for_new_ecus(director: Trust) -> Suite:

@@ -140,8 +140,8 @@ class Registrar:
         releases |= {
             row.hardware: (row.assigned, row.release_group) for row in earlier if row.assigned
         }
-        campaigns = self._campaigns.fleet_campaigns(program)
-        campaigns |= {row.hardware: row.campaign for row in earlier}
+        joined = self._campaigns.fleet_campaigns(program)
+        campaigns = joined | {row.hardware: row.campaign for row in earlier}
         kept = {campaigns.get(ecu.hardware) for ecu in ecus}
         if left := {row.campaign for row in earlier if row.campaign} - kept:
             theirs = (EcuRow.vehicle == vehicle_id) & EcuRow.campaign.in_(left)

@@ -1,7 +1,7 @@
 """The inventory (5.3.2.2): what each vehicle's ECUs should run, and what they say they do."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from sqlalchemy import bindparam, select, update
 
@@ -30,10 +30,9 @@ from cloud_repo.inventory.vehicles import (
 )
 from cloud_repo.programs.registry import Program, Programs
 from cloud_repo.storage.statements import PROGRAM
-from cloud_repo.storage.tables import EcuRow, FleetReleaseRow, RejectionRow, VehicleRow, as_time
+from cloud_repo.storage.tables import EcuRow, FleetReleaseRow, RejectionRow, VehicleRow
 from ota_core.package.image import Image
-from ota_core.uptane.layout import Repository
-from ota_core.uptane.messages import Capabilities, Rejection
+from ota_core.uptane.messages import Rejection
 from ota_service.messages.programs import EcuKind, EcuKinds
 
 _ARE_FITTED = (EcuRow.program == PROGRAM) & EcuRow.vehicle.in_(bindparam("vehicles"))
@@ -119,8 +118,8 @@ class Inventory:
             for vehicle, ecu, capabilities, roots in rows:
                 if (alike := repr((capabilities, roots))) not in kinds:
                     kinds[alike] = EcuKind(
-                        capabilities=Capabilities.model_validate(capabilities or {}),
-                        root_versions=_root_versions(roots),
+                        capabilities=capabilities or {},
+                        root_versions=roots or {},
                         ecus=[],
                     )
                 kinds[alike].ecus.append((vehicle, ecu))
@@ -139,56 +138,45 @@ def _statuses(
         rejections[row.ecu].append(Rejection.model_validate(row, from_attributes=True))
     catalogue = Catalogue(program)
     return [
-        _vehicle_status(each, fitted[each.id], rejections, catalogue, program) for each in vehicles
+        VehicleStatus(
+            id=vehicle.id,
+            activated=is_activated(fitted[vehicle.id]),
+            retired=vehicle.retired,
+            last_seen=vehicle.last_seen,
+            overdue=program.is_overdue(vehicle),
+            refused=vehicle.refusal,
+            waiting=vehicle.waiting,
+            ecus=list(_ecu_statuses(fitted[vehicle.id], rejections, catalogue)),
+        )
+        for vehicle in vehicles
     ]
 
 
-def _vehicle_status(
-    vehicle: VehicleRow,
-    ecus: Sequence[EcuRow],
-    rejections: Mapping[str, list[Rejection]],
-    catalogue: Catalogue,
-    program: Program,
-) -> VehicleStatus:
+def _ecu_statuses(
+    ecus: Sequence[EcuRow], rejections: Mapping[str, list[Rejection]], catalogue: Catalogue
+) -> Iterator[EcuStatus]:
     positions = [position_of(ecu, catalogue) for ecu in ecus]
     held_back = selection.select(positions).held_back
-    return VehicleStatus(
-        id=vehicle.id,
-        activated=is_activated(ecus),
-        retired=as_time(vehicle.retired),
-        last_seen=as_time(vehicle.last_seen),
-        overdue=program.is_overdue(vehicle),
-        refused=Rejection.model_validate(vehicle.refusal) if vehicle.refusal else None,
-        waiting=vehicle.waiting,
-        ecus=[
-            _ecu_status(ecu, position, held_back.get(ecu.id), rejections.get(ecu.id, []))
-            for ecu, position in zip(ecus, positions, strict=True)
-        ],
-    )
-
-
-def _ecu_status(
-    ecu: EcuRow, position: EcuPosition, held_back: str | None, rejections: list[Rejection]
-) -> EcuStatus:
-    fell_back_from = Image(**ecu.fell_back_from) if ecu.fell_back_from else None
-    return EcuStatus(
-        id=ecu.id,
-        hardware=ecu.hardware,
-        primary=ecu.is_primary,
-        state=_state(position, fell_back_from, held_back),
-        assigned=position.assigned,
-        campaign=ecu.campaign,
-        held_back=held_back,
-        installed=position.installed.image if position.installed else None,
-        fell_back_from=fell_back_from,
-        silent=ecu.silent,
-        last_report=as_time(ecu.last_report),
-        identity=ecu.identity_suite,
-        encryption=ecu.encryption_kem,
-        capabilities=Capabilities.model_validate(ecu.capabilities or {}),
-        root_versions=_root_versions(ecu.root_versions),
-        rejections=rejections,
-    )
+    for ecu, position in zip(ecus, positions, strict=True):
+        fell_back_from = Image(**ecu.fell_back_from) if ecu.fell_back_from else None
+        yield EcuStatus(
+            id=ecu.id,
+            hardware=ecu.hardware,
+            primary=ecu.is_primary,
+            state=_state(position, fell_back_from, held_back.get(ecu.id)),
+            assigned=position.assigned,
+            campaign=ecu.campaign,
+            held_back=held_back.get(ecu.id),
+            installed=position.installed.image if position.installed else None,
+            fell_back_from=fell_back_from,
+            silent=ecu.silent,
+            last_report=ecu.last_report,
+            identity=ecu.identity_suite,
+            encryption=ecu.encryption_kem,
+            capabilities=ecu.capabilities or {},
+            root_versions=ecu.root_versions or {},
+            rejections=rejections.get(ecu.id, []),
+        )
 
 
 def _state(ecu: EcuPosition, fell_back_from: Image | None, held_back: str | None) -> UpdateState:
@@ -199,7 +187,3 @@ def _state(ecu: EcuPosition, fell_back_from: Image | None, held_back: str | None
     if ecu.wanted and ecu.wanted.image.is_same_software(fell_back_from):
         return UpdateState.FELL_BACK
     return UpdateState.HELD_BACK if held_back else UpdateState.PENDING
-
-
-def _root_versions(stored: Mapping[str, int] | None) -> dict[Repository, int]:
-    return {Repository(name): version for name, version in (stored or {}).items()}

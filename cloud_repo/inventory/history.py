@@ -5,7 +5,7 @@ from sqlalchemy import delete, func, insert, select
 from cloud_repo.api import History, HistoryEvent
 from cloud_repo.programs.registry import Program
 from cloud_repo.storage.statements import PROGRAM, given
-from cloud_repo.storage.tables import EcuRow, HistoryRow, RejectionRow, as_time
+from cloud_repo.storage.tables import EcuRow, HistoryRow, RejectionRow
 
 _KEPT = 500  # for each vehicle
 _LAST = select(func.max(HistoryRow.number)).where(given(HistoryRow.vehicle))
@@ -25,7 +25,7 @@ def remember(program: Program, vehicle: str, event: str, detail: str = "") -> No
 def history_of(program: Program, vehicle: str) -> History:
     query = select(HistoryRow).filter_by(program=program.id, vehicle=vehicle)
     events = [
-        HistoryEvent(time=as_time(row.time), event=row.event, detail=row.detail)
+        HistoryEvent(time=row.time, event=row.event, detail=row.detail)
         for row in program.session.scalars(query.order_by(HistoryRow.number))
     ]
     # Kept apart, so that a flood of them cannot push the rest out.
@@ -34,9 +34,7 @@ def history_of(program: Program, vehicle: str) -> History:
     rejections = rejections.where(RejectionRow.ecu.in_(ecus)).order_by(RejectionRow.number)
     events += [
         HistoryEvent(
-            time=as_time(row.received),
-            event="rejected",
-            detail=f"{row.ecu}: {row.code}: {row.detail}",
+            time=row.received, event="rejected", detail=f"{row.ecu}: {row.code}: {row.detail}"
         )
         for row in program.session.scalars(rejections)
     ]

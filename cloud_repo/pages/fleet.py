@@ -15,15 +15,8 @@ _LATEST_REJECTIONS = 20
 
 
 @dataclass(frozen=True)
-class Release:
-    hardware: str
-    image: str | None
-    release: int | None
-
-
-@dataclass(frozen=True)
 class FleetSummary:
-    releases: Counter[Release]  # ECUs
+    releases: Sequence[RowMapping]
     ecus: Counter[PqReadiness]
     vehicles: Counter[PqReadiness]
 
@@ -31,13 +24,13 @@ class FleetSummary:
 def census(program: Program) -> FleetSummary:
     ask, ecus = program.session.execute, in_service(program)
     software = (EcuRow.runs, EcuRow.runs_release, EcuRow.hardware)
-    releases = ask(select(*software, func.count()).where(ecus).group_by(*software))
+    releases = ask(select(*software, func.count().label("ecus")).where(ecus).group_by(*software))
     counts = (func.count().filter(EcuRow.readiness == rank) for rank in range(len(WORST_FIRST)))
     worst = select(func.min(EcuRow.readiness).label("rank")).where(ecus)
     vehicles = worst.group_by(EcuRow.vehicle).subquery()
     by_worst = select(vehicles.c.rank, func.count()).group_by(vehicles.c.rank)
     return FleetSummary(
-        Counter({Release(kind, name, release): n for name, release, kind, n in releases}),
+        releases.mappings().all(),
         Counter(dict(zip(WORST_FIRST, ask(select(*counts).where(ecus)).one(), strict=True))),
         Counter({WORST_FIRST[rank]: count for rank, count in ask(by_worst)}),
     )

@@ -7,7 +7,7 @@ from tuf.api.metadata import Targets
 
 from cloud_repo.api import MAX_BATCH, AuditEntry, AuditPage
 from cloud_repo.programs.registry import Program
-from cloud_repo.storage.tables import AuditRow, as_time
+from cloud_repo.storage.tables import AuditRow
 from ota_core.uptane.targets import entries
 
 
@@ -15,19 +15,7 @@ def audit_page(program: Program, after: int) -> AuditPage:
     """Oldest first. An empty page is the last."""
     query = select(AuditRow).filter_by(program=program.id).where(AuditRow.number > after)
     rows = program.session.scalars(query.order_by(AuditRow.number).limit(MAX_BATCH))
-    return AuditPage(
-        entries=[
-            AuditEntry(
-                number=row.number,
-                time=as_time(row.time),
-                actor=row.actor,
-                action=row.action,
-                subject=row.subject,
-                detail=row.detail,
-            )
-            for row in rows
-        ]
-    )
+    return AuditPage(entries=[AuditEntry.model_validate(row, from_attributes=True) for row in rows])
 
 
 def targets_changes(old: Targets | None, new: Targets) -> str:

@@ -16,25 +16,20 @@ from ota_service.messages.errors import Conflict
 from ota_service.messages.programs import NextKeys, PublicKeys
 
 
-class KeyMaker:
-    def __init__(self, programs: Programs) -> None:
-        self._programs = programs
-
-    def next_keys(self, program_id: str, wanted: NextKeys) -> PublicKeys:
-        suites = {role: Suite.parse(suite) for role, suite in wanted.suites.items()}
-        with self._programs.reading(program_id) as program:
-            keys = {role: program.keys(role, waiting=True) for role in suites}
-        # Outside any transaction, since large RSA keys take minutes.
-        fresh = {
-            role: generate_keys(suite)
-            for role, suite in suites.items()
-            if not wanted.keep_waiting
-            or {key.algorithm for key in keys[role]} != set(suite.algorithms)
-        }
-        with self._programs.writing(program_id, exclusive=True) as program:
-            set_waiting(program, fresh)
-        pems = {role: [key.public.to_pem() for key in own] for role, own in (keys | fresh).items()}
-        return PublicKeys(public_keys=pems)
+def next_keys(programs: Programs, program_id: str, wanted: NextKeys) -> PublicKeys:
+    suites = {role: Suite.parse(suite) for role, suite in wanted.suites.items()}
+    with programs.reading(program_id) as program:
+        keys = {role: program.keys(role, waiting=True) for role in suites}
+    # Outside any transaction, since large RSA keys take minutes.
+    fresh = {
+        role: generate_keys(suite)
+        for role, suite in suites.items()
+        if not wanted.keep_waiting or {key.algorithm for key in keys[role]} != set(suite.algorithms)
+    }
+    with programs.writing(program_id, exclusive=True) as program:
+        set_waiting(program, fresh)
+    pems = {role: [key.public.to_pem() for key in own] for role, own in (keys | fresh).items()}
+    return PublicKeys(public_keys=pems)
 
 
 def follow_root(

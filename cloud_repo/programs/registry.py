@@ -158,35 +158,23 @@ class Programs:
             blob_folder=program.id,
         )
         with self._database.writing() as session:
-            session.add(row)
-            try:
-                session.flush()
-            except IntegrityError:
-                raise Conflict(f"there is already a program {program.id!r}") from None
+            created = Program(session, row, self._clock())
+            with unique(created, f"there is already a program {program.id!r}"):
+                session.add(row)
             session.add_all(key_rows(row.id, keys, waiting=False))
             session.add(AuditHeadRow(program=row.id, entries=0))
-            created = Program(session, row, self._clock())
             created.audit("program-created", row.id, f"it signs with {row.suite}")
             _append_changes(created)
         return self.online_keys(program.id)
 
     def listed(self) -> ProgramList:
         in_service = (VehicleRow.program == ProgramRow.id) & VehicleRow.retired.is_(None)
-        vehicles = select(func.count()).where(in_service).scalar_subquery()
+        vehicles = select(func.count()).where(in_service).scalar_subquery().label("vehicles")
+        query = select(ProgramRow.id, ProgramRow.suite, ProgramRow.simulated, vehicles)
+        query = query.where(ProgramRow.simulated.in_(self.kinds)).order_by(ProgramRow.id)
         with self._database.reading() as session:
-            rows = session.execute(
-                select(ProgramRow, vehicles)
-                .where(ProgramRow.simulated.in_(self.kinds))
-                .order_by(ProgramRow.id)
-            )
-            return ProgramList(
-                programs=[
-                    ProgramSummary(
-                        id=row.id, suite=row.suite, simulated=row.simulated, vehicles=count
-                    )
-                    for row, count in rows
-                ]
-            )
+            rows = session.execute(query).mappings()
+            return ProgramList(programs=[ProgramSummary(**row) for row in rows])
 
     def real_ones(self) -> Sequence[str]:
         with self._database.reading() as session:

@@ -1,6 +1,7 @@
 """One series of metadata in SQL: the Image repository's, or the Director's for one vehicle."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -55,9 +56,9 @@ def stored_file(
     """`MetadataSeries.read` in one statement. Most of what vehicles ask for is this."""
     query = _SERVED_LATEST if name.version is None else _SERVED_VERSION
     series = _series(repository, vehicle, name.role)
-    for content, simulated in programs.look_up(program_id, query, **series, version=name.version):
-        if simulated in programs.kinds:
-            return bytes(content)
+    for row in programs.look_up(program_id, query, **series, version=name.version):
+        if row.simulated in programs.kinds:
+            return bytes(row.content)
     raise NotFound(f"the program {program_id!r} has no {name}")
 
 
@@ -93,6 +94,12 @@ class MetadataSeries:
         )
         self.program.run(_ADD, **stored._asdict() | self._series(role))
         return stored
+
+    def delegated_roles(self) -> Sequence[str]:
+        """Those that have ever had a file."""
+        roles = select(MetadataRow.role).where(MetadataRow.role.not_in(TOP_LEVEL_ROLE_NAMES))
+        own = roles.distinct().filter_by(program=self.program.id, repository=self.repository)
+        return self.program.session.scalars(own).all()
 
     def is_due(self, role: Role) -> bool:
         return self._is_due(self.find(role))
@@ -141,13 +148,7 @@ class MetadataSeries:
         """Every one there has been: a vehicle takes one that vanishes for a rollback."""
         if self.repository is Repository.DIRECTOR:
             return {}
-        names = (
-            select(MetadataRow.role)
-            .distinct()
-            .filter_by(program=self.program.id, repository=self.repository)
-            .where(MetadataRow.role.not_in(TOP_LEVEL_ROLE_NAMES))
-        )
-        rows = filter(None, map(self.find, self.program.session.scalars(names).all()))
+        rows = filter(None, map(self.find, self.delegated_roles()))
         return {row.role: issuing.pin(row.version, row.content) for row in rows}
 
     def _is_due(self, row: StoredMetadata | None) -> bool:

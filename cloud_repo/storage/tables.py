@@ -5,7 +5,7 @@ Times are whole seconds since 1970, which PostgreSQL and SQLite treat alike.
 
 import hashlib
 from datetime import UTC, datetime
-from typing import Any, overload
+from typing import Any
 
 from sqlalchemy import JSON, BigInteger, ForeignKey, ForeignKeyConstraint, Index, MetaData, Text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
@@ -18,12 +18,8 @@ def lot_of(name: str) -> int:
     return 1 + int.from_bytes(hashlib.sha256(name.encode()).digest()) % (LOTS - 1)
 
 
-@overload
-def as_time(seconds: int) -> datetime: ...
-@overload
-def as_time(seconds: int | None) -> datetime | None: ...
-def as_time(seconds: int | None) -> datetime | None:
-    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
+def as_time(seconds: int) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
 
 
 class Base(DeclarativeBase):
