@@ -24,7 +24,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 U_BOOT = Path("/usr/lib/u-boot/qemu_arm64/u-boot.bin")
 
 
-@pytest.hookimpl(tryfirst=True)  # ahead of -m and of xdist, which read the markers
+@pytest.hookimpl(tryfirst=True)  # ahead of -m, which reads the markers
 def pytest_collection_modifyitems(items):
     for test in items:
         schedule(test)
