@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, TypeVar
 
 from sqlalchemy import CursorResult, Executable, Row, Select, func, select, update
@@ -14,21 +14,24 @@ from sqlalchemy.orm import Session
 from cloud_repo.api import ProgramList, ProgramSummary
 from cloud_repo.storage.database import Database
 from cloud_repo.storage.statements import PROGRAM, given
-from cloud_repo.storage.tables import AuditHeadRow, AuditRow, OnlineKeyRow, ProgramRow, VehicleRow
+from cloud_repo.storage.tables import (
+    AuditHeadRow,
+    AuditRow,
+    EcuRow,
+    OnlineKeyRow,
+    ProgramRow,
+    VehicleRow,
+)
 from ota_core.io.clock import Clock
 from ota_core.io.text import printable
-from ota_core.keys.generation import load_private_key
 from ota_core.keys.pairs import ExportableKey, PrivateKey
-from ota_core.uptane.layout import ONLINE_ROLES, KeyRole
+from ota_core.uptane.issuing import LIFETIMES
+from ota_core.uptane.layout import ONLINE_ROLES, KeyRole, Role
 from ota_core.uptane.tuf_keys import key_id
 from ota_service.messages.errors import Conflict, NotFound
-from ota_service.messages.programs import (
-    NewProgram,
-    OnlineKeys,
-    check_clock_change,
-)
+from ota_service.messages.programs import NewProgram, OnlineKeys
 
-_load_key = functools.lru_cache(maxsize=256)(load_private_key)
+_load_key = functools.lru_cache(maxsize=256)(ExportableKey.from_pem)
 
 _Found = TypeVar("_Found")
 _PROGRAM = select(ProgramRow).where(ProgramRow.id == PROGRAM)
@@ -41,7 +44,7 @@ _KEYS = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Program:
     """A program within one transaction, at one instant of its clock."""
 
@@ -56,9 +59,16 @@ class Program:
 
     @property
     def steady_seconds(self) -> int:
-        """For campaigns' rules. In a simulation it leaves out the time that the host has taken."""
-        row = self.row
-        return row.created + row.clock_offset_seconds if row.simulated else self.seconds
+        """The time by which campaigns judge silence, and a wave's soaking."""
+        return self.seconds
+
+    def used_counters(self, vehicle: VehicleRow, ecus: Sequence[EcuRow]) -> dict[str, int]:
+        """By ECU: a report that does not count beyond this is a replay."""
+        return {ecu.id: ecu.report_counter for ecu in ecus}
+
+    def is_overdue(self, vehicle: VehicleRow) -> bool:
+        long_ago = (self.now - LIFETIMES[Role.TIMESTAMP]).timestamp()
+        return vehicle.retired is None and (vehicle.last_seen or long_ago) < long_ago
 
     def audit(self, action: str, subject: str, detail: str = "", actor: str = "operator") -> None:
         """The entry commits with the change, or neither does."""
@@ -115,6 +125,8 @@ class Programs:
         self._clock = clock
         self.reads_never_wait = database.engine.dialect.name == "sqlite"
         """For a network, or for a writer."""
+        self.kinds: dict[bool, type[Program]] = {False: Program}
+        """By `ProgramRow.simulated`. A program of a kind that is not plugged in is not there."""
 
     def look_up(self, program: str, query: Executable, /, **values: object) -> Sequence[Row[Any]]:
         """One statement that needs neither the program's row nor its clock."""
@@ -146,31 +158,23 @@ class Programs:
             blob_folder=program.id,
         )
         with self._database.writing() as session:
-            session.add(row)
-            try:
-                session.flush()
-            except IntegrityError:
-                raise Conflict(f"there is already a program {program.id!r}") from None
+            created = Program(session, row, self._clock())
+            with unique(created, f"there is already a program {program.id!r}"):
+                session.add(row)
             session.add_all(key_rows(row.id, keys, waiting=False))
             session.add(AuditHeadRow(program=row.id, entries=0))
-            created = Program(session, row, self._clock())
             created.audit("program-created", row.id, f"it signs with {row.suite}")
             _append_changes(created)
         return self.online_keys(program.id)
 
     def listed(self) -> ProgramList:
         in_service = (VehicleRow.program == ProgramRow.id) & VehicleRow.retired.is_(None)
-        vehicles = select(func.count()).where(in_service).scalar_subquery()
+        vehicles = select(func.count()).where(in_service).scalar_subquery().label("vehicles")
+        query = select(ProgramRow.id, ProgramRow.suite, ProgramRow.simulated, vehicles)
+        query = query.where(ProgramRow.simulated.in_(self.kinds)).order_by(ProgramRow.id)
         with self._database.reading() as session:
-            rows = session.execute(select(ProgramRow, vehicles).order_by(ProgramRow.id))
-            return ProgramList(
-                programs=[
-                    ProgramSummary(
-                        id=row.id, suite=row.suite, simulated=row.simulated, vehicles=count
-                    )
-                    for row, count in rows
-                ]
-            )
+            rows = session.execute(query).mappings()
+            return ProgramList(programs=[ProgramSummary(**row) for row in rows])
 
     def real_ones(self) -> Sequence[str]:
         with self._database.reading() as session:
@@ -186,16 +190,11 @@ class Programs:
                 },
             )
 
-    def set_clock_offset(self, program_id: str, seconds: int) -> None:
-        with self.writing(program_id, exclusive=True) as program:
-            check_clock_change(program.row.simulated, program.row.clock_offset_seconds, seconds)
-            program.row.clock_offset_seconds = seconds
-
     def _open(self, session: Session, program: str, *, lock: bool) -> Program:
         row = session.scalar(_LOCKED_PROGRAM if lock else _PROGRAM, {PROGRAM.key: program})
-        if row is None:
+        if row is None or row.simulated not in self.kinds:
             raise NotFound(f"there is no program {program!r}")
-        return Program(session, row, self._clock() + timedelta(seconds=row.clock_offset_seconds))
+        return self.kinds[row.simulated](session, row, self._clock())
 
 
 def _append_changes(program: Program) -> None:

@@ -1,6 +1,7 @@
 """One series of metadata in SQL: the Image repository's, or the Director's for one vehicle."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from tuf.api.metadata import TOP_LEVEL_ROLE_NAMES, MetaFile
 
 from cloud_repo.programs.registry import Program, Programs
 from cloud_repo.storage.statements import PROGRAM, given
-from cloud_repo.storage.tables import MetadataRow, as_time
+from cloud_repo.storage.tables import MetadataRow, ProgramRow, as_time
 from ota_core.uptane import issuing
 from ota_core.uptane.envelope import Signers
 from ota_core.uptane.identity import KnownKeys
@@ -37,6 +38,10 @@ _IS_VERSION = _IN_SERIES & given(MetadataRow.version)
 _FILES = select(*(getattr(MetadataRow, name) for name in StoredMetadata._fields))
 _LATEST = _FILES.where(_IN_SERIES).order_by(MetadataRow.version.desc()).limit(1)
 _VERSION = _FILES.where(_IS_VERSION)
+_SERVED_LATEST, _SERVED_VERSION = (
+    query.with_only_columns(MetadataRow.content, ProgramRow.simulated).join(ProgramRow)
+    for query in (_LATEST, _VERSION)
+)
 _ADD = insert(MetadataRow).values(program=PROGRAM)
 _REMOVE = delete(MetadataRow).where(_IS_VERSION)
 
@@ -49,10 +54,11 @@ def stored_file(
     vehicle: str | None = None,
 ) -> bytes:
     """`MetadataSeries.read` in one statement. Most of what vehicles ask for is this."""
-    query = _LATEST if name.version is None else _VERSION
+    query = _SERVED_LATEST if name.version is None else _SERVED_VERSION
     series = _series(repository, vehicle, name.role)
     for row in programs.look_up(program_id, query, **series, version=name.version):
-        return StoredMetadata._make(row).content
+        if row.simulated in programs.kinds:
+            return bytes(row.content)
     raise NotFound(f"the program {program_id!r} has no {name}")
 
 
@@ -88,6 +94,12 @@ class MetadataSeries:
         )
         self.program.run(_ADD, **stored._asdict() | self._series(role))
         return stored
+
+    def delegated_roles(self) -> Sequence[str]:
+        """Those that have ever had a file."""
+        roles = select(MetadataRow.role).where(MetadataRow.role.not_in(TOP_LEVEL_ROLE_NAMES))
+        own = roles.distinct().filter_by(program=self.program.id, repository=self.repository)
+        return self.program.session.scalars(own).all()
 
     def is_due(self, role: Role) -> bool:
         return self._is_due(self.find(role))
@@ -136,13 +148,7 @@ class MetadataSeries:
         """Every one there has been: a vehicle takes one that vanishes for a rollback."""
         if self.repository is Repository.DIRECTOR:
             return {}
-        names = (
-            select(MetadataRow.role)
-            .distinct()
-            .filter_by(program=self.program.id, repository=self.repository)
-            .where(MetadataRow.role.not_in(TOP_LEVEL_ROLE_NAMES))
-        )
-        rows = filter(None, map(self.find, self.program.session.scalars(names).all()))
+        rows = filter(None, map(self.find, self.delegated_roles()))
         return {row.role: issuing.pin(row.version, row.content) for row in rows}
 
     def _is_due(self, row: StoredMetadata | None) -> bool:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from ota_core.crypto.algorithms import Algorithm, Family, Suite
 from ota_core.errors import InvalidInput
-from ota_core.keys.generation import is_slow_to_generate, simulation_key
 from ota_core.keys.pairs import ExportableKey
+from ota_core.keys.public_test_keys import simulation_key
 from ota_core.uptane.layout import KeyRole
 from pqota.results.models import KeyResult
 from pqota.scenario.model.key_sets import describe_suites
@@ -83,7 +83,7 @@ class Keyring:
         present = ((role, key) for role, keys in self.current.items() for key in keys)
         used = {(_holder(role), key.algorithm) for role, key in (*present, *self.retired)}
         for role, algorithms in wanted.items():
-            for algorithm in filter(is_slow_to_generate, algorithms):
+            for algorithm in (each for each in algorithms if each.is_slow_to_generate):
                 if (_holder(role), algorithm) in used:
                     limit = "each role: rotate away" if role in set(KeyRole) else "all suppliers"
                     raise InvalidInput(f"a simulation has one {algorithm} key for {limit}")
