@@ -7,8 +7,7 @@ from attacker.attack import Attack, Exchange, Situation, Status, Substitute
 from attacker.goals import NO_SUCH_IMAGE, MisleadsDirector
 from ota_core.crypto.algorithms import algorithm_named
 from ota_core.errors import Unavailable
-from ota_core.keys.generation import load_private_key
-from ota_core.keys.pairs import PrivateKey
+from ota_core.keys.pairs import ExportableKey, PrivateKey
 from ota_core.package.encryption import DecryptionKey, Kem
 from ota_core.package.image import Image
 from ota_core.uptane.envelope import Envelope
@@ -73,7 +72,6 @@ class Impersonate(Attack):
         return genuine.model_copy(update=lie).seal(self._keys(genuine.ecu))
 
     def _keys(self, ecu: str) -> list[PrivateKey]:
-        broken: list[PrivateKey] = list(
-            map(load_private_key, self._situation.order.identity_keys.get(ecu, ()))
-        )
+        pems = self._situation.order.identity_keys.get(ecu, ())
+        broken: list[PrivateKey] = [ExportableKey.from_pem(each) for each in pems]
         return broken or [self._situation.forge.key(algorithm_named("ed25519"))]

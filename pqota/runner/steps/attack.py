@@ -83,16 +83,11 @@ def _mount_where_it_works(
 
 def _candidates(run: Run, order: AttackOrder, vehicle: Vehicle) -> list[str]:
     """One of each kind of ECU, the usual aim first."""
-    usual, images = (
-        run.scenario.hardware_under_attack(run.index, vehicle.group),
-        run.scenario.images,
-    )
+    usual = run.scenario.hardware_under_attack(run.index, vehicle.group)
+    named = {usual, *(each.hardware for each in run.scenario.images.values())}
 
     def what_sets_it_apart(ecu: str) -> Hashable:
-        hardware = vehicle.ecus[ecu].hardware
-        return any(
-            each.hardware == hardware for each in images.values()
-        ) and hardware, hardware == usual
+        return hardware if (hardware := vehicle.ecus[ecu].hardware) in named else None
 
     ecus = list(dict.fromkeys(stand_ins(vehicle, what_sets_it_apart).values()))
     if attack_named(order.kind).holds_primary and len(ecus) > 1:

@@ -15,9 +15,7 @@ from pqota.runner.simulation import Simulation
 from pqota.runner.steps import release
 from pqota.runner.steps.rotate import publish_rotation
 from pqota.scenario.model.key_sets import own_roles_named
-from pqota.scenario.model.steps import (
-    RecoverySpec,
-)
+from pqota.scenario.model.steps import RecoverySpec
 
 _POLLS = 2
 
@@ -43,15 +41,8 @@ def _drill_under_attack(run: Run, twin: Simulation, kinds: Mapping[str, Sequence
     """The same attack, with the same keys, planned afresh. One that cannot be has no answer."""
     for number, name in enumerate(kinds):
         earlier, order = run.simulation.latest_attempt[name], run.simulation.latest_order[name]
-        again = partial(
-            Attempt,
-            f"again-{number}",
-            earlier.kind,
-            earlier.line,
-            earlier.signing,
-            (),
-            in_drill=True,
-        )
+        identity = (f"again-{number}", earlier.kind, earlier.line, earlier.signing)
+        again = partial(Attempt, *identity, (), in_drill=True)
         twin.mount(again, order.model_copy(update={"vehicles": [name]}))
     for _ in range(_POLLS):
         twin.poll([twin.fleet.vehicles[name] for name in kinds], "recovering a copy under attack")

@@ -21,11 +21,7 @@ def take(run: Run, name: str, vehicles: Sequence[Vehicle]) -> None:
     classical = [role for role, suite in run.program.keys.suites().items() if _is_classical(suite)]
     found: dict[str, VehicleAtStage] = {}
     for alike in kinds:
-        disclosures = {
-            hardware: (image, prober.disclosed[image])
-            for image, hardware in prober.secrets_of(alike[0])
-            if image in prober.disclosed
-        }
+        disclosures = prober.disclosures(alike[0].id)
         examined, causes = prober.examined[alike[0].id], Causes(alike[0], classical)
         found |= {each.id: each for each in standings(examined, alike, causes, disclosures)}
     identities = {each.identity for alike in kinds for each in alike[0].conditions.values()}
@@ -68,7 +64,7 @@ def _assumptions(run: Run, prober: StageProber, classical: Sequence[str]) -> Ite
             "Each shape of release in the scenario was tried once, with small images. "
             "Metadata that grows over many more releases was not."
         )
-    if not any(True for each in vehicles for _ in prober.secrets_of(each)):
+    if not any(plan.secrets for plan in prober.plans.values()):
         yield "No image is encrypted, so secrecy was not tried: anyone can read the firmware."
     if any(each.group.client is not ClientKind.UPTANE for each in vehicles):
         yield "A control client was attacked from the network alone."

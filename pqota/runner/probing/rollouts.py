@@ -1,0 +1,143 @@
+"""The part of a stage that takes releases: who is stranded, and who else can read along."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ota_core.package.image import Image
+from pqota.judge.probes import AttackRoute, Probe
+from pqota.judge.stages import Examination
+from pqota.results.stages import FindingKind
+from pqota.runner.context import Run
+from pqota.runner.probing import routes
+from pqota.runner.probing.attacks import AttackProber
+from pqota.runner.probing.copies import on_a_copy, rounds
+from pqota.runner.probing.images import ProbeImages
+from pqota.runner.probing.plan import ReleasePlan, encrypts_everything
+from pqota.runner.probing.releases import Delivery, Release, deliver
+from pqota.runner.probing.secrecy import eavesdrop
+from pqota.runner.simulation import Simulation
+
+
+@dataclass(frozen=True)
+class _Rollout:
+    """What one copy of a vehicle is sent: the scenario's releases, or one image for `hardware`."""
+
+    releases: Sequence[Sequence[str]] = ()
+    hardware: str | None = None
+
+
+@dataclass
+class RolloutProber:
+    run: Run
+    attacker: AttackProber
+    examined: Mapping[str, Examination]  # by vehicle, as are the plans
+    plans: Mapping[str, ReleasePlan]
+    disclosed: dict[str, FindingKind] = field(default_factory=dict)  # by image: which weakness
+
+    def release(self) -> None:
+        """The scenario's releases in turn, as they add up; then to each other ECU alone."""
+        self.run.progress("on copies: releases")
+        for due in rounds({name: list(self._rollouts(name)) for name in self.examined}):
+            on_a_copy(self.run.simulation, due, self._release_on, self._give_up(routes.RELEASE))
+
+    def read_as_an_ecu(self) -> None:
+        """Whoever reports as a recipient, or runs on it, gets what it gets."""
+        tasks: dict[str, list[tuple[str, str]]] = {name: [] for name in self.examined}
+        for name, ecu, secret in self._recipients():
+            if self.examined[name].success(ecu, FindingKind.IMPERSONABLE):
+                tasks[name].append((ecu, secret))
+        give_up = self._give_up(routes.ANNOUNCE)
+        for turn in rounds(tasks):
+            if due := {name: task for name, task in turn.items() if task[1] not in self.disclosed}:
+                on_a_copy(self.run.simulation, due, self._announce_on, give_up)
+        for name, ecu, secret in self._recipients():
+            if self.examined[name].forgery(ecu):
+                self.disclosed.setdefault(secret, FindingKind.FORGEABLE)
+
+    def _rollouts(self, name: str) -> Iterator[_Rollout]:
+        plan, examined = self.plans[name], self.examined[name]
+        if releases := plan.sequence():
+            yield _Rollout(releases)
+        probed = dict.fromkeys(examined.vehicle.ecus[ecu].hardware for ecu in examined.probed_ecus)
+        for hardware in filter(plan.uncovered.__contains__, probed):
+            template = plan.template(hardware)
+            yield _Rollout([[template]]) if template else _Rollout([[]], hardware)
+
+    def _release_on(self, twin: Simulation, rollouts: Mapping[str, _Rollout]) -> None:
+        scenario, images = self.run.scenario, ProbeImages(twin, self.run.scenario)
+        sent: list[tuple[str, str, Image]] = []  # vehicle, the scenario's name, the image
+
+        def publish(name: str, names: Sequence[str]) -> Release:
+            if hardware := rollouts[name].hardware:
+                return {hardware: images.plain(hardware, encrypted=encrypts_everything(scenario))}
+            copies = {each: images.publish(each, scenario.images[each]) for each in names}
+            sent.extend((name, *each) for each in copies.items())
+            return {scenario.images[each].hardware: image for each, image in copies.items()}
+
+        deliveries: list[Delivery] = []
+        for due in rounds({name: rollout.releases for name, rollout in rollouts.items()}):
+            deliveries += deliver(twin, {name: publish(name, due[name]) for name in due})
+            for each in deliveries:  # one that waited for what it requires may have come now
+                if each.obstacle and each.obstacle.code is None and each.has_arrived():
+                    each.obstacle = None
+        # What the run itself has released was recorded too, perhaps under weaker keys.
+        earlier = (
+            (name, secret, self.run.firmware.images[secret])
+            for name in rollouts
+            for secret in self.plans[name].secrets
+            if secret in self.run.record.published and self._is_first(name, rollouts[name])
+        )
+        readings = [
+            (name, secret, eavesdrop(twin, routes.RECORD, name, self._ecu_for(name, secret), image))
+            for name, secret, image in (*earlier, *sent)
+            if scenario.images[secret].encrypted
+        ]
+        for delivery in deliveries:
+            examined = self.examined[delivery.vehicle.id]
+            examined.probes.append(delivery.probe())
+            if delivery.obstacle:
+                examined.obstacles.setdefault(delivery.ecu, delivery.obstacle)
+        self._note(readings, FindingKind.READABLE)
+
+    def _announce_on(self, twin: Simulation, tasks: Mapping[str, tuple[str, str]]) -> None:
+        images, specs = ProbeImages(twin, self.run.scenario), self.run.scenario.images
+        copies = {}
+        for name, (_, secret) in tasks.items():
+            # An attacker that reports as the vehicle can wait for what the image requires.
+            copies[name] = images.publish(secret, specs[secret].model_copy(update={"requires": {}}))
+            twin.program.assign([copies[name].name], [name])
+        self.attacker.attack(twin, routes.IMPERSONATE, {name: tasks[name][0] for name in tasks})
+        readings = [
+            (name, secret, eavesdrop(twin, routes.ANNOUNCE, name, ecu, copies[name]))
+            for name, (ecu, secret) in tasks.items()
+        ]
+        self._note(readings, FindingKind.IMPERSONABLE)
+
+    def _is_first(self, name: str, rollout: _Rollout) -> bool:
+        return rollout == next(self._rollouts(name))
+
+    def _recipients(self) -> Iterator[tuple[str, str, str]]:
+        """Each vehicle, with each probed ECU of it and each secret that is for that ECU."""
+        for name, examined in self.examined.items():
+            for secret, hardware in self.plans[name].secrets.items():
+                for ecu in examined.probed_ecus:
+                    if examined.vehicle.ecus[ecu].hardware == hardware:
+                        yield name, ecu, secret
+
+    def _ecu_for(self, name: str, secret: str) -> str:
+        examined = self.examined[name]
+        ecus = examined.vehicle.running_on(self.plans[name].secrets[secret])
+        return examined.stand_ins[next(iter(ecus))]
+
+    def _note(self, readings: Sequence[tuple[str, str, Probe]], by: FindingKind) -> None:
+        for name, secret, probe in readings:
+            self.examined[name].probes.append(probe)
+            if probe.found:
+                self.disclosed.setdefault(secret, by)
+
+    def _give_up(self, route: AttackRoute) -> Callable[[str, object, str], None]:
+        def note(name: str, task: object, reason: str) -> None:
+            examined = self.examined[name]
+            examined.probes.append(Probe(examined.vehicle.primary, route, None, reason))
+
+        return note
