@@ -10,18 +10,18 @@ fleet:
 steps:
   - park: parked
   - stage: Classical
-  - expect: {forgeable: true, stranded: false}
+  - expect: {forgeable: true, stranded: false, finding: impersonable}
 
   - rotate: {keys: [all, identity], to: ecdsa-p256+ml-dsa-65}
   - wait: 1 day
   - stage: Hybrid
-  - expect: {forgeable: false, stranded: false, vehicles: modern}
+  - expect: {safe: true, vehicles: modern}
   - expect: {forgeable: true, stranded: false, vehicles: [legacy, parked]}
 
   - rotate: {keys: [all, identity], to: ml-dsa-65, strand: true}
   - wait: 1 day
   - quantum: arrives
   - stage: PQ-only
-  - expect: {forgeable: false, stranded: false, vehicles: modern}
+  - expect: {safe: true, vehicles: modern}
   - expect: {forgeable: true, stranded: true, vehicles: legacy}
   - expect: {forgeable: true, stranded: false, vehicles: parked}

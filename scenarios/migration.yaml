@@ -43,7 +43,10 @@ steps:
   - rotate: {keys: [all, identity], to: ecdsa-p256+ml-dsa-65, strand: true}
   - wait: 2 weeks
   - stage: Hybrid
-  - expect: {forgeable: false, stranded: false, vehicles: [modern, old-brakes]}
+  - expect: {safe: true, vehicles: modern}
+  # The old brake is out of the network's reach, but not of an attacker that holds the gateway.
+  - expect: {forgeable: false, stranded: false, finding: forgeable-from-primary}
+    vehicles: old-brakes
   # A classical-only Primary checks the classical half alone. The parked car has the old Roots.
   - expect: {forgeable: true, stranded: false, vehicles: [upgradable, legacy, parked]}
   - expect: {forgeable: true, stranded: true, vehicles: small-buffer}
@@ -58,7 +61,7 @@ steps:
   - expect: {would_strand: false, vehicles: [modern, upgradable, parked]}
   - wait: 2 weeks
   - stage: PQ-only
-  - expect: {forgeable: false, stranded: false, vehicles: [modern, upgradable]}
+  - expect: {safe: true, vehicles: [modern, upgradable]}
   - expect: {forgeable: false, stranded: true, vehicles: old-brakes}
   - expect: {forgeable: true, stranded: true, vehicles: [legacy, small-buffer]}
   - expect: {forgeable: true, stranded: false, vehicles: parked}
@@ -69,7 +72,7 @@ steps:
   - release: brake-2
   - wait: 2 weeks
   - stage: Quantum day
-  - expect: {forgeable: false, stranded: false, running: brake-2}
+  - expect: {safe: true, running: brake-2}
     vehicles: [modern, upgradable, old-brakes]
   # The Director no longer believes the parked car's classical identity.
   - expect: {forgeable: true, stranded: true, vehicles: [legacy, small-buffer, parked]}

@@ -31,7 +31,9 @@ steps:
   - rotate: {keys: [all, identity], to: ecdsa-p256+ml-dsa-65}
   - wait: 2 days
   - stage: Supplier on ECDSA
-  - expect: {stranded: false}
+  # The supplier's key is not enough by itself, since the Director must sign for an image too.
+  - expect: {safe: true, vehicles: modern}
+  - expect: {stranded: false, finding: forgeable-from-primary, vehicles: legacy}
 
   # The legacy brake could not verify a supplier that has PQ keys alone.
   - rotate: {keys: supplier/acme, to: ml-dsa-65, dry_run: true}

@@ -22,17 +22,16 @@ _HARMS = {
 }
 _DISCLOSURES = {
     FindingKind.READABLE: (
-        "The key of {image} is sent to some {hardware} ECU under X25519 alone, "
+        "The key of {image} is sent to some {name} under X25519 alone, "
         "so a recording can be opened.",
         "Give every such ECU post-quantum encryption before it is sent a secret release.",
     ),
     FindingKind.IMPERSONABLE: (
-        "An attacker that reports as some {hardware} ECU is sent the key of {image}.",
+        "An attacker that reports as some {name} is sent the key of {image}.",
         _NEW_IDENTITIES,
     ),
     FindingKind.FORGEABLE: (
-        "An attacker that runs its own image on some {hardware} ECU "
-        "can take the key of {image} from it.",
+        "An attacker that runs its own image on some {name} can take the key of {image} from it.",
         "Mend every such ECU that is forgeable, or send it no secret release.",
     ),
 }
@@ -54,27 +53,28 @@ class Causes:
         reasons = list(self._weaknesses(victim, probe))
         if kind is FindingKind.DISRUPTABLE:
             where = "that holds the Primary or the bus " if probe.route.from_primary else ""
-            harm = _HARMS[probe.route.attack].format(f"the {self._hardware(victim)} ECU")
-            after = "" if victim == ecu else f", which cuts the {self._hardware(ecu)} ECU off too"
+            harm = _HARMS[probe.route.attack].format(f"the {self._name(victim)}")
+            after = "" if victim == ecu else f", which cuts the {self._name(ecu)} off too"
             reasons.insert(0, (f"An attacker {where}can {harm}{after}.", ""))
         elif kind is FindingKind.FORGEABLE and probe.route.from_primary:
-            first = f"The attacker first takes over the {self._hardware(primary)} ECU."
+            first = f"The attacker first takes over the {self._name(primary)}."
             reasons.append((first, ""))
         return _finding(kind, reasons)
 
     def of_impersonation(self, ecu: str) -> Finding:
-        cause = f"The Director knows the {self._hardware(ecu)} ECU by a classical key alone."
+        cause = f"The Director knows the {self._name(ecu)} by a classical key alone."
         if ecu != self.vehicle.primary:
             cause += " An attacker on the vehicle's bus can report in its place."
         remedy = _NEW_IDENTITIES
         if not _knows_pq(self.vehicle.conditions[ecu].capabilities.known_algorithms):
-            remedy = f"It cannot sign with a post-quantum key. {_UPDATE_OR_REPLACE}"
+            cause += " The ECU cannot sign with a post-quantum key."
+            remedy = _UPDATE_OR_REPLACE
         return _finding(FindingKind.IMPERSONABLE, [(cause, remedy)])
 
     def of_disclosure(self, ecu: str, image: str, by: FindingKind) -> Finding:
         """Every recipient of an image can unwrap the same key, so the weakest decides."""
         cause, remedy = _DISCLOSURES[by]
-        cause = cause.format(image=image, hardware=self._hardware(ecu))
+        cause = cause.format(image=image, name=self._name(ecu))
         return _finding(FindingKind.READABLE, [(cause, remedy)])
 
     def of_stranding(self, ecu: str, obstacle: Obstacle, probed: str) -> Finding:
@@ -82,46 +82,46 @@ class Causes:
         culprit = obstacle.ecu if obstacle.ecu and obstacle.ecu != probed else ecu
         cause, remedy = _DISOWNED if obstacle.is_at_director else self._refusal(culprit, obstacle)
         if culprit != ecu:
-            cause += f" The {self._hardware(ecu)} ECU cannot update without it."
+            cause += f" The {self._name(ecu)} cannot update without it."
         return _finding(FindingKind.STRANDED, [(cause, remedy)])
 
     def _refusal(self, ecu: str, obstacle: Obstacle) -> _Reason:
-        name, limit = self._hardware(ecu), self.vehicle.ecus[ecu].metadata_limit
+        name, limit = self._name(ecu), self.vehicle.ecus[ecu].metadata_limit
         if obstacle.code is RejectionCode.TOO_LARGE and limit:
             return (
-                f"The {name} ECU can hold {limit:,} bytes of metadata, and this stage needs more.",
+                f"The {name} can hold {limit:,} bytes of metadata, and this stage needs more.",
                 "Give it more room or replace it, or choose smaller keys or releases.",
             )
         if obstacle.code is RejectionCode.UNSUPPORTED_ALGORITHM:
-            return f"The {name} ECU cannot check the signatures of this stage.", _UPDATE_OR_REPLACE
+            return f"The {name} cannot check the signatures of this stage.", _UPDATE_OR_REPLACE
         if obstacle.code:
             return (
-                f"The {name} ECU refuses genuine updates ({obstacle.code}).",
+                f"The {name} refuses genuine updates ({obstacle.code}).",
                 "Replace the keys that an attacker used on it, or take it to a workshop.",
             )
-        return f"The release to the {name} ECU is held up.", "The evidence says by what."
+        return f"The release to the {name} is held up.", "The evidence says by what."
 
     def _weaknesses(self, ecu: str, probe: Probe) -> Iterator[_Reason]:
-        name, weakness = self._hardware(ecu), probe.weakness
+        name, weakness = self._name(ecu), probe.weakness
         if (client := self.vehicle.group.client) is not ClientKind.UPTANE:
             yield f"It runs the {client} control, which skips checks.", "Use the Uptane client."
         if weakness.is_own_root:
-            yield f"The {name} ECU already trusts the attacker's keys.", "Take it to a workshop."
+            yield f"The {name} already trusts the attacker's keys.", "Take it to a workshop."
         if not _knows_pq(self.vehicle.conditions[ecu].capabilities.known_algorithms):
-            yield f"The {name} ECU cannot check post-quantum signatures.", _UPDATE_OR_REPLACE
-        if weakness.is_in_old_root:
+            yield f"The {name} cannot check post-quantum signatures.", _UPDATE_OR_REPLACE
+        elif weakness.is_in_old_root:
             yield (
-                f"The {name} ECU has not taken the new keys, and still trusts classical ones.",
+                f"The {name} has not taken the new keys, and still trusts classical ones.",
                 "Have it poll before a quantum computer exists; if it cannot follow, replace it.",
             )
         if roles := words_for([each for each in weakness.roles if each in self.classical_roles]):
-            yield (
-                f"These keys are still classical: {', '.join(roles)}.",
-                "Rotate them to a hybrid or post-quantum suite.",
-            )
+            cause = f"These keys are still classical: {', '.join(roles)}."
+            if "root" in roles:
+                cause += " With the root keys, an attacker can replace all others."
+            yield cause, "Rotate them to a hybrid or post-quantum suite."
 
-    def _hardware(self, ecu: str) -> str:
-        return self.vehicle.ecus[ecu].hardware
+    def _name(self, ecu: str) -> str:
+        return ecu_title(self.vehicle.ecus[ecu].hardware)
 
 
 def _knows_pq(algorithms: Iterable[Algorithm]) -> bool:

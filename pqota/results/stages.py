@@ -32,7 +32,7 @@ class EcuAtStage(BaseModel):
     probed_as: str  # its own id, or that of the ECU that was taken as alike and tried in its place
 
     def has(self, kind: FindingKind) -> bool:
-        return any(finding.kind is kind for finding in self.findings)
+        return any(finding.kind == kind for finding in self.findings)
 
 
 class VehicleAtStage(BaseModel):

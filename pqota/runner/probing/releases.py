@@ -1,6 +1,6 @@
 """Releasing to copied vehicles as the scenario does, to see which ECUs still install."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ota_core.package.image import Image
@@ -60,3 +60,14 @@ def deliver(twin: Simulation, releases: Mapping[str, Release]) -> list[Delivery]
             if not delivery.has_arrived():
                 delivery.obstacle = obstacle_for(ecu, ecus, vehicle, seen[name], director)
     return deliveries
+
+
+def let_the_held_back_follow(twin: Simulation, deliveries: Sequence[Delivery]) -> None:
+    """An image that waited for what it requires may come once a later release has."""
+    while waiting := [each for each in deliveries if each.obstacle and not each.obstacle.code]:
+        if not any(each.has_arrived() for each in waiting):
+            poll(twin, list(dict.fromkeys(each.vehicle.id for each in waiting)))
+        if not (arrived := [each for each in waiting if each.has_arrived()]):
+            return
+        for each in arrived:
+            each.obstacle = None

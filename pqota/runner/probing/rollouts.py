@@ -13,7 +13,7 @@ from pqota.runner.probing.attacks import AttackProber
 from pqota.runner.probing.copies import on_a_copy, rounds
 from pqota.runner.probing.images import ProbeImages
 from pqota.runner.probing.plan import ReleasePlan, encrypts_everything
-from pqota.runner.probing.releases import Delivery, Release, deliver
+from pqota.runner.probing.releases import Delivery, Release, deliver, let_the_held_back_follow
 from pqota.runner.probing.secrecy import eavesdrop
 from pqota.runner.simulation import Simulation
 
@@ -77,9 +77,7 @@ class RolloutProber:
         deliveries: list[Delivery] = []
         for due in rounds({name: rollout.releases for name, rollout in rollouts.items()}):
             deliveries += deliver(twin, {name: publish(name, due[name]) for name in due})
-            for each in deliveries:  # one that waited for what it requires may have come now
-                if each.obstacle and each.obstacle.code is None and each.has_arrived():
-                    each.obstacle = None
+            let_the_held_back_follow(twin, deliveries)
         # What the run itself has released was recorded too, perhaps under weaker keys.
         earlier = (
             (name, secret, self.run.firmware.images[secret])

@@ -52,6 +52,8 @@ def _assumptions(run: Run, prober: StageProber, classical: Sequence[str]) -> Ite
         "It is on the network, or holds a vehicle's Primary or bus, but never enters the servers."
     )
     vehicles = [each.vehicle for each in prober.examined.values()]
+    if any(each.forgery(ecu) for each in prober.examined.values() for ecu in each.probed_ecus):
+        yield "An ECU that takes the attacker's image was not also tried for every lesser harm."
     if any(role.startswith("supplier/") for role in classical):
         yield (
             "A supplier still has a classical key. It was used on the path to vehicles, but not "

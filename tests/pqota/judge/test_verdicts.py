@@ -14,7 +14,7 @@ from pqota.judge.attacks import Attempt, attack_results
 from pqota.results.models import Outcome
 from pqota.scenario.model.fleet import EcuSpec, Group
 from pqota.scenario.model.links import LINKS
-from vehicle_client.primary.cycle import CycleResult
+from vehicle_client.primary.cycle import CycleResult, EcuRejection
 from vehicle_client.simulation.api import Observation, RunningImage, Traffic, TrustedState
 
 OLD, NEW, EVIL = (RunningImage(sha256=d * 64, release=n) for n, d in enumerate("abe"))
@@ -54,6 +54,8 @@ def begun(goal=RUNS_EVIL, brake=OLD, before=None, client="uptane", **account):
 
 def polled(attempt, brake=OLD, door=OLD, read=("a1",), beliefs=None, longest=0, **cycle):
     honest = {"time": NOW, "timestamp_version": 1, "root_versions": {}}
+    if rejection := cycle.get("rejection"):
+        cycle["rejections"] = [EcuRejection(by="brake", **dict(rejection))]
     poll = Observation(
         vehicle="car",
         cycle=CycleResult(**cycle),
@@ -134,7 +136,7 @@ def test_harm_that_was_there_before_is_none_of_the_attacks_doing():
 
 
 def test_a_rejection_that_stood_before_the_attack_is_no_defence():
-    (attempt := begun()).standing_rejection = REFUSAL
+    (attempt := begun()).standing_rejections = [REFUSAL]
     assert polled(attempt, rejection=REFUSAL).outcome is None
 
 

@@ -123,7 +123,7 @@ def test_a_power_cut_does_not_make_an_old_rejection_the_attacks(run):
     cut = "{fault: {kind: power-cut, write: 1}}"
     (result,) = run(f"{cut}, {DAY}, {{attack: malicious-image}}, {DAY}", too_large).attacks
     assert (result.rejection, result.operator_told) == (
-        None,
+        "bad-signature",  # which follows the brake's old too-large in the same poll
         "sedan-1/gateway reported bad-signature",
     )
 
