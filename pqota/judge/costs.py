@@ -1,22 +1,18 @@
-"""What each suite costs, from the undisturbed polls of a run. docs/report.md gives the method."""
+"""What each set of keys costs, from a run's undisturbed polls. docs/report.md gives the method."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from statistics import fmean, median
 from typing import Any
 
-from pqota.results.models import (
-    Event,
-    ModelledSeconds,
-    PollCost,
-    Results,
-    RunResult,
-    SuiteCost,
-    YearCost,
-)
+from ota_core.crypto.algorithms import Suite
+from ota_core.uptane.identity import identity_suite
+from pqota.results.models import Event, KeysInUse, ModelledSeconds, PollCost, SuiteCost, YearCost
 from pqota.scenario.model.fleet import Group
+from pqota.scenario.model.key_sets import IDENTITY, describe_suites
 from pqota.scenario.model.links import LINKS
+from pqota.scenario.model.schema import Scenario
 
 KINDS = {"idle": "Idle poll", "update": "Update", "rotation": "Key rotation"}
 UPDATES_A_YEAR = 4
@@ -28,51 +24,67 @@ _DISTURBANCES = ("drops", "attacks_read", "rejection", "failure", "faults", "fel
 _Poll = dict[str, Any]
 
 
-@dataclass
-class _Samples:
-    polls: defaultdict[str, list[_Poll]] = field(default_factory=lambda: defaultdict(list))
-    rotated_keys: dict[str, None] = field(default_factory=dict)
+@dataclass(frozen=True)
+class _Sample:
+    poll: _Poll
+    roles: dict[str, str]
+    kind: str
+    names: Sequence[str] = ()  # of the images that it installed, or of the keys that were replaced
+
+
+_Row = dict[str, dict[Hashable, list[_Sample]]]  # by kind of poll, then by the work that it did
 
 
 def suite_costs(
-    events: Sequence[Event], groups: Mapping[str, Group], image_bytes: Mapping[str, int]
+    events: Sequence[Event],
+    scenario: Scenario,
+    groups: Mapping[str, Group],
+    image_bytes: Mapping[str, int],
 ) -> list[SuiteCost]:
     """`groups` is by vehicle. Groups stay apart: traffic depends on their ECUs too."""
-    by_name = {group.name: group for group in groups.values()}
-    found: defaultdict[tuple[str, str], _Samples] = defaultdict(_Samples)
-    for poll, kind, keys in _classified(events, groups):
-        samples = found[groups[poll["vehicle"]].name, poll["signing"]]
-        samples.polls[kind].append(poll)
-        samples.rotated_keys |= dict.fromkeys(keys)
-    costs = []
-    for (name, signing), samples in found.items():
-        idle, update, rotation = (_cost(samples.polls[kind], image_bytes) for kind in KINDS)
-        costs.append(
-            SuiteCost(
-                group=name,
-                signing=signing,
-                ecus=len(by_name[name].ecus),
-                idle=idle,
-                update=update,
-                rotation=rotation,
-                rotated_keys=list(samples.rotated_keys),
-                year=_year(by_name[name].poll, idle, update, rotation) if idle else None,
-            )
-        )
-    return costs
+
+    def work(sample: _Sample) -> Hashable:
+        """Two images that differ only in name and content cost the same."""
+        if sample.kind != "update":
+            return frozenset(sample.names)
+        images = ((scenario.images[name], image_bytes[name]) for name in sample.names)
+        return frozenset((spec.hardware, spec.encrypted, length) for spec, length in images)
+
+    found: defaultdict[str, dict[Hashable, _Row]] = defaultdict(dict)
+    for sample in _samples(events, groups):
+        keys = *sample.roles.items(), *sample.poll["identities"]
+        row = found[groups[sample.poll["vehicle"]].name].setdefault(keys, {})
+        row.setdefault(sample.kind, {}).setdefault(work(sample), []).append(sample)
+    by_name, terms = {group.name: group for group in groups.values()}, _year_terms(scenario)
+    return [
+        cost
+        for name, rows in found.items()
+        for cost in _costs_of(by_name[name], list(rows.values()), terms, image_bytes)
+    ]
 
 
-def _classified(
-    events: Sequence[Event], groups: Mapping[str, Group]
-) -> Iterator[tuple[_Poll, str, Sequence[str]]]:
-    """The polls that count, each with its kind and the keys that it saw replaced."""
+def keys_label(roles: Mapping[str, str], identities: Sequence[str] = ()) -> str:
+    """The ECUs' own keys are named unless they are those that go with the commonest suite."""
+    suites = {role: Suite.parse(suite) for role, suite in roles.items()}
+    label, usual = describe_suites(suites), Counter(suites.values()).most_common(1)[0][0]
+    if set(identities) <= {str(identity_suite(usual))}:
+        return label
+    before = f"{label} (" if label == str(usual) else f"{label.removesuffix(')')}; "
+    return f"{before}{IDENTITY}: {' and '.join(identities)})"
+
+
+def _samples(events: Sequence[Event], groups: Mapping[str, Group]) -> Iterator[_Sample]:
+    roles: dict[str, str] = {}
     rotations: list[list[str]] = []
     # A poll counts only after a sound one: otherwise it resumes, or catches up on, other work.
     last_sound: dict[str, tuple[_Poll, int]] = {}
     faulty: set[str] = set()
     for event in events:
         details = event.details
-        if event.event == "rotate" and details["published"]:
+        if event.event == "program":
+            roles = details["suites"]
+        elif event.event == "rotate" and details["published"]:
+            roles = details["suites"]
             rotations.append(details["keys"])
         elif event.event in ("fault", "swap", "enrol"):
             touched = set(details["groups"])
@@ -86,104 +98,98 @@ def _classified(
             if group.name in faulty or any(map(details.get, _DISTURBANCES)):
                 continue
             last_sound[details["vehicle"]] = details, len(rotations)
-            if last is None or not _is_fair_sample(group, details["signing"]):
+            if last is None or not _is_fair_sample(group, roles.values()):
                 continue
-            missed = rotations[last[1] :]
+            missed, images = rotations[last[1] :], sorted({*details["installed"].values()})
             has_new_root = details["root_versions"] != last[0]["root_versions"]
-            if not has_new_root and not missed:
-                yield details, "update" if details["installed"] else "idle", ()
-            elif has_new_root and len(missed) == 1 and not details["installed"]:
-                yield details, "rotation", missed[0]
+            has_new_identity = details["identities"] != last[0]["identities"]
+            if not (has_new_root or has_new_identity or missed):
+                yield _Sample(details, roles, "update" if images else "idle", images)
+            elif has_new_root and len(missed) == 1 and not images:
+                yield _Sample(details, roles, "rotation", missed[0])
 
 
-def _is_fair_sample(group: Group, signing: str) -> bool:
-    """A control, or an ECU that skips half of a hybrid, would make the suite look cheap."""
-    needed = set(signing.split("+"))
+def _is_fair_sample(group: Group, suites: Iterable[str]) -> bool:
+    """A control, or an ECU that skips some role's algorithm, would make the keys look cheap."""
+    needed = {algorithm for suite in set(suites) for algorithm in suite.split("+")}
     verifies_all = all(
         ecu.algorithms is None or needed <= set(ecu.algorithms) for ecu in group.ecus
     )
     return verifies_all and (group.client, group.director) == ("uptane", "strict")
 
 
-def _cost(polls: Sequence[_Poll], image_bytes: Mapping[str, int]) -> PollCost | None:
-    if not polls:
-        return None
+def _year_terms(scenario: Scenario) -> dict[str, int]:
+    """From the steps and not the samples, so that every run of a matrix counts the same."""
+    steps = scenario.steps
+    updates = any(step.release or step.campaign or step.recover for step in steps)
+    rotates = any(step.recover or (step.rotate and not step.rotate.dry_run) for step in steps)
+    return {"update": UPDATES_A_YEAR * updates, "rotation": ROTATIONS_A_YEAR * rotates}
+
+
+def _costs_of(
+    group: Group, rows: Sequence[_Row], terms: Mapping[str, int], image_bytes: Mapping[str, int]
+) -> Iterator[SuiteCost]:
+    """The yardstick for each kind of poll is the work that was sampled under the most keys."""
+    done = {kind: Counter(work for row in rows for work in row.get(kind, ())) for kind in KINDS}
+    yardsticks = {kind: works.most_common(1)[0][0] for kind, works in done.items() if works}
+    polls = _YEAR_SECONDS / group.poll
+    updates = min(terms["update"], int(polls))
+    rotations = min(terms["rotation"], int(polls) - updates)
+    # Each update and rotation takes the place of an idle poll.
+    counts = {"idle": polls - updates - rotations, "update": updates, "rotation": rotations}
+    for row in rows:
+        alike = {
+            kind: row[kind][work] for kind, work in yardsticks.items() if work in row.get(kind, ())
+        }
+        samples = {kind: next(iter(works.values())) for kind, works in row.items()} | alike
+        costs = {kind: _cost(each, image_bytes) for kind, each in samples.items()}
+        names = {kind: list(each[0].names) for kind, each in samples.items()}
+        lacks = [kind for kind, count in counts.items() if count and kind not in alike]
+        year = None
+        if not lacks:
+            counted = [(costs[kind], count) for kind, count in counts.items() if count]
+            total = round(sum(cost.total_bytes * count for cost, count in counted))
+            year = YearCost(
+                polls=round(polls, 2),
+                updates=updates,
+                images=names["update"] if updates else [],
+                rotations=rotations,
+                rotated_keys=names["rotation"] if rotations else [],
+                overhead_bytes=round(sum(cost.overhead_bytes * count for cost, count in counted)),
+                vehicle_bytes=total,
+                fleet_vehicles=FLEET,
+                fleet_bytes=total * FLEET,
+            )
+        first, idle = next(iter(samples.values()))[0], costs.get("idle")
+        keys = KeysInUse(roles=first.roles, identities=first.poll["identities"])
+        yield SuiteCost(
+            group=group.name,
+            signing=keys_label(keys.roles, keys.identities),
+            keys=keys,
+            ecus=len(group.ecus),
+            idle=idle,
+            update=costs.get("update"),
+            images=names.get("update", []),
+            rotation=costs.get("rotation"),
+            rotated_keys=names.get("rotation", []),
+            idle_year_bytes=round(idle.total_bytes * polls) if idle else None,
+            year=year,
+            year_lacks=lacks,
+        )
+
+
+def _cost(samples: Sequence[_Sample], image_bytes: Mapping[str, int]) -> PollCost:
+    polls = [sample.poll for sample in samples]
     requests = fmean(poll["requests"] for poll in polls)
     down, up = (round(fmean(poll[way] for poll in polls)) for way in ("bytes_down", "bytes_up"))
-    images = fmean(
-        sum(image_bytes[name] for name in {*poll["installed"].values()}) for poll in polls
-    )
     on_links = {name: round(link.seconds(requests, down, up), 3) for name, link in LINKS.items()}
     return PollCost(
         samples=len(polls),
         requests=round(requests, 2),
         bytes_down=down,
         bytes_up=up,
-        image_bytes=round(images),
+        image_bytes=sum(image_bytes[name] for name in {*polls[0]["installed"].values()}),
         cpu_seconds=round(median(poll["cpu_seconds"] for poll in polls), 6),
         verification_seconds=round(median(poll["verification_seconds"] for poll in polls), 6),
         link_time=ModelledSeconds(seconds=on_links),
     )
-
-
-def _year(
-    interval: int, idle: PollCost, update: PollCost | None, rotation: PollCost | None
-) -> YearCost:
-    """Each update and rotation takes the place of an idle poll."""
-    polls = _YEAR_SECONDS / interval
-    updates = min(UPDATES_A_YEAR, int(polls)) if update else 0
-    rotations = min(ROTATIONS_A_YEAR, int(polls) - updates) if rotation else 0
-    counts = ((idle, polls - updates - rotations), (update, updates), (rotation, rotations))
-    terms = [(cost, count) for cost, count in counts if cost]
-    total = round(sum(cost.total_bytes * count for cost, count in terms))
-    return YearCost(
-        polls=round(polls, 2),
-        updates=updates,
-        rotations=rotations,
-        overhead_bytes=round(sum(cost.overhead_bytes * count for cost, count in terms)),
-        vehicle_bytes=total,
-        fleet_vehicles=FLEET,
-        fleet_bytes=total * FLEET,
-    )
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """One group of one scenario under each suite that it met: like with like."""
-
-    scenario: str
-    group: str
-    costs: list[SuiteCost]
-
-    def sampled(self) -> set[tuple[str, str]]:
-        return {(c.signing, kind) for c in self.costs for kind in KINDS if getattr(c, kind)}
-
-    def of(self, kind: str) -> list[tuple[SuiteCost, PollCost]]:
-        return [(cost, poll) for cost in self.costs if (poll := getattr(cost, kind))]
-
-
-def comparisons(results: Results) -> list[Comparison]:
-    """Few tables that together have every kind of sample; that with the most suites first."""
-    found: dict[tuple[str, str], Comparison] = {}
-    for run in results.runs:
-        for cost in run.costs:
-            blank = Comparison(run.scenario, cost.group, [])
-            found.setdefault((run.file, cost.group), blank).costs.append(cost)
-    chosen: list[Comparison] = []
-    shown: set[tuple[str, str]] = set()
-    while best := max(found.values(), key=lambda each: len(each.sampled() - shown), default=None):
-        if best.sampled() <= shown:
-            break
-        chosen.append(best)
-        shown |= best.sampled()
-    return sorted(chosen, key=lambda each: -len(each.costs))
-
-
-def unsampled_suites(runs: Sequence[RunResult]) -> list[str]:
-    used = [suite for run in runs for suite in (run.signing, *_rotated_to(run))]
-    sampled = {cost.signing for run in runs for cost in run.costs}
-    return [suite for suite in dict.fromkeys(used) if suite not in sampled]
-
-
-def _rotated_to(run: RunResult) -> list[str]:
-    return [rotation.to for rotation in run.rotations if rotation.to and rotation.published]

@@ -1,59 +1,45 @@
 """Vehicles that fared alike, gathered, so that a page is no longer for a larger fleet."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
+from pqota.report.words import ranged
 from pqota.results.models import RotationResult, RunResult, StrandedEcu, VehicleResult
-from pqota.results.stages import StageResult, VehicleAtStage
 
-STATES = {
-    "sound": "neither",
-    "stranded": "stranded",
-    "forgeable": "forgeable",
-    "both": "forgeable and stranded",
-}
+_FEW = 6  # names, or ranges of them
 _Item = TypeVar("_Item")
 
 
-@dataclass(frozen=True)
-class Segment:
-    """One part of a stage's bar, placed in percent."""
+class Roster:
+    """A run's groups. The page lists each one's members, so elsewhere its name can stand in."""
 
-    state: str
-    count: int
-    start: float
-    width: float
+    def __init__(self, run: RunResult) -> None:
+        self._group_of = {vehicle.id: vehicle.group for vehicle in run.vehicles}
+        self.sizes = Counter(self._group_of.values())
+        self.members = {
+            vehicles[0].group: ranged(vehicle.id for vehicle in vehicles)
+            for vehicles in gathered(run.vehicles, lambda vehicle: vehicle.group)
+        }
 
-
-def state_of(vehicle: VehicleAtStage) -> str:
-    if vehicle.forgeable:
-        return "both" if vehicle.stranded else "forgeable"
-    return "stranded" if vehicle.stranded else "sound"
-
-
-def segments(stage: StageResult) -> Iterator[Segment]:
-    counts = Counter(map(state_of, stage.vehicles))
-    # One vehicle in ten thousand must still be seen.
-    weights = {state: max(count / len(stage.vehicles), 0.01) for state, count in counts.items()}
-    start = 0.0
-    for state in filter(counts.__contains__, STATES):
-        width = 100 * weights[state] / sum(weights.values())
-        yield Segment(state, counts[state], round(start, 2), round(width, 2))
-        start += width
-
-
-def alike_standings(stage: StageResult) -> list[list[VehicleAtStage]]:
-    def key(each: VehicleAtStage) -> Hashable:
-        reasons = (each.forgeable_reason, each.stranded_reason or "")
-        return each.group, state_of(each), *(reason.replace(each.id, "") for reason in reasons)
-
-    return _gathered(stage.vehicles, key)
+    def named(self, ids: Iterable[str]) -> list[str]:
+        names = []
+        for some in gathered(dict.fromkeys(ids), self._group_of.__getitem__):
+            group = self._group_of[some[0]]
+            if len(some) < self.sizes[group]:
+                names += ranged(some)
+            elif len(members := self.members[group]) > _FEW:
+                names.append(f"all {len(some):,} of the group {group}")
+            else:
+                names += members
+        return names
 
 
 def alike_strandings(rotation: RotationResult) -> list[list[StrandedEcu]]:
-    return _gathered(rotation.would_strand, lambda each: each.reason.replace(each.vehicle, ""))
+    def key(each: StrandedEcu) -> Hashable:
+        return each.ecu.removeprefix(each.vehicle), each.reason.replace(each.vehicle, "")
+
+    return gathered(rotation.would_strand, key)
 
 
 def alike_vehicles(run: RunResult) -> list[list[VehicleResult]]:
@@ -64,10 +50,10 @@ def alike_vehicles(run: RunResult) -> list[list[VehicleResult]]:
         )
         return vehicle.group, tuple(vehicle.rejections), *ecus
 
-    return _gathered(run.vehicles, key)
+    return gathered(run.vehicles, key)
 
 
-def _gathered(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> list[list[_Item]]:
+def gathered(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> list[list[_Item]]:
     found: dict[Hashable, list[_Item]] = {}
     for item in items:
         found.setdefault(key(item), []).append(item)

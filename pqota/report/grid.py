@@ -4,10 +4,27 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from pqota.results.models import AttackResult, Results, RunResult
+from pqota.report.words import ecus_named
+from pqota.results.models import AttackResult, Outcome, Results, RunResult
 
 UPTANE = "uptane"
 _WEAKEST_FIRST = ("unprotected", "signed-package", UPTANE)
+# By whether it recovered once the attacker had left, and with the attacker still on the path.
+_RECOVERIES: dict[tuple[bool, bool | None], tuple[str, str]] = {
+    (False, False): ("did not recover", "No recovery over the air, even after the attacker left."),
+    (True, True): (
+        "recovers under attack",
+        "It recovers over the air, even with the attacker still on the path.",
+    ),
+    (True, False): (
+        "recovers only once the attacker leaves",
+        "It recovers over the air once the attacker leaves, but not while it stays on the path.",
+    ),
+    (True, None): (
+        "recovers once the attacker leaves",
+        "It recovers over the air once the attacker leaves. It was not tried under attack.",
+    ),
+}
 
 
 @dataclass
@@ -67,7 +84,8 @@ def attack_grid(results: Results) -> Grid:
             )
             row = rows.setdefault((run.file, run.signing, attack.id), blank)
             result = attack.delivered, attack.outcome, attack.rejection, attack.recovered
-            alike = index, attack.id, column_of(attack), result, attack.problem
+            shown = attack.recovered_under_attack, attack.hardware
+            alike = index, attack.id, column_of(attack), result, attack.problem, shown
             if (finding := findings.get(alike)) is None:
                 finding = findings[alike] = AttackCell(run, attack)
                 row.cells.setdefault(finding.column, []).append(finding)
@@ -95,6 +113,28 @@ def column_of(attack: AttackResult) -> str:
 
 def verdict(attack: AttackResult) -> str:
     return attack.outcome or ("no verdict" if attack.delivered else "not delivered")
+
+
+def aim(attack: AttackResult) -> str:
+    if attack.hardware is None:
+        return ""
+    chosen = " after trying every ECU" if attack.tried_every_ecu else ""
+    return f"aimed at {ecus_named([attack.hardware])}{chosen}"
+
+
+def recovery(attack: AttackResult) -> str:
+    if attack.recovered is None:
+        return "No recovery was tried."
+    return _RECOVERIES[attack.recovered, attack.recovered and attack.recovered_under_attack][1]
+
+
+def recovery_in_brief(attack: AttackResult) -> str:
+    """Empty unless the attack did harm or the drill met trouble."""
+    if attack.recovered is None:
+        return ""
+    shown = attack.recovered, attack.recovered and attack.recovered_under_attack
+    is_news = attack.outcome is Outcome.SUCCEEDED or False in shown
+    return _RECOVERIES[shown][0] if is_news else ""
 
 
 def _tell_apart(rows: list[GridRow]) -> None:

@@ -5,10 +5,11 @@ from collections import Counter
 import jinja2
 
 from ota_core.io.text import printable
-from pqota.judge import costs
-from pqota.report import campaigns, fleet, timeline, words
-from pqota.report.grid import UPTANE, attack_grid
-from pqota.report.verdict import headline, verdict_on
+from pqota.judge import costs as cost_model
+from pqota.report import campaigns, costs, fleet, grid, stages, timeline, words
+from pqota.report.verdict.caveats import of_stage
+from pqota.report.verdict.statement import name_of
+from pqota.report.verdict.whole import verdict_on
 from pqota.results.models import KeyResult, Results, RunResult, summarise
 from pqota.scenario.model.links import LINKS
 
@@ -30,25 +31,37 @@ def render_page(results: Results) -> bytes:
         moment=words.moment,
         counted=words.counted,
         listed=words.listed,
+        ecus_named=words.ecus_named,
         stolen=words.stolen,
         summarise=summarise,
         grouped="{:,}".format,
     )
     environment.globals.update(
         MAX_ROWS=_MAX_ROWS,
-        UPTANE=UPTANE,
+        UPTANE=grid.UPTANE,
+        attacks=grid,
+        stages=stages,
+        caveats_of=of_stage,
+        cost_model=cost_model,
         LINKS=LINKS,
         campaigns=campaigns,
         costs=costs,
         fleet=fleet,
         timeline=timeline,
     )
-    grid = attack_grid(results)
+    attack_grid = grid.attack_grid(results)
+    rosters = {id(run): fleet.Roster(run) for run in results.runs}
     page = environment.get_template("report.html").render(
         results=results,
-        grid=grid,
-        headline=headline(results),
-        verdict=verdict_on(results, grid),
+        grid=attack_grid,
+        verdict=verdict_on(results, attack_grid),
+        name_of=lambda run: name_of(run, results),
+        roster_of=lambda run: rosters[id(run)],
+        stage_grids=[
+            (run, stages.stage_grid(run, f"s{index}"))
+            for index, run in enumerate(results.runs)
+            if run.stages
+        ],
         keys_by_role=_keys_by_role,
         algorithms=Counter(
             name for run in results.runs for name in dict.fromkeys(k.algorithm for k in run.keys)

@@ -10,38 +10,36 @@ from rich.text import Text
 
 from ota_core.io.text import printable
 from pqota.report import campaigns
-from pqota.report.grid import UPTANE, AttackCell, Grid, GridRow, attack_grid
-from pqota.report.verdict import headline, verdict_on
+from pqota.report.costs import keys_in_turn
+from pqota.report.grid import UPTANE, AttackCell, Grid, GridRow, attack_grid, recovery_in_brief
+from pqota.report.stages import UNKNOWN, safe_count, tallies, unprobed
+from pqota.report.verdict.statement import name_of
+from pqota.report.verdict.whole import Verdict, verdict_on
 from pqota.report.words import listed
 from pqota.results.models import Outcome, Results, RunResult
-from pqota.results.stages import VehicleAtStage
 
 _COLOURS = {Outcome.BLOCKED: "green", Outcome.SUCCEEDED: "red"}
+_TONES = {"good": "bold green", "open": "bold yellow", "bad": "bold red"}
 _LABEL_WIDTH = 31  # what 80 columns leave for an attack
 _MAX_PROBLEMS = 10  # of each run
 
 
 def print_summary(results: Results, console: Console) -> None:
-    _print_table(console, _runs(results))
     grid = attack_grid(results)
-    if grid.rows:
-        usual = Counter(row.signing for row in grid.rows).most_common(1)[0][0]
-        console.print(f"Attacks are under {usual} unless they name a suite.")
-        _print_table(console, _attacks(grid, usual))
+    verdict = verdict_on(results, grid)
+    _print_verdict(verdict, console)
     for run in results.runs:
         if run.stages:
-            console.print(_text(f"Stages of {run.title}, against a quantum attacker:"))
+            console.print(_text(f"Stages of {name_of(run, results)}, against a quantum attacker:"))
             _print_table(console, _stages(run))
         if run.campaigns:
             console.print(_text(f"Campaigns of {run.title}, by signed reports:"))
             _print_table(console, _campaigns(run))
-
-    for statement in verdict_on(results, grid):
-        console.print(Text.assemble((f"{statement.topic}: ", "bold"), printable(statement.text)))
-        for finding, loss in statement.losses:
-            text = printable(f"{finding.attack.kind} {loss}")
-            console.print(_wrapped(text, console.width, "  - ", "    "))
-    console.print()
+    if grid.rows:
+        usual = Counter(row.signing for row in grid.rows).most_common(1)[0][0]
+        console.print(_text(f"Attacks are under {usual} unless they name a suite."))
+        _print_table(console, _attacks(grid, usual))
+    _print_table(console, _runs(results))
     for run in results.runs:
         problems = run.problems
         if (more := len(problems) - _MAX_PROBLEMS) > 0:
@@ -49,17 +47,46 @@ def print_summary(results: Results, console: Console) -> None:
         for problem in problems:
             line = Text.assemble(("FAILED ", "bold red"), printable(f"{run.title}: {problem}"))
             console.print(line, soft_wrap=True)
-    console.print(headline(results))
+    console.print(verdict.count)
+
+
+def _print_verdict(verdict: Verdict, console: Console) -> None:
+    def say(text: str, first: str = "", rest: str = "", style: str = "", bold: str = "") -> None:
+        lines = _wrapped(printable(bold + text), console.width, first, rest, style)
+        lines.stylize("bold", len(first), len(first) + len(bold))
+        console.print(lines)
+
+    console.print()
+    if verdict.failure:
+        say(f"FAILED: {verdict.failure} The reasons are at the end.", style=_TONES["bad"])
+    say(verdict.headline, style=_TONES[verdict.tone])
+    console.print()
+    explained = set()
+    for statement in verdict.statements:
+        say(statement.text, rest="  ", bold=f"{statement.topic}: ")
+        for point in statement.points:
+            label = f"{point.label}: " if point.meaning else f"{point.label} "
+            meaning = "" if point.meaning in explained else f" {point.meaning}"
+            explained.add(point.meaning)
+            say(f"{point.text}{meaning}", "  - ", "    ", bold=label)
+            for remedy in point.remedies[:1]:
+                more = " The report has more." if point.remedies[1:] else ""
+                say(f"Remedy: {remedy}{more}", "    ", "    ", "dim")
+    if verdict.caveats:
+        say("", bold="Not tried, or assumed:")
+        for caveat in verdict.caveats:
+            say(caveat, "  - ", "    ")
+    console.print()
 
 
 def _runs(results: Results) -> Table:
     table = _table("Scenario", "Signing", "Vehicles", "Installs", "Result")
-    for column in table.columns[1:]:
+    for column in table.columns[2:]:
         column.no_wrap = True
     for run in results.runs:
         table.add_row(
             _text(" ".join(filter(None, (run.scenario, run.matrix_client)))),
-            run.signing,
+            Text("\nthen ").join(map(_text, keys_in_turn(run))),
             f"{len(run.vehicles):,}",
             f"{sum(vehicle.installs for vehicle in run.vehicles):,}",
             Text("passed", "green") if run.passed else Text("FAILED", "bold red"),
@@ -99,24 +126,33 @@ def _finding(finding: AttackCell, prefix: str) -> Text:
     notes = [
         attack.rejection,
         finding.names_groups and f"on {listed(finding.groups, 3)}",
-        attack.recovered is False and "did not recover",
+        attack.hardware and attack.stolen_keys and f"at {attack.hardware}",
+        recovery_in_brief(attack),
     ]
     lines = [_text(f"{'  ' if prefix else ''}{note}", "dim") for note in notes if note]
     return Text("\n").join([Text.assemble(prefix, (finding.verdict, colour)), *lines])
 
 
 def _stages(run: RunResult) -> Table:
-    def share(vehicles: list[VehicleAtStage], total: int) -> Text:
-        count = Text(f"{len(vehicles):,} of {total:,}", "red" if vehicles else "green")
-        groups = _text(listed(each.group for each in vehicles), "dim")
-        return Text("\n").join([count, groups]) if vehicles else count
-
-    table = _table("Stage", "Forgeable", "Stranded")
+    table = _table("Stage", "Safe", "Findings, in vehicles")
+    table.columns[0].max_width, table.columns[1].no_wrap = 28, True
     for stage in run.stages:
+        safe, total = safe_count(stage), len(stage.vehicles)
+        findings = [
+            Text.assemble(
+                (f"{len(each.vehicles):,} {each.kind} ", "red"),
+                _text(f"({listed(each.commonest_hardware, 3)})", "dim"),
+            )
+            for each in tallies(stage)
+        ]
+        if unknown := unprobed(stage):
+            findings.append(Text(f"{len(unknown):,} {UNKNOWN} (not probed in full)", "yellow"))
         table.add_row(
-            Text("\n").join([_text(stage.name), _text(f"  {stage.signing}", "dim")]),
-            share([each for each in stage.vehicles if each.forgeable], len(stage.vehicles)),
-            share([each for each in stage.vehicles if each.stranded], len(stage.vehicles)),
+            Text("\n").join(
+                [_text(stage.name), _wrapped(printable(stage.signing), 28, "  ", "  ", "dim")]
+            ),
+            Text(f"{safe:,} of {total:,}", "green" if 0 < safe == total else ""),
+            Text("\n").join(findings) or "none",
         )
     return table
 

@@ -22,10 +22,6 @@ class Line:
         until = f" to {moment(self.last).removeprefix('Day ')}" if self.last != self.first else ""
         return moment(self.first) + until
 
-    @property
-    def who(self) -> str:
-        return listed(self.vehicles, 3)
-
 
 def run_timeline(run: RunResult) -> list[Line]:
     return _lines(run.events)
@@ -99,7 +95,7 @@ def _step(event: Event) -> str | None:
         case "attack", {"kind": kind}:
             return f"The attacker starts {kind} on {groups}."
         case "recover", _:
-            return "The recovery drill begins: every attack stops."
+            return "The recovery drill begins: the attacker leaves."
         case "rotate", {"keys": keys, "to": suite, "published": published}:
             change = f"{listed(keys, 12) or 'none, but the release floors are reset'}"
             change += f", to {suite}" if suite else ""
@@ -136,7 +132,7 @@ def _poll(poll: dict[str, Any]) -> str:
         parts.append(f"installed {listed(poll['installed'].values())}")
     if poll["fell_back"]:
         parts.append(f"fell back from {listed(poll['fell_back'].values())}")
-    if rejection := poll["rejection"]:
+    for rejection in poll["rejections"]:
         parts.append(f"rejected with {rejection['code']} ({rejection['detail']})")
     if poll["failure"]:
         parts.append(f"could not finish ({poll['failure']})")

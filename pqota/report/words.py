@@ -1,5 +1,6 @@
 """Numbers and lists as the report and the terminal write them."""
 
+import string
 from collections.abc import Iterable
 
 
@@ -39,3 +40,36 @@ def stolen(keys: list[str]) -> str:
     if not keys:
         return "no keys"
     return keys[0] if keys[0].endswith(" key") else f"the {listed(keys, 12)} keys"
+
+
+def share(count: int, total: int, noun: str = "vehicle") -> str:
+    return f"{count:,} of {counted(total, noun)}"
+
+
+def ecus_named(hardware: Iterable[str]) -> str:
+    names = list(dict.fromkeys(hardware))
+    if all(name.lower().endswith("ecu") for name in names):
+        return f"the {listed(names, 4)}"
+    return f"the {listed(names, 4)} ECU{'s' * (len(names) > 1)}"
+
+
+def ranged(ids: Iterable[str]) -> list[str]:
+    """Every one of them, with three or more that are numbered in a row as `car-1 to car-9`."""
+    numbered = sorted(map(_numbered, set(ids)))
+    rows: list[list[str]] = []
+    for _, _, name in numbered:
+        if rows and _successor(rows[-1][-1]) == name:
+            rows[-1].append(name)
+        else:
+            rows.append([name])
+    return [text for row in rows for text in ([f"{row[0]} to {row[-1]}"] if row[2:] else row)]
+
+
+def _numbered(name: str) -> tuple[str, int, str]:
+    stem = name.rstrip(string.digits)
+    return stem, int(name[len(stem) :] or -1), name
+
+
+def _successor(name: str) -> str | None:
+    stem, number, _ = _numbered(name)
+    return f"{stem}{number + 1:0{len(name) - len(stem)}}" if number >= 0 else None

@@ -201,27 +201,40 @@ class PollCost(BaseModel):
 
 
 class YearCost(BaseModel):
+    """Every year of one group counts the same updates and rotations, whatever its keys."""
+
     basis: Literal["modelled"] = "modelled"
     polls: float
-    updates: int  # 0 if the run has no sample of one
-    rotations: int  # likewise
+    updates: int  # 0 if the scenario releases nothing
+    images: list[str] = []  # that each of them installs
+    rotations: int  # 0 if the scenario replaces no keys
+    rotated_keys: list[str] = []
     overhead_bytes: int  # for one vehicle, without the images
     vehicle_bytes: int
     fleet_vehicles: int
     fleet_bytes: int
 
 
+class KeysInUse(BaseModel):
+    roles: dict[str, str]  # each one's suite
+    identities: list[str]  # the suites of the ECUs' own keys
+
+
 class SuiteCost(BaseModel):
-    """What one group paid while the Roots had one suite. None where the run has no sample."""
+    """What one group paid under one set of keys. None where the run has no sample."""
 
     group: str
-    signing: str
+    signing: str  # `keys`, as a label
+    keys: KeysInUse | None = None  # 0.1.0 did not write it
     ecus: int
     idle: PollCost | None
     update: PollCost | None
+    images: list[str] = []  # in the update that was sampled
     rotation: PollCost | None
-    rotated_keys: list[str]  # in the rotations that were sampled
+    rotated_keys: list[str]  # in the rotation that was sampled
+    idle_year_bytes: int | None = None  # modelled: one vehicle's year of idle polls alone
     year: YearCost | None
+    year_lacks: list[str] = []  # the kinds of poll that `year` needs, and has no like sample of
 
 
 class ExpectationResult(BaseModel):

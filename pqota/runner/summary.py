@@ -69,6 +69,7 @@ def summarise_run(run: Run) -> RunResult:
         expectations=record.expectations,
         costs=suite_costs(
             record.events,
+            scenario,
             {name: vehicle.group for name, vehicle in fleet.items()},
             {name: image.length for name, image in firmware.images.items()},
         ),

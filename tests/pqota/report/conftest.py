@@ -1,10 +1,8 @@
-from datetime import UTC, datetime
-
 import pytest
 
-from pqota.results.models import Results
 from pqota.runner.run import run_scenario
 from pqota.scenario.loading import load
+from support.reports import results_of
 
 HOSTILE = "<img src=x onerror=alert(1)>]]>&amp;[/red]"
 SCENARIO = f"""\
@@ -49,15 +47,7 @@ def real_results(stack, tmp_path_factory):
     path.write_text(SCENARIO)
     run = run_scenario(stack, load(str(path)), lambda _: None)
     assert run.passed, run.problems
-    return Results(
-        pqota="1.0",
-        native_backend="portable",
-        deployment="embedded",
-        finished=datetime.now(UTC),
-        host="a host",
-        tools={"liboqs": "0.13.0"},
-        runs=[run],
-    )
+    return results_of(run)
 
 
 @pytest.fixture

@@ -1,14 +1,11 @@
 """What the page, the terminal, JUnit and the attachments say of one real run."""
 
-import io
 import re
 import zipfile
 from dataclasses import replace
-from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import pytest
-from rich.console import Console
 
 from attacker.goals import Discloses, Runs
 from cloud_repo.campaigns.api import Rules
@@ -17,36 +14,12 @@ from ota_core.uptane.envelope import Envelope
 from ota_core.uptane.layout import Role
 from ota_core.uptane.trust import Trust
 from pqota.report.files import write_outputs
+from pqota.report.fleet import Roster
 from pqota.report.grid import attack_grid
 from pqota.report.junit import render_junit
-from pqota.report.page import render_page
-from pqota.report.terminal import print_summary
 from pqota.report.timeline import attack_timeline, run_timeline
-from pqota.report.verdict import verdict_on
 from pqota.results.models import CampaignResult, EncryptedRelease, Results
-
-
-class Page(HTMLParser):
-    def __init__(self, results):
-        super().__init__()
-        self.elements, self.text = [], ""
-        self.feed(render_page(results).decode())
-
-    def handle_starttag(self, tag, attrs):
-        self.elements.append((tag, dict(attrs)))
-
-    def handle_data(self, data):
-        self.text += data
-
-
-def verdict(results):
-    return {each.topic: each for each in verdict_on(results, attack_grid(results))}
-
-
-def terminal(results):
-    console = Console(width=80, file=io.StringIO(), highlight=False, markup=False)
-    print_summary(results, console)
-    return console.file.getvalue()
+from support.reports import Page, said, terminal, verdict
 
 
 def attack(results, kind, group):
@@ -54,18 +27,21 @@ def attack(results, kind, group):
     return next(a for a in attacks if a.kind == kind and f"{group}-1" in a.vehicles)
 
 
-def test_the_verdict_owns_up_to_losses_in_a_run_that_passed(results):
-    said = verdict(results)
-    assert said["Attacks"].text == (
+def test_the_verdict_owns_up_to_losses_in_a_run_that_passed(results, hostile):
+    assert said(results)["Attacks"].text == (
         "Uptane met 3 attacks. It blocked 1, only detected 1 and lost to 1. "
-        "On the weaker controls, 2 of 2 succeeded."
+        "On controls, weakened on purpose, 2 of 2 succeeded. A blocked attack clears no vehicle: "
+        "it takes one route with the keys that it names, where a stage takes every route with "
+        "every classical key."
     )
-    assert "could not prevent drop" in said["Only detected"].text
-    assert "fail no run" in said["Lost"].text
-    assert [text for _, text in said["Lost"].losses] == [
-        "with the root keys: the ECU runs the attacker's own image. No recovery over the air."
+    assert "could not prevent drop" in said(results)["Only detected"].text
+    assert "fail no run" in said(results)["Lost"].text
+    assert [each.text for each in said(results)["Lost"].points] == [
+        f"with the root keys, aimed at the {hostile} ECU: the ECU runs the attacker's own image. "
+        "No recovery over the air, even after the attacker left."
     ]
-    assert "would forge updates for 2 of 6 vehicles (bare and legacy)" in said["Migration"].text
+    assert "2 of 6 vehicles (bare and legacy)" in said(results)["Migration"].points[0].text
+    assert "2 of 6 vehicles can still be forged" in verdict(results).headline
     assert "1 of 1 runs passed" in Page(results).text
 
 
@@ -77,12 +53,12 @@ def test_a_loss_names_the_image_that_the_attacker_won(results):
         (Discloses(sha256=image.sha256), "the attacker holds the genuine image brake-2."),
     ]:
         lost.goal = str(goal)
-        assert words in verdict(results)["Lost"].losses[0][1]
+        assert words in said(results)["Lost"].points[0].text
 
 
 def test_a_loss_that_nobody_expected_is_a_failure_everywhere(results):
     attack(results, "stolen-keys", "robbed").problem = "it succeeded against the Uptane client"
-    assert "1 of them unexpectedly" in verdict(results)["Lost"].text
+    assert "1 of them unexpectedly" in said(results)["Lost"].text
     assert "0 of 1 runs passed" in Page(results).text
     assert "FAILED" in terminal(results)
     (case,) = ElementTree.fromstring(render_junit(results)).findall(".//testcase[failure]")
@@ -92,8 +68,8 @@ def test_a_loss_that_nobody_expected_is_a_failure_everywhere(results):
 def test_an_attack_without_a_verdict_is_not_counted_as_blocked(results):
     missed = attack(results, "rollback", "sedan")
     missed.delivered, missed.outcome, missed.rejection = False, None, None
-    assert "blocked" not in verdict(results)["Attacks"].text
-    assert "1 attack on Uptane reached no verdict" in verdict(results)["Attacks"].text
+    assert "blocked" not in said(results)["Attacks"].text
+    assert "1 attack on Uptane reached no verdict" in said(results)["Attacks"].text
     assert "not delivered" in terminal(results)
 
 
@@ -107,7 +83,8 @@ def test_an_encrypted_release_is_judged_by_its_weakest_recipient(results):
     ]
     text = Page(results).text
     assert "only as confidential as its weakest recipient" in text
-    assert "can open old (x25519). It cannot open new (ml-kem-768)" in text
+    assert "can open old (x25519). From a recording alone" in text
+    assert "cannot open new (ml-kem-768)" in text
     assert "No release was encrypted" not in text
 
 
@@ -131,8 +108,13 @@ def test_a_cancelled_campaign_still_says_why_it_paused(results, hostile):
             untouched=9900,
         )
     ]
-    said = "cancelled at wave 1 of 2, after 1 pause: 100 of 10,000 vehicles tried it."
-    assert verdict(results)["Campaigns"].text.endswith(said)
+    told = (
+        "cancelled at wave 1 of 2, after 1 pause: 100 of 10,000 vehicles tried it, and 100 failed."
+    )
+    assert said(results)["Campaigns"].text.endswith(told)
+    run = results.runs[0].model_copy(update={"attacks": [], "stages": [], "rotations": []})
+    alone = verdict(results.model_copy(update={"runs": [run]}))
+    assert (alone.headline, alone.tone) == (f"The campaign of brake-2 is {told}", "open")
     page, text = Page(results), terminal(results)
     assert f"Day 1, paused in wave 1: {hostile}. It then had 100 failed." in page.text
     assert re.search(
@@ -176,7 +158,9 @@ def test_a_cell_tells_the_story_of_its_own_victim(results):
     assert rejected.when == "Day 5 to 8"
     assert "rejected with bad-signature" in rejected.text  # the old keys are gone
     assert (lines[-1].when, lines[-1].text) == ("Day 9", "installed brake-3")
-    assert run_timeline(finding.run)[1].who == "sedan-1, robbed-1 and 3 more"
+    assert Roster(finding.run).named(run_timeline(finding.run)[1].vehicles) == [
+        f"{group}-1" for group in ("sedan", "robbed", "cut-off", "lax", "bare")
+    ]
 
 
 def test_users_text_stays_text(results, hostile):
@@ -196,7 +180,7 @@ def test_every_link_leads_within_the_page(results):
 
 
 def test_the_page_is_no_longer_for_10_000_vehicles(results):
-    small = len(Page(results).elements)
+    small = Page(results)
     (run,) = results.runs
     sedan, standing = run.vehicles[0], run.stages[0].vehicles[0]
     polls = [each for each in run.events if each.details.get("vehicle") == sedan.id]
@@ -215,7 +199,8 @@ def test_the_page_is_no_longer_for_10_000_vehicles(results):
     ]
     page = Page(results)
     assert "10,000 vehicles" in page.text
-    assert len(page.elements) == small
+    assert "sedan-1 to sedan-9995" in page.text
+    assert len(page.source) < len(small.source) + 4000
 
 
 @pytest.mark.parametrize("code", sorted(RejectionCode, key=len)[-3:])
@@ -226,13 +211,13 @@ def test_the_terminal_fits_80_columns_without_breaking_a_code(results, code):
     assert max(map(len, text.splitlines())) <= 80
     assert text.count(code) == len(results.runs[0].attacks)
     assert "lax Director succeeded" in text
-    assert re.search(r"2 of 6 +0 of 6", text)
+    assert re.search(r"\d of 6 +2 forgeable", text)
 
 
-def test_junit_has_a_case_of_its_own_for_each_attack_and_stage_expectation(results):
+def test_junit_has_a_case_of_its_own_for_each_expectation_attack_and_stage(results):
     cases = list(ElementTree.fromstring(render_junit(results)).iter("testcase"))
     names = {case.get("name") for case in cases}
-    assert len(names) == len(cases) == 2 + 5
+    assert len(names) == len(cases) == 2 + 5 + 1
     assert any("legacy" in name and "forgeable" in name for name in names)
 
 
