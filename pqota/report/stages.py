@@ -42,7 +42,7 @@ class Tally:
     kind: FindingKind
     vehicles: dict[str, str] = field(default_factory=dict)  # each one's group
     hardware: Counter[str] = field(default_factory=Counter)
-    remedies: Counter[str] = field(default_factory=Counter)
+    causes: Counter[tuple[str, str]] = field(default_factory=Counter)  # each with its remedy
 
     @property
     def commonest_hardware(self) -> list[str]:
@@ -58,7 +58,7 @@ def tallies(stage: StageResult) -> list[Tally]:
                 tally = found[finding.kind]
                 tally.vehicles[vehicle.id] = vehicle.group
                 tally.hardware[ecu.hardware] += 1
-                tally.remedies[finding.remedy] += 1
+                tally.causes[finding.cause, finding.remedy] += 1
     return [tally for tally in found.values() if tally.vehicles]
 
 

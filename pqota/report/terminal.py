@@ -12,14 +12,16 @@ from ota_core.io.text import printable
 from pqota.report import campaigns
 from pqota.report.costs import keys_in_turn
 from pqota.report.grid import UPTANE, AttackCell, Grid, GridRow, attack_grid, recovery_in_brief
-from pqota.report.stages import UNKNOWN, safe_count, tallies, unprobed
+from pqota.report.stages import MEANINGS, UNKNOWN, safe_count, tallies, unprobed
 from pqota.report.verdict.statement import name_of
 from pqota.report.verdict.whole import Verdict, verdict_on
 from pqota.report.words import listed
 from pqota.results.models import Outcome, Results, RunResult
+from pqota.results.stages import FindingKind
 
 _COLOURS = {Outcome.BLOCKED: "green", Outcome.SUCCEEDED: "red"}
 _TONES = {"good": "bold green", "open": "bold yellow", "bad": "bold red"}
+_BULLET = "  - ", "    "
 _LABEL_WIDTH = 31  # what 80 columns leave for an attack
 _MAX_PROBLEMS = 10  # of each run
 
@@ -28,10 +30,8 @@ def print_summary(results: Results, console: Console) -> None:
     grid = attack_grid(results)
     verdict = verdict_on(results, grid)
     _print_verdict(verdict, console)
+    _print_stages(results, verdict, console)
     for run in results.runs:
-        if run.stages:
-            console.print(_text(f"Stages of {name_of(run, results)}, against a quantum attacker:"))
-            _print_table(console, _stages(run))
         if run.campaigns:
             console.print(_text(f"Campaigns of {run.title}, by signed reports:"))
             _print_table(console, _campaigns(run))
@@ -51,32 +51,53 @@ def print_summary(results: Results, console: Console) -> None:
 
 
 def _print_verdict(verdict: Verdict, console: Console) -> None:
-    def say(text: str, first: str = "", rest: str = "", style: str = "", bold: str = "") -> None:
-        lines = _wrapped(printable(bold + text), console.width, first, rest, style)
-        lines.stylize("bold", len(first), len(first) + len(bold))
-        console.print(lines)
-
     console.print()
     if verdict.failure:
-        say(f"FAILED: {verdict.failure} The reasons are at the end.", style=_TONES["bad"])
-    say(verdict.headline, style=_TONES[verdict.tone])
+        _say(console, f"FAILED: {verdict.failure} The reasons are at the end.", _TONES["bad"])
+    _say(console, verdict.headline, _TONES[verdict.tone])
     console.print()
     explained = set()
     for statement in verdict.statements:
-        say(statement.text, rest="  ", bold=f"{statement.topic}: ")
+        _say(console, statement.text, label=f"{statement.topic}: ", indents=("", "  "))
         for point in statement.points:
             label = f"{point.label}: " if point.meaning else f"{point.label} "
             meaning = "" if point.meaning in explained else f" {point.meaning}"
             explained.add(point.meaning)
-            say(f"{point.text}{meaning}", "  - ", "    ", bold=label)
-            for remedy in point.remedies[:1]:
-                more = " The report has more." if point.remedies[1:] else ""
-                say(f"Remedy: {remedy}{more}", "    ", "    ", "dim")
+            _say(console, point.text + meaning, label=label, indents=_BULLET)
+            for cause, remedy in point.causes[:1]:
+                more = " The report has more causes." if point.causes[1:] else ""
+                _say(console, f"{cause} {remedy}{more}", "dim", indents=("    ", "    "))
     if verdict.caveats:
-        say("", bold="Not tried, or assumed:")
+        _say(console, "Not tried, or assumed:", "bold")
         for caveat in verdict.caveats:
-            say(caveat, "  - ", "    ")
+            _say(console, caveat, indents=_BULLET)
     console.print()
+
+
+def _print_stages(results: Results, verdict: Verdict, console: Console) -> None:
+    explained = {point.label for each in verdict.statements for point in each.points}
+    for run in results.runs:
+        if run.stages:
+            _say(console, f"Stages of {name_of(run, results)}, against a quantum attacker:")
+            console.print(_stages(run))
+            shown = {each.kind for stage in run.stages for each in tallies(stage)}
+            for kind in FindingKind:
+                if kind in shown - explained:
+                    _say(console, MEANINGS[kind], "dim", f"{kind}: ", ("", "  "))
+            explained |= shown
+            console.print()
+
+
+def _say(
+    console: Console,
+    text: str,
+    style: str = "",
+    label: str = "",
+    indents: tuple[str, str] = ("", ""),
+) -> None:
+    lines = _wrapped(printable(label + text), console.width, *indents, style)
+    lines.stylize("bold", len(indents[0]), len(indents[0]) + len(label))
+    console.print(lines)
 
 
 def _runs(results: Results) -> Table:

@@ -23,8 +23,8 @@ _FORGERIES = {FindingKind.FORGEABLE, FindingKind.FORGEABLE_FROM_PRIMARY}
 def statements(results: Results, grid: Grid) -> Iterator[Statement]:
     for run in results.runs:
         if run.stages:
-            yield _last_stage(run, results)
-            yield from _beyond_the_stage(run, results, grid)
+            yield (last := _last_stage(run, results))
+            yield from _beyond_the_stage(run, results, grid, last.gravity)
         yield from _strandings(run, results)
     yield from _secrecy(results)
 
@@ -48,7 +48,9 @@ def _last_stage(run: RunResult, results: Results) -> Statement:
         answer = f"{share(count, total)} could not be probed, and may be at risk"
     elif total:
         gravity, count = Gravity.SAFE, 0
-        everyone = "the one vehicle is" if total == 1 else f"all {total:,} vehicles are"
+        everyone = {1: "the one vehicle is", 2: "both vehicles are"}.get(
+            total, f"all {total:,} vehicles are"
+        )
         answer = f"{everyone} safe from a quantum attacker"
     else:
         gravity, count, answer = Gravity.UNKNOWN, 0, "no vehicle was left to probe"
@@ -56,7 +58,7 @@ def _last_stage(run: RunResult, results: Results) -> Statement:
     text = f"At {stage.name}, {which}, {share(safe, total)} {'is' if safe == 1 else 'are'} safe."
     if earlier:
         counts = (f"{safe_count(each):,} at {each.name}" for each in earlier)
-        text += f" Earlier it was {listed(counts, len(earlier))}."
+        text += f" Before that, the count was {listed(counts, len(earlier))}."
     points = [_point(each, total) for each in found]
     if unknown:
         groups = listed(each.group for each in unknown)
@@ -69,12 +71,14 @@ def _last_stage(run: RunResult, results: Results) -> Statement:
 
 def _point(tally: Tally, total: int) -> Point:
     who = f"{share(len(tally.vehicles), total)} ({listed(tally.vehicles.values())})"
-    remedies = [remedy for remedy, _ in tally.remedies.most_common()]
+    causes = [cause for cause, _ in tally.causes.most_common()]
     text = f"{who}, at {ecus_named(tally.commonest_hardware)}."
-    return Point(tally.kind, text, MEANINGS[tally.kind], remedies)
+    return Point(tally.kind, text, MEANINGS[tally.kind], causes)
 
 
-def _beyond_the_stage(run: RunResult, results: Results, grid: Grid) -> Iterator[Statement]:
+def _beyond_the_stage(
+    run: RunResult, results: Results, grid: Grid, gravity: Gravity
+) -> Iterator[Statement]:
     """Attacks that did harm of a kind that the last stage did not find in their victims."""
     stage = run.stages[-1]
     later = {each.details["id"] for each in since_last_stage(run) if each.event == "attack"}
@@ -89,9 +93,8 @@ def _beyond_the_stage(run: RunResult, results: Results, grid: Grid) -> Iterator[
             f"{counted(len(points), 'attack')} of {name_of(run, results)} did harm that the stage "
             f"{stage.name} does not show. Both results hold:"
         )
-        # Next to the statement that it qualifies, which comes first and so keeps the headline.
-        qualified = _last_stage(run, results)
-        yield Statement("Why they differ", text, points, "", qualified.gravity, qualified.extent)
+        after_both = max(gravity, Gravity.LOST)
+        yield Statement("Why they differ", text, points, gravity=after_both, extent=-1)
 
 
 def _is_foretold(cell: AttackCell, stage: StageResult) -> bool:

@@ -37,7 +37,7 @@ class Point:
     label: str  # a kind of finding, or of attack
     text: str
     meaning: str = ""  # of a finding
-    remedies: Sequence[str] = ()
+    causes: Sequence[tuple[str, str]] = ()  # each with its remedy; the commonest first
     anchor: str = ""  # of its evidence
 
 

@@ -39,7 +39,7 @@ def costs_of(*events, ecu=(), steps=({"release": "fw"}, {"rotate": "root"}), sta
     ecus = [{"hardware": "gateway", "primary": True, **dict(ecu)}]
     images = {name: {"hardware": "gateway", "release": 1, "size": "1 KiB"} for name in SIZES}
     fleet = [{"name": "car", "ecus": ecus, **group}]
-    scenario = Scenario.model_validate({"images": images, "fleet": fleet, "steps": list(steps)})
+    scenario = Scenario(name="costs", images=images, fleet=fleet, steps=list(steps))
     begun = [step("program", suites=start or keys(HYBRID)), poll(99_999)]
     return suite_costs([*begun, *events], scenario, {"car-1": scenario.fleet[0]}, SIZES)
 

@@ -51,7 +51,7 @@ def test_page_and_terminal_open_with_the_worst_finding():
     assert text.endswith("\n1 of 1 runs passed.\n")
     assert [each.label for each in said(results)["Migration"].points] == ["forgeable", "stranded"]
     assert "4 of 12 vehicles are safe" in said(results)["Migration"].text
-    assert "Remedy: Mend brake." in text
+    assert "Why brake is forgeable. Mend brake." in text
 
 
 @pytest.mark.parametrize("kind", FindingKind)
@@ -71,10 +71,11 @@ def test_a_safe_fleet_is_called_safe_and_earlier_stages_are_not_hidden():
     first = stage("Classical", car("car-1", gateway=["forgeable"]), car("car-2"))
     results = results_of(run_of(first, SAFE))
     assert verdict(results).headline == (
-        "After Hybrid, all 2 vehicles are safe from a quantum attacker."
+        "After Hybrid, both vehicles are safe from a quantum attacker."
     )
     assert verdict(results).tone == "good"
-    assert "Earlier it was 1 at Classical." in said(results)["Migration"].text
+    assert "the count was 1 at Classical." in said(results)["Migration"].text
+    assert "forgeable: The attacker installs its own software" in terminal(results)
 
 
 @pytest.mark.parametrize("has_ecus", [True, False])
