@@ -10,7 +10,7 @@ from ota_core.crypto.algorithms import Suite
 from ota_core.uptane.identity import identity_suite
 from pqota.results.models import Event, KeysInUse, ModelledSeconds, PollCost, SuiteCost, YearCost
 from pqota.scenario.model.fleet import Group
-from pqota.scenario.model.key_sets import IDENTITY, describe_suites
+from pqota.scenario.model.key_sets import IDENTITY, SUPPLIER, describe_suites
 from pqota.scenario.model.links import LINKS
 from pqota.scenario.model.schema import Scenario
 
@@ -65,11 +65,11 @@ def suite_costs(
 
 def keys_label(roles: Mapping[str, str], identities: Sequence[str] = ()) -> str:
     """The ECUs' own keys are named unless they are those that go with the commonest suite."""
-    suites = {role: Suite.parse(suite) for role, suite in roles.items()}
-    label, usual = describe_suites(suites), Counter(suites.values()).most_common(1)[0][0]
-    if set(identities) <= {str(identity_suite(usual))}:
+    label = describe_suites({role: Suite.parse(suite) for role, suite in roles.items()})
+    usual, _, exceptions = label.partition(" (")
+    if set(identities) <= {str(identity_suite(Suite.parse(usual)))}:
         return label
-    before = f"{label} (" if label == str(usual) else f"{label.removesuffix(')')}; "
+    before = f"{label.removesuffix(')')}; " if exceptions else f"{label} ("
     return f"{before}{IDENTITY}: {' and '.join(identities)})"
 
 
@@ -122,7 +122,11 @@ def _year_terms(scenario: Scenario) -> dict[str, int]:
     """From the steps and not the samples, so that every run of a matrix counts the same."""
     steps = scenario.steps
     updates = any(step.release or step.campaign or step.recover for step in steps)
-    rotates = any(step.recover or (step.rotate and not step.rotate.dry_run) for step in steps)
+    rotations = [step.rotate for step in steps if step.rotate and not step.rotate.dry_run]
+    # A supplier's new keys come with no new Root, so they give no sample.
+    rotates = any(step.recover for step in steps) or any(
+        not word.startswith(SUPPLIER) for each in rotations for word in each.keys
+    )
     return {"update": UPDATES_A_YEAR * updates, "rotation": ROTATIONS_A_YEAR * rotates}
 
 

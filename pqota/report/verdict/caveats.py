@@ -7,8 +7,9 @@ from pqota.report.stages import unprobed
 from pqota.report.verdict.migration import since_last_stage
 from pqota.report.verdict.statement import name_of
 from pqota.report.words import counted, listed, ranged, share
-from pqota.results.models import Outcome, Results, RunResult
+from pqota.results.models import Outcome, Results, RotationResult, RunResult
 from pqota.results.stages import StageResult
+from pqota.scenario.model.key_sets import IDENTITY, words_for
 
 _CHANGES = {
     "rotate": "keys were replaced",
@@ -38,7 +39,11 @@ def of_stage(stage: StageResult) -> Iterator[str]:
         why = f": {vehicles[0].unprobed.removesuffix('.')}" if vehicles[0].unprobed else ""
         yield f"{who} could not be probed in full, and may have more findings{why}."
     if stage.classical_roles:
-        yield f"These keys have no post-quantum part: {listed(stage.classical_roles, 30)}."
+        keys = (
+            f"{each} (some ECUs' own)" if each == IDENTITY else each
+            for each in stage.classical_roles
+        )
+        yield f"These keys have no post-quantum part: {listed(keys, 30)}."
     others = [each for each in stage.vehicles if each.probed_as not in (None, each.id)]
     if others:
         models = listed(ranged(each.probed_as or "" for each in others))
@@ -49,6 +54,13 @@ def of_stage(stage: StageResult) -> Iterator[str]:
         models = listed(ecu.probed_as for ecu in ecus)
         yield f"Of the vehicles probed, {counted(len(ecus), 'ECU')} took the results of {models}."
     yield from stage.assumptions
+
+
+def left_classical(rotation: RotationResult) -> str:
+    suppliers = [f"the supplier {name}" for name in rotation.classical_suppliers]
+    ecus = len(rotation.classical_identities)
+    identities = [f"the identities of {counted(ecus, 'ECU')}"] if ecus else []
+    return listed([*words_for(rotation.classical_roles), *suppliers, *identities], 30)
 
 
 def _of_run(run: RunResult) -> Iterator[str]:
@@ -63,8 +75,9 @@ def _of_run(run: RunResult) -> Iterator[str]:
         if changes:
             yield f"After {stage.name}, {listed(changes)}, and no stage judged the result."
         yield from of_stage(stage)
-    elif run.rotations and (suppliers := run.rotations[-1].classical_suppliers):
-        yield f"These suppliers still sign with classical keys alone: {listed(suppliers, 30)}."
+    elif run.rotations and (left := left_classical(last := run.rotations[-1])):
+        verb = "leaves" if last.published else "would leave"
+        yield f"The rotation at line {last.line} {verb} these with classical keys alone: {left}."
 
 
 def _of_attacks(results: Results) -> Iterator[str]:

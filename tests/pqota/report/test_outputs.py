@@ -7,7 +7,6 @@ from xml.etree import ElementTree
 
 import pytest
 
-from attacker.goals import Discloses, Runs
 from cloud_repo.campaigns.api import Rules
 from ota_core.errors import RejectionCode
 from ota_core.uptane.envelope import Envelope
@@ -37,7 +36,8 @@ def test_the_verdict_owns_up_to_losses_in_a_run_that_passed(results, hostile):
     assert "could not prevent drop" in said(results)["Only detected"].text
     assert "fail no run" in said(results)["Lost"].text
     assert [each.text for each in said(results)["Lost"].points] == [
-        f"with the root keys, aimed at the {hostile} ECU: the ECU runs the attacker's own image. "
+        f"with the root keys, aimed at the {hostile} ECU after trying every ECU: "
+        "the ECU runs the attacker's own image. "
         "No recovery over the air, even after the attacker left."
     ]
     assert "2 of 6 vehicles (bare and legacy)" in said(results)["Migration"].points[0].text
@@ -47,12 +47,12 @@ def test_the_verdict_owns_up_to_losses_in_a_run_that_passed(results, hostile):
 
 def test_a_loss_names_the_image_that_the_attacker_won(results):
     lost, image = attack(results, "stolen-keys", "robbed"), results.runs[0].images[1]
-    for goal, words in [
-        (Runs(sha256=image.sha256, release=2), "runs the genuine image brake-2, as the attacker"),
-        (Runs(sha256=image.sha256, release=7), "brake-2, under a false release counter"),
-        (Discloses(sha256=image.sha256), "the attacker holds the genuine image brake-2."),
+    for release, words in [
+        (2, "runs the genuine image brake-2, as the attacker"),
+        (7, "brake-2, under a false release counter"),
+        (None, "the attacker holds the genuine image brake-2."),
     ]:
-        lost.goal = str(goal)
+        lost.goal_sha256, lost.goal_release = image.sha256, release
         assert words in said(results)["Lost"].points[0].text
 
 

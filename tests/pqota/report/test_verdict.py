@@ -202,7 +202,7 @@ def test_what_was_not_tried_stands_beside_the_verdict():
         "2 of 3 vehicles had no probe of their own, and were taken as alike to car-1.",
         "1 ECU took the results of car-1/gateway.",
         "Nothing was sealed.",
-        "other: These suppliers still sign with classical keys alone: acme.",
+        "other: The rotation at line 4 leaves these with classical keys alone: the supplier acme.",
         "an attack aimed at one kind of ECU",
     ):
         assert words in beside
