@@ -21,6 +21,10 @@ class Comparison:
         """One row's, to say what they all count."""
         return next((cost.year for cost in self.costs if cost.year), None)
 
+    @property
+    def has_unlike_updates(self) -> bool:
+        return len({tuple(cost.images) for cost in self.costs if cost.update}) > 1
+
     def sampled(self) -> set[tuple[str, str]]:
         return {(c.signing, kind) for c in self.costs for kind in KINDS if getattr(c, kind)}
 

@@ -7,7 +7,7 @@ import jinja2
 from ota_core.io.text import printable
 from pqota.judge import costs as cost_model
 from pqota.report import campaigns, costs, fleet, grid, stages, timeline, words
-from pqota.report.verdict.caveats import left_classical, of_stage
+from pqota.report.verdict.caveats import left_classical, of_stages
 from pqota.report.verdict.statement import name_of
 from pqota.report.verdict.whole import verdict_on
 from pqota.results.models import KeyResult, Results, RunResult, summarise
@@ -41,7 +41,7 @@ def render_page(results: Results) -> bytes:
         UPTANE=grid.UPTANE,
         attacks=grid,
         stages=stages,
-        caveats_of=of_stage,
+        caveats_of=of_stages,
         left_classical=left_classical,
         cost_model=cost_model,
         LINKS=LINKS,

@@ -64,8 +64,8 @@ def _print_verdict(verdict: Verdict, console: Console) -> None:
             meaning = "" if point.meaning in explained else f" {point.meaning}"
             explained.add(point.meaning)
             _say(console, point.text + meaning, label=label, indents=_BULLET)
-            for cause, remedy in point.causes[:1]:
-                more = " The report has more causes." if point.causes[1:] else ""
+            for cause, remedy in point.causes[:1] if point is statement.points[0] else ():
+                more = " The report has more." if point.causes[1:] or statement.points[1:] else ""
                 _say(console, f"{cause} {remedy}{more}", "dim", indents=("    ", "    "))
     if verdict.caveats:
         _say(console, "Not tried, or assumed:", "bold")

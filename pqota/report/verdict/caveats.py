@@ -26,7 +26,7 @@ def caveats(results: Results) -> list[str]:
         for text in _of_run(run):
             runs_of.setdefault(text, []).append(name_of(run, results))
     said = [
-        f"{listed(names, 3)}: {text}" if len(results.runs) > 1 else text
+        f"{listed(names)}: {text}" if len(results.runs) > 1 else text
         for text, names in runs_of.items()
     ]
     return [*said, *_of_attacks(results)]
@@ -54,6 +54,15 @@ def of_stage(stage: StageResult) -> Iterator[str]:
         models = listed(ecu.probed_as for ecu in ecus)
         yield f"Of the vehicles probed, {counted(len(ecus), 'ECU')} took the results of {models}."
     yield from stage.assumptions
+
+
+def of_stages(run: RunResult) -> dict[str, list[str]]:
+    """Each with the names of the stages that it holds for."""
+    found: dict[str, list[str]] = {}
+    for stage in run.stages:
+        for text in of_stage(stage):
+            found.setdefault(text, []).append(stage.name)
+    return found
 
 
 def left_classical(rotation: RotationResult) -> str:

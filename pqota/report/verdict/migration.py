@@ -55,7 +55,8 @@ def _last_stage(run: RunResult, results: Results) -> Statement:
     else:
         gravity, count, answer = Gravity.UNKNOWN, 0, "no vehicle was left to probe"
     which = f"the last stage of {name_of(run, results)}"
-    text = f"At {stage.name}, {which}, {share(safe, total)} {'is' if safe == 1 else 'are'} safe."
+    verb = "is" if 1 in (safe, total) else "are"
+    text = f"At {stage.name}, {which}, {share(safe, total)} {verb} safe."
     if earlier:
         counts = (f"{safe_count(each):,} at {each.name}" for each in earlier)
         text += f" Before that, the count was {listed(counts, len(earlier))}."
@@ -165,8 +166,7 @@ def _secrecy(results: Results) -> Iterator[Statement]:
         text += f" A quantum attacker who recorded the traffic can open {named(weak)}."
     if strong := [each for each in releases if each.resists_quantum_attacker]:
         text += f" From a recording alone, a quantum attacker cannot open {named(strong)}."
-    for run in results.runs:
-        text += "".join(_secrecy_against_stages(run, name_of(run, results)))
+    text += "".join(_secrecy_against_stages(results))
     if not weak:
         yield Statement("Secrecy", text)
         return
@@ -175,20 +175,21 @@ def _secrecy(results: Results) -> Iterator[Statement]:
     yield Statement("Secrecy", text, headline=headline, gravity=Gravity.READABLE)
 
 
-def _secrecy_against_stages(run: RunResult, name: str) -> Iterator[str]:
-    resists = [each.resists_quantum_attacker for each in run.encrypted]
-    readable = [
-        stage
-        for stage in run.stages
-        if any(each.kind is FindingKind.READABLE for each in tallies(stage))
-    ]
-    if readable and any(resists):
+def _secrecy_against_stages(results: Results) -> Iterator[str]:
+    def is_readable(stage: StageResult) -> bool:
+        return any(each.kind is FindingKind.READABLE for each in tallies(stage))
+
+    opened, closed = [], []
+    for run in results.runs:
+        name, resists = name_of(run, results), [e.resists_quantum_attacker for e in run.encrypted]
+        if any(resists):
+            opened += [f"{stage.name} in {name}" for stage in run.stages if is_readable(stage)]
+        if not all(resists):
+            closed += [f"{s.name} in {name}" for s in run.stages[-1:] if not is_readable(s)]
+    if opened:
+        yield f" But it has other routes than a recording, and read releases at {listed(opened)}."
+    if closed:
         yield (
-            f" But one that also forges messages does open releases: {name} found ECUs readable "
-            f"at {listed(stage.name for stage in readable)}."
-        )
-    if run.stages and not all(resists) and not any(each is run.stages[-1] for each in readable):
-        yield (
-            f" The stage {run.stages[-1].name} found nothing readable because it tries a new "
-            "release with the keys of its own day; a recording made under weaker keys stays open."
+            f" Nothing was readable at {listed(closed)}, since a stage tries a new release with "
+            "the keys of its own day; a recording made under weaker keys stays open."
         )

@@ -40,6 +40,10 @@ def _installs(runs: Sequence[RunResult], results: Results) -> Statement:
     changes = [[e.image for e in each.ecus if e.image != e.image_before] for each in vehicles]
     images = listed((image for change in changes for image in change if image), 4)
     answer = f"{share(sum(map(bool, changes)), len(vehicles))} ended on new software"
+    released = any(event.event == "release" for run in runs for event in run.events)
+    if not (released or images):
+        fleet = counted(len(vehicles), "vehicle")
+        answer = f"nothing was released, and {fleet} only checked for updates"
     rejecting = [each for each in vehicles if each.rejections]
     rejected = f", and {len(rejecting):,} rejected something" if rejecting else ""
     headline = f"{answer}{f' ({images})' if images else ''}{rejected}."
@@ -47,12 +51,13 @@ def _installs(runs: Sequence[RunResult], results: Results) -> Statement:
     text = f"In {where}{f' ({len(runs)} runs)' if runs[1:] else ''}, {headline}"
     if rejecting:
         text += f" The reasons were {listed(code for e in rejecting for code in e.rejections)}."
-    released = any(image.package_bytes for run in runs for image in run.images)
     is_short = rejecting or (released and not all(changes))
     return Statement(
         "Updates",
         text,
-        headline=headline if len(runs) == len(results.runs) else f"In {where}, {headline}",
+        headline=headline[0].upper() + headline[1:]
+        if len(runs) == len(results.runs)
+        else f"In {where}, {headline}",
         gravity=Gravity.UNFINISHED if is_short else Gravity.FINISHED,
     )
 

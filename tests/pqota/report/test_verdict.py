@@ -138,7 +138,9 @@ def test_runs_without_a_stage_open_with_their_own_answer():
     assert verdict(blocked).headline == "The Uptane client blocked 1 of 1 attack."
     assert "No stage was judged" in verdict(blocked).caveats[0]
     (run,) = (updated := results_of(run_of())).runs
-    assert verdict(updated).headline == "0 of 1 vehicle ended on new software."
+    assert (
+        verdict(updated).headline == "Nothing was released, and 1 vehicle only checked for updates."
+    )
     run.vehicles[0].ecus[1].image, run.vehicles[0].rejections = "brake-2", ["expired"]
     assert verdict(updated).headline == (
         "1 of 1 vehicle ended on new software (brake-2), and 1 rejected something."
@@ -177,7 +179,7 @@ def test_secrecy_is_squared_with_the_stages():
     readable = stage("Hybrid", car("car-1", brake=["readable"]))
     text = said(results_of(run_of(readable, encrypted=encrypted(True))))["Secrecy"].text
     assert "From a recording alone, a quantum attacker cannot open fw" in text
-    assert "move found ECUs readable at Hybrid" in text
+    assert "other routes than a recording, and read releases at Hybrid in move" in text
     text = said(results_of(run_of(SAFE, encrypted=encrypted(False))))["Secrecy"].text
     assert "a recording made under weaker keys stays open" in text
     assert "Hybrid" not in said(results_of(run_of(SAFE, encrypted=encrypted(True))))["Secrecy"].text
