@@ -66,7 +66,8 @@ def _print_verdict(verdict: Verdict, console: Console) -> None:
             _say(console, point.text + meaning, label=label, indents=_BULLET)
             for cause, remedy in point.causes[:1] if point is statement.points[0] else ():
                 more = " The report has more." if point.causes[1:] or statement.points[1:] else ""
-                _say(console, f"{cause} {remedy}{more}", "dim", indents=("    ", "    "))
+                example = "For example: " if point.causes[1:] else ""
+                _say(console, f"{example}{cause} {remedy}{more}", "dim", indents=("    ", "    "))
     if verdict.caveats:
         _say(console, "Not tried, or assumed:", "bold")
         for caveat in verdict.caveats:
