@@ -119,14 +119,14 @@ class StageCell:
 
 
 @dataclass
-class EcuRow:
+class StageRow:
     group: str
     hardware: str
     primary: bool
     cells: list[StageCell]  # one for each stage
 
 
-def stage_grid(run: RunResult, prefix: str) -> list[list[EcuRow]]:
+def stage_grid(run: RunResult, prefix: str) -> list[list[StageRow]]:
     """The rows of each group, with the groups that ended worst first. Ids start with `prefix`."""
     columns = [dict(_fates(stage, run)) for stage in run.stages]
     primaries = {
@@ -142,9 +142,9 @@ def stage_grid(run: RunResult, prefix: str) -> list[list[EcuRow]]:
             StageCell(f"{prefix}-{number}-{place}", stage, column.get(kind, []))
             for place, (stage, column) in enumerate(zip(run.stages, columns, strict=True), 1)
         ]
-        rows.append(EcuRow(*kind, primary=kind in primaries, cells=cells))
+        rows.append(StageRow(*kind, primary=kind in primaries, cells=cells))
 
-    def ending(group: Sequence[EcuRow]) -> int:
+    def ending(group: Sequence[StageRow]) -> int:
         states = (state for row in group for state in row.cells[-1].states)
         return min(map(list(MEANINGS).index, states), default=len(MEANINGS))
 

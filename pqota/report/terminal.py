@@ -14,7 +14,7 @@ from pqota.report.costs import keys_in_turn
 from pqota.report.grid import UPTANE, AttackCell, Grid, GridRow, attack_grid, recovery_in_brief
 from pqota.report.stages import MEANINGS, UNKNOWN, safe_count, tallies, unprobed
 from pqota.report.verdict.statement import name_of
-from pqota.report.verdict.whole import Verdict, verdict_on
+from pqota.report.verdict.whole import ReportVerdict, verdict_on
 from pqota.report.words import listed
 from pqota.results.models import Outcome, Results, RunResult
 from pqota.results.stages import FindingKind
@@ -50,7 +50,7 @@ def print_summary(results: Results, console: Console) -> None:
     console.print(verdict.count)
 
 
-def _print_verdict(verdict: Verdict, console: Console) -> None:
+def _print_verdict(verdict: ReportVerdict, console: Console) -> None:
     console.print()
     if verdict.failure:
         _say(console, f"FAILED: {verdict.failure} The reasons are at the end.", _TONES["bad"])
@@ -75,7 +75,7 @@ def _print_verdict(verdict: Verdict, console: Console) -> None:
     console.print()
 
 
-def _print_stages(results: Results, verdict: Verdict, console: Console) -> None:
+def _print_stages(results: Results, verdict: ReportVerdict, console: Console) -> None:
     explained = {point.label for each in verdict.statements for point in each.points}
     for run in results.runs:
         if run.stages:

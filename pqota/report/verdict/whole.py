@@ -11,7 +11,7 @@ from pqota.results.models import Results
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ReportVerdict:
     headline: str
     tone: str  # bad, open or good
     failure: str  # empty if every run passed
@@ -20,7 +20,7 @@ class Verdict:
     count: str
 
 
-def verdict_on(results: Results, grid: Grid) -> Verdict:
+def verdict_on(results: Results, grid: Grid) -> ReportVerdict:
     statements = sorted(
         [
             *migration.statements(results, grid),
@@ -41,4 +41,4 @@ def verdict_on(results: Results, grid: Grid) -> Verdict:
         failure = "The run failed." if total == 1 else f"{share(failed, total, 'run')} failed."
         tone = "open" if tone == "good" else tone
     count = f"{total - failed} of {total} runs passed."
-    return Verdict(headline, tone, failure, statements, caveats(results), count)
+    return ReportVerdict(headline, tone, failure, statements, caveats(results), count)
