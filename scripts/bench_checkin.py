@@ -12,15 +12,15 @@ import random
 import secrets
 import statistics
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sql
+from typer import echo as say
 
 from cloud_repo.api import Enrolment, NewEcu, NewVehicle
 from cloud_repo.campaigns.api import CampaignState, NewCampaign
@@ -33,12 +33,10 @@ from ota_core.io.clock import wall_clock
 from ota_core.io.http import Connections
 from ota_core.package.image import Image
 from ota_core.uptane.routes import Routes
-from ota_service.client.service import ServiceClient
 from ota_service.messages.programs import NewProgram
-from ota_service.server.serve import listen
 from pqota.clients.repository import RepositoryClient
 from pqota.clients.signer import SignerClient
-from pqota.stack.processes import START_SECONDS, Launcher, loopback_url
+from pqota.stack.processes import temporary_services
 from vehicle_client.ecu.state import VerificationMode
 from vehicle_client.ports import Response
 from vehicle_client.simulation import api as simulated
@@ -192,32 +190,15 @@ def scratch_database(server: sql.URL) -> Iterator[sql.URL]:
 
 @contextmanager
 def running_fleet(size: int, postgres: sql.URL | None) -> Iterator[BenchFleet]:
-    with ExitStack() as cleanup:
-        keep = cleanup.enter_context
-        folder = Path(keep(tempfile.TemporaryDirectory(prefix="pqota-bench-")))
-        url = database_url(f"sqlite:///{folder}/repository.sqlite")
-        if postgres:
-            url = keep(scratch_database(postgres))
-        listeners = {name: keep(listen("127.0.0.1", 0)) for name in ("signer", "repository")}
-        urls = {name: loopback_url(listener) for name, listener in listeners.items()}
-        tokens = {name: secrets.token_urlsafe(32) for name in urls}
-        environment = {name: value for name, value in os.environ.items() if "PQOTA" not in name}
-        environment["PQOTA_DATABASE_URL"] = url.render_as_string(hide_password=False)
-        launcher = Launcher(folder, folder, environment, urls, tokens, {})
-        clients = {}
-        for name, listener in listeners.items():
-            keep(launcher.running(name, listener))
-            clients[name] = keep(closing(ServiceClient(name, urls[name], tokens[name])))
-            clients[name].check_health(START_SECONDS)
-        transport = TimedTransport(urls["repository"])
-        yield BenchFleet(
-            size,
-            folder,
-            url,
-            SignerClient(clients["signer"]),
-            RepositoryClient(clients["repository"]),
-            transport,
-        )
+    environment = {name: value for name, value in os.environ.items() if "PQOTA" not in name}
+    database = scratch_database(postgres) if postgres else nullcontext()
+    with database as scratch, temporary_services(environment) as launcher:
+        url = scratch or database_url(f"sqlite:///{launcher.folder}/repository.sqlite")
+        with_password = url.render_as_string(hide_password=False)
+        server = launcher.start("repository", DATABASE_URL=with_password)
+        signer, repository = SignerClient(launcher.start("signer")), RepositoryClient(server)
+        launcher.await_health()
+        yield BenchFleet(size, launcher.folder, url, signer, repository, TimedTransport(server.url))
 
 
 def check_in(vehicle: SimulatedVehicle, *, idle: bool = True) -> None:
@@ -272,10 +253,6 @@ def tabulate(title: str, fleets: Sequence[BenchFleet], times: Sequence[Sequence[
     median, mean = (how(times[1]) / how(times[0]) for how in (statistics.median, statistics.mean))
     say(f"{'ratio':>9}{median:9.2f}{mean:9.2f}  (target: at most {TARGET})")
     return max(median, mean)
-
-
-def say(line: str) -> None:
-    print(line, flush=True)  # noqa: T201
 
 
 def main() -> int:

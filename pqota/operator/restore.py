@@ -1,11 +1,10 @@
 """From a backup to a new folder for `pqota up`. It appears only once it is safe to serve from."""
 
 import os
-import secrets
 import sqlite3
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -17,17 +16,13 @@ from ota_core.errors import InvalidInput, Rejected, Unavailable
 from ota_core.io.files import PRIVATE, make_folder, sync_folder, write_atomically
 from ota_core.io.inputs import check_input_file
 from ota_core.io.streams import file_chunks, sha256_of
-from ota_service.client.service import ServiceClient
 from ota_service.messages.errors import Conflict, NotFound
-from ota_service.server.serve import listen
 from pqota.operator.backup import members, programs_in
 from pqota.operator.backup_file import BLOBS, DATABASE, RECORDS, unpack
 from pqota.operator.recovery import ProgramRecovery, RecoverySources, recover
 from pqota.operator.tasks import Operator
 from pqota.stack.folder import DataFolder
-from pqota.stack.processes import START_SECONDS, Launcher, blaming_the_dead, loopback_url
-
-_SERVICES = ("signer", "repository")
+from pqota.stack.processes import Launcher
 
 
 @dataclass(frozen=True)
@@ -166,15 +161,7 @@ def _unreachable_stack(folder: Path, environment: Mapping[str, str]) -> Iterator
     """The signer and the repository alone, so that no vehicle sees the old versions."""
     # Whatever database and bucket the user's variables name are not the backup's.
     own = {key: value for key, value in environment.items() if not key.startswith("PQOTA_")}
-    with ExitStack() as cleanup:
-        keep = cleanup.enter_context
-        listeners = {name: keep(listen("127.0.0.1", 0)) for name in _SERVICES}
-        urls = {name: loopback_url(listener) for name, listener in listeners.items()}
-        tokens = {name: secrets.token_urlsafe(32) for name in _SERVICES}
-        launcher = Launcher(folder, folder.parent, own, urls, tokens, {})
-        children = [keep(launcher.running(*item)) for item in listeners.items()]
-        signer, repository = (keep(closing(ServiceClient(n, urls[n], tokens[n]))) for n in urls)
-        with blaming_the_dead(children, [signer, repository]):
-            for client in (signer, repository):
-                client.check_health(START_SECONDS)
-            yield Operator(signer, repository, None, None)
+    with Launcher(folder, folder.parent, own).supervising() as launcher:
+        repository, signer = launcher.start("repository"), launcher.start("signer")
+        launcher.await_health()
+        yield Operator(signer, repository, None, None)

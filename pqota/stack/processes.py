@@ -6,10 +6,11 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 from ota_core.errors import InvalidInput, Unavailable
 from ota_service.client.service import ServiceClient
@@ -17,6 +18,7 @@ from ota_service.messages.vehicle_port import Address
 from ota_service.server.serve import listen
 
 START_SECONDS = 120
+LOOPBACK = "127.0.0.1"
 _MODULES = {
     "signer": "oem_signer",
     "repository": "cloud_repo",
@@ -24,6 +26,12 @@ _MODULES = {
     "vehicle-port": "edge_node.vehicle_port",
     "attacker": "attacker",
     "vehicles": "vehicle_client.simulation",
+}
+_UPSTREAMS = {
+    "edge": "repository",
+    "attacker": "edge",
+    "vehicle-port": "attacker",
+    "vehicles": "attacker",
 }
 _USERS_SETTINGS = {
     "repository": ("PQOTA_DATABASE_", "PQOTA_S3_"),
@@ -49,25 +57,59 @@ class Child:
         return InvalidInput(message) if status == 2 else Unavailable(message)
 
 
-@dataclass(frozen=True)
+def _fresh_tokens() -> dict[str, str]:
+    return {name: secrets.token_urlsafe(32) for name in _MODULES}
+
+
+@dataclass
 class Launcher:
     """Each service gets a data folder and a log under `folder`, and only the settings it needs."""
 
     folder: Path
     spool: Path
     environment: Mapping[str, str]
-    urls: Mapping[str, str]
-    tokens: Mapping[str, str]
-    upstreams: Mapping[str, str]  # whom each relay forwards to
+    tokens: Mapping[str, str] = field(default_factory=_fresh_tokens)
+    _clients: dict[str, ServiceClient] = field(default_factory=dict)
+    _children: list[Child] = field(default_factory=list)
+    _cleanup: ExitStack = field(default_factory=ExitStack)
 
     @contextmanager
-    def running(self, name: str, listener: socket.socket, **extra: str) -> Iterator[Child]:
+    def supervising(self) -> Iterator[Self]:
+        """Stop every service at the end. If a request fails because one has stopped, say why."""
+        with self._cleanup:
+            try:
+                yield self
+            except Unavailable:
+                processes = {child.name: child.process for child in self._children}
+                for name, client in self._clients.items():
+                    try:
+                        client.check_health()
+                    except Unavailable:
+                        with suppress(subprocess.TimeoutExpired):
+                            processes[name].wait(2)  # it may still be on its way out
+                self.check_alive()
+                raise
+
+    def start(
+        self, name: str, listener: socket.socket | None = None, host: str = LOOPBACK, **extra: str
+    ) -> ServiceClient:
+        """Start a service after those that it calls. It may not be ready yet."""
+        # Bound here and inherited, so that no port can be taken between choosing and using it.
+        listener = listener or listen(host, 0)
+        url = f"http://{Address(host, listener.getsockname()[1])}"
+        self.spawn(name, listener, **extra)
+        self._clients[name] = client = ServiceClient(name, url, self.tokens.get(name))
+        return self._cleanup.enter_context(closing(client))
+
+    def spawn(self, name: str, listener: socket.socket, **extra: str) -> Child:
+        """A process that needs no client of its own."""
         settings = self._settings(name) | extra
         settings |= {"SOCKET_FD": str(listener.fileno()), "LIFELINE_FD": "0"}
         variables = {key: v for key, v in self.environment.items() if not key.startswith("PQOTA_")}
         variables |= {f"PQOTA_{key}": value for key, value in settings.items()}
         log = self.folder / f"{name}.log"
-        with log.open("ab") as output:
+        # Our copy of the listener is closed, so that a dead service refuses connections.
+        with listener, log.open("ab") as output:
             process = subprocess.Popen(
                 [sys.executable, "-P", "-m", _MODULES[name]],  # -P: never a user's attacker.py
                 env=variables | {"TMPDIR": str(self.spool)},
@@ -77,21 +119,28 @@ class Launcher:
                 pass_fds=[listener.fileno()],
                 start_new_session=True,  # Ctrl-C comes to us alone, and we stop the children
             )
-        with process:
-            try:
-                listener.close()  # so that a dead service refuses connections
-                yield Child(name, process, log)
-            finally:
-                process.kill()  # every write is atomic, so there is nothing to finish
+        self._cleanup.enter_context(process)
+        self._cleanup.callback(process.kill)  # every write is atomic, so there is nothing to finish
+        self._children.append(child := Child(name, process, log))
+        return child
+
+    def await_health(self) -> None:
+        for client in self._clients.values():
+            client.check_health(START_SECONDS)
+
+    def check_alive(self) -> None:
+        for child in self._children:
+            if cause := child.cause_of_death():
+                raise cause
 
     def _settings(self, name: str) -> dict[str, str]:
         settings = {"DATA_DIR": str(self.folder / name)}
         if name in self.tokens:
             settings["TOKEN"] = self.tokens[name]
-        if name in self.upstreams:
-            settings["UPSTREAM_URL"] = self.urls[self.upstreams[name]]
+        if (upstream := _UPSTREAMS.get(name)) in self._clients:
+            settings["UPSTREAM_URL"] = self._clients[upstream].url
         if name == "signer":
-            settings["REPOSITORY_URL"] = self.urls["repository"]
+            settings["REPOSITORY_URL"] = self._clients["repository"].url
             settings["REPOSITORY_TOKEN"] = self.tokens["repository"]
         passed_on = ("PQOTA_LOG_LEVEL", *_USERS_SETTINGS.get(name, ()))
         return settings | {
@@ -102,44 +151,20 @@ class Launcher:
 
 
 @contextmanager
+def temporary_services(environment: Mapping[str, str]) -> Iterator[Launcher]:
+    """However the block ends, no process and no file is left."""
+    with (
+        tempfile.TemporaryDirectory(prefix="pqota-") as folder,
+        Launcher(Path(folder), Path(folder), environment).supervising() as launcher,
+    ):
+        yield launcher
+
+
+@contextmanager
 def lone_service(
     name: str, upstream_url: str, environment: Mapping[str, str], address: str | None = None
 ) -> Iterator[ServiceClient]:
     """One more relay or vehicle host, which leaves nothing behind. It may not be ready yet."""
-    with ExitStack() as cleanup:
-        keep = cleanup.enter_context
-        folder = Path(keep(tempfile.TemporaryDirectory(prefix="pqota-")))
-        host, token = address or "127.0.0.1", secrets.token_urlsafe(32)
-        listener = keep(listen(host, 0, "--listen"))
-        url = f"http://{Address(host, listener.getsockname()[1])}"
-        launcher = Launcher(folder, folder, environment, {}, {name: token}, {})
-        child = keep(launcher.running(name, listener, UPSTREAM_URL=upstream_url))
-        client = keep(closing(ServiceClient(name, url, token)))
-        with blaming_the_dead([child], [client]):
-            yield client
-
-
-def loopback_url(listener: socket.socket) -> str:
-    return f"http://127.0.0.1:{listener.getsockname()[1]}"
-
-
-def check_alive(children: Iterable[Child]) -> None:
-    if cause := next(filter(None, (child.cause_of_death() for child in children)), None):
-        raise cause
-
-
-@contextmanager
-def blaming_the_dead(children: Sequence[Child], clients: Sequence[ServiceClient]) -> Iterator[None]:
-    """When a request fails because a service has stopped, say why it stopped."""
-    try:
-        yield
-    except Unavailable:
-        processes = {child.name: child.process for child in children}
-        for client in clients:
-            try:
-                client.check_health()
-            except Unavailable:
-                with suppress(subprocess.TimeoutExpired):
-                    processes[client.name].wait(2)  # it may still be on its way out
-        check_alive(children)
-        raise
+    with temporary_services(environment) as launcher:
+        host = address or LOOPBACK
+        yield launcher.start(name, listen(host, 0, "--listen"), host, UPSTREAM_URL=upstream_url)

@@ -3,29 +3,20 @@
 import shutil
 import socket
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import NoReturn
 
 from ota_core.errors import InvalidInput, Unavailable
-from ota_service.client.service import ServiceClient
 from ota_service.messages.vehicle_port import Address, Announcement
 from ota_service.server.serve import listen
 from pqota.stack.folder import DataFolder
-from pqota.stack.processes import (
-    START_SECONDS,
-    Child,
-    Launcher,
-    blaming_the_dead,
-    check_alive,
-    loopback_url,
-)
+from pqota.stack.processes import START_SECONDS, Child, Launcher
 
 _USUAL_PORT = 8443
 _POLL_SECONDS = 0.1
-_PRIVATE_SERVICES = ("signer", "repository", "edge", "attacker")
-_UPSTREAMS = {"edge": "repository", "attacker": "edge", "vehicle-port": "attacker"}
+_PRIVATE_SERVICES = ("repository", "signer", "edge", "attacker")
 
 
 @dataclass(frozen=True)
@@ -33,12 +24,12 @@ class StandingStack:
     listening: Address
     url: str
     previous_url: str | None
-    children: Sequence[Child]
+    launcher: Launcher
 
     def watch(self) -> NoReturn:
         """Raise when a service stops."""
         while True:
-            check_alive(self.children)
+            self.launcher.check_alive()
             time.sleep(_POLL_SECONDS)
 
 
@@ -59,24 +50,21 @@ def standing_stack(
         folder.spool.mkdir(mode=0o700, exist_ok=True)
         cleanup.callback(shutil.rmtree, folder.spool, ignore_errors=True)
 
-        listeners = {name: keep(listen("127.0.0.1", 0)) for name in _PRIVATE_SERVICES}
-        urls = {name: loopback_url(listener) for name, listener in listeners.items()}
         tokens = {name: folder.token(name) for name in ("signer", "repository", "attacker")}
-        launcher = Launcher(folder.path, folder.spool, environment, urls, tokens, _UPSTREAMS)
-        children = [keep(launcher.running(*item)) for item in listeners.items()]
-        port = launcher.running(
+        launcher = keep(Launcher(folder.path, folder.spool, environment, tokens).supervising())
+        urls = {name: launcher.start(name).url for name in _PRIVATE_SERVICES}
+        port = launcher.spawn(
             "vehicle-port",
             outer,
             LISTEN=str(listening),
             PUBLIC_NAME=str(public),
             ANNOUNCEMENT_FILE=str(folder.announcement),
         )
-        children.append(keep(port))
-
-        url = _await_start(folder, urls, children)
+        launcher.await_health()
+        url = _await_announcement(folder, launcher, port)
         folder.remember_port(number)
         keep(folder.offering(urls))
-        yield StandingStack(listening, url, previous_url, children)
+        yield StandingStack(listening, url, previous_url, launcher)
 
 
 def public_address(listening: Address, given: Address | None) -> Address:
@@ -93,18 +81,13 @@ def _vehicle_listener(address: Address, folder: DataFolder) -> socket.socket:
     return listen(address.host, port or 0, setting="--listen")
 
 
-def _await_start(folder: DataFolder, urls: Mapping[str, str], children: Sequence[Child]) -> str:
-    with ExitStack() as cleanup:
-        clients = [cleanup.enter_context(closing(ServiceClient(*item))) for item in urls.items()]
-        with blaming_the_dead(children, clients):
-            for client in clients:
-                client.check_health(START_SECONDS)
+def _await_announcement(folder: DataFolder, launcher: Launcher, port: Child) -> str:
     for _ in range(int(START_SECONDS / _POLL_SECONDS)):
-        check_alive(children)
+        launcher.check_alive()
         if url := _announced_url(folder):
             return url
         time.sleep(_POLL_SECONDS)
-    raise Unavailable(f"the vehicle port did not start; see {children[-1].log}")
+    raise Unavailable(f"the vehicle port did not start; see {port.log}")
 
 
 def _announced_url(folder: DataFolder) -> str | None:
