@@ -1,4 +1,4 @@
-"""Cross-build the board archive for Cortex-A53. See docs/boards/building.md."""
+"""Cross-build the board archive for Cortex-A53. See docs/boards.md."""
 
 import argparse
 import fcntl
@@ -56,14 +56,12 @@ def copy_agent(tree: Path) -> None:
     (record / "METADATA").write_text(
         f"Metadata-Version: 2.1\nName: pqota\nVersion: {own_version()}\n"
     )
-    if (CHECKOUT / "board/share").is_dir():
-        shutil.copytree(CHECKOUT / "board/share", tree / "share")
+    shutil.copytree(CHECKOUT / "board/share", tree / "share")
 
 
 def write_notices(debs: dict[str, Path], root: Path, tree: Path) -> None:
     out = tree / "licenses"
-    out.mkdir()
-    (out / "pqota").mkdir()
+    (out / "pqota").mkdir(parents=True)
     for own in ("LICENSE", "NOTICE"):
         shutil.copyfile(CHECKOUT / own, out / "pqota" / own)
     lines = [

@@ -14,6 +14,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from typer import echo as say
+
 MIB = 1024 * 1024
 TARGET_MIB = 64
 OPERATOR = [sys.executable, "-P", "-m", "pqota"]
@@ -91,18 +93,13 @@ def _peak_mib(process: int) -> float:
     return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM:")) / 1024
 
 
-def _say(line: str) -> None:
-    sys.stdout.write(f"{line}\n")
-    sys.stdout.flush()
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", type=int, nargs="*", default=[6, 600], metavar="MIB")
     parser.add_argument("--suite", default="ecdsa-p256+ml-dsa-65")
     arguments = parser.parse_args()
-    _say(f"Measured: {platform.machine()}, Python {platform.python_version()}, {arguments.suite}")
-    _say("Image MiB  Primary MiB  Secondary MiB")
+    say(f"Measured: {platform.machine()}, Python {platform.python_version()}, {arguments.suite}")
+    say("Image MiB  Primary MiB  Secondary MiB")
     highest = 0.0
     with tempfile.TemporaryDirectory(prefix="pqota-memory-") as folder:
         bench = Bench(Path(folder))
@@ -110,12 +107,12 @@ def main() -> int:
             with bench.started(OPERATOR, "up --listen 127.0.0.1:0", "Vehicles connect"):
                 for size in sorted(set(arguments.sizes)):
                     primary, secondary = bench.measure(size, arguments.suite)
-                    _say(f"{size:9}  {primary:11.1f}  {secondary:13.1f}")
+                    say(f"{size:9}  {primary:11.1f}  {secondary:13.1f}")
                     highest = max(highest, primary, secondary)
         except (RuntimeError, OSError) as error:
             sys.stderr.write(f"Cannot measure: {error}\n")
             return 3
-    _say(f"The target of {TARGET_MIB} MiB is {'met' if highest < TARGET_MIB else 'missed'}.")
+    say(f"The target of {TARGET_MIB} MiB is {'met' if highest < TARGET_MIB else 'missed'}.")
     return 0 if highest < TARGET_MIB else 1
 
 

@@ -21,6 +21,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import urllib3
+from typer import echo as say
+
+from ota_core.errors import Unavailable
 
 IMAGE = random.Random(0).randbytes(round(5.9 * 2**20))  # noqa: S311
 IMAGE_PATH = f"/v1/ota/bench/image/targets/{hashlib.sha256(IMAGE).hexdigest()}.image"
@@ -50,10 +53,6 @@ THREADED_RELAY = [  # the attacker's plumbing, without the attacker
 ]
 
 
-class BenchFailed(Exception):
-    pass
-
-
 @dataclass(frozen=True)
 class Server:
     url: str
@@ -66,7 +65,7 @@ class Server:
     def check(self, path: str, content: bytes, outcome: str | None = None) -> None:
         reply = urllib3.request("GET", self.url + path, retries=False, timeout=60)
         if reply.data != content or (outcome and reply.headers["Pqota-Cache"] != outcome):
-            raise BenchFailed(f"{self.url}{path} did not give the expected reply")
+            raise Unavailable(f"{self.url}{path} did not give the expected reply")
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ def running(command: list[str], port: int, **settings: str) -> Iterator[Server]:
                     socket.create_connection(("127.0.0.1", port)).close()
                     break
                 if process.poll() is not None:
-                    raise BenchFailed(f"{command[0]} stopped with status {process.returncode}")
+                    raise Unavailable(f"{command[0]} stopped with status {process.returncode}")
                 time.sleep(0.1)
             yield Server(f"http://127.0.0.1:{port}", process.pid)
         finally:
@@ -134,7 +133,7 @@ def load(server: Server, path: str, options: argparse.Namespace) -> Round:
     spent, wrk_spent = server.cpu_seconds() - before, sum(os.times()[2:4]) - wrk_before
     found = re.search(r"([1-9]\d*) requests in.*Requests/sec: +([\d.]+)", done.stdout, re.DOTALL)
     if not found or "Non-2xx" in done.stdout or "Socket errors" in done.stdout:
-        raise BenchFailed(f"wrk met errors:\n{done.stdout}{done.stderr}")
+        raise Unavailable(f"wrk met errors:\n{done.stdout}{done.stderr}")
     return Round(float(found[2]), spent / int(found[1]), wrk_spent / int(found[1]))
 
 
@@ -154,10 +153,6 @@ def compare(servers: dict[str, Server], path: str, size: int, options: argparse.
             f"{name:18}{rate:10.0f}{rate * size / 2**20:8.0f}{cpu * 1e6:13.0f}{wrk * 1e6:8.0f}  "
             f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
         )
-
-
-def say(line: str) -> None:
-    print(line, flush=True)  # noqa: T201
 
 
 def measure(servers: dict[str, Server], options: argparse.Namespace) -> None:
@@ -195,10 +190,10 @@ def main() -> int:
     try:
         nginx = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
         if not (nginx and shutil.which("wrk")):
-            raise BenchFailed("install nginx and wrk (Debian: nginx-light wrk)")
+            raise Unavailable("install nginx and wrk (Debian: nginx-light wrk)")
         with ExitStack() as servers:
             measure(start_servers(servers, nginx), options)
-    except (BenchFailed, OSError, urllib3.exceptions.HTTPError) as error:
+    except (Unavailable, OSError, urllib3.exceptions.HTTPError) as error:
         sys.stderr.write(f"bench_edge: {error}\n")
         return 3
     return 0

@@ -16,19 +16,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ota_core.crypto import liboqs
+from ota_core.crypto.algorithms import Algorithm, algorithm_named
 
 NATIVE = Path(__file__).resolve().parents[1]
 COMPILER = "aarch64-linux-gnu-gcc"
 MESSAGE_BYTES = 64
-# Our names, and liboqs's.
-SCHEMES = {
-    "falcon-512": "Falcon-512",
-    "falcon-1024": "Falcon-1024",
-    "dilithium2": "Dilithium2",
-    "ml-dsa-44": "ML-DSA-44",
-    "ml-dsa-65": "ML-DSA-65",
-    "ml-dsa-87": "ML-DSA-87",
-}
+SCHEMES = ("falcon-512", "falcon-1024", "dilithium2", "ml-dsa-44", "ml-dsa-65", "ml-dsa-87")
 COLUMNS = [("neon", "prepared"), ("neon", "cold"), ("portable", "prepared"), ("portable", "cold")]
 
 
@@ -48,7 +41,7 @@ def build(folder: Path) -> Path:
     return program
 
 
-def write_inputs(folder: Path, oqs_name: str) -> list[Path]:
+def write_inputs(folder: Path, algorithm: Algorithm) -> list[Path]:
     """Write a key, a signature and a message, the same on every run."""
     oqs = liboqs.load()
     rng = random.Random(0)  # noqa: S311 (these keys protect nothing)
@@ -60,11 +53,11 @@ def write_inputs(folder: Path, oqs_name: str) -> list[Path]:
     callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_size_t)(fill)
     oqs.native().OQS_randombytes_custom_algorithm(callback)
     try:
-        with oqs.Signature(oqs_name) as signer:
-            contents = {"key": signer.generate_keypair(), "signature": signer.sign(message)}
+        key, secret = liboqs.generate(algorithm)
+        signature = liboqs.sign(algorithm, secret, message)
     finally:
         oqs.native().OQS_randombytes_switch_algorithm(b"system")
-    contents["message"] = message
+    contents = {"key": key, "signature": signature, "message": message}
     for name, data in contents.items():
         (folder / name).write_bytes(data)
     return [folder / name for name in contents]
@@ -93,7 +86,7 @@ def executed(qemu: str, *command: object) -> Counter[str]:
 
 def profile(qemu: str, program: Path, backend: str, algorithm: str, key: str) -> Counter[str]:
     """Two verifications less one, which leaves out the program's start and end."""
-    inputs = write_inputs(program.parent, SCHEMES[algorithm])
+    inputs = write_inputs(program.parent, algorithm_named(algorithm))
     one, two = (executed(qemu, program, backend, algorithm, key, n, *inputs) for n in (1, 2))
     return two - one
 
