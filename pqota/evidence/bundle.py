@@ -1,7 +1,6 @@
 """The evidence bundle: a zip file whose `manifest.json` is a signed list of all the others."""
 
-import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -9,25 +8,19 @@ from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict
 
-from ota_core.config.fields import Sha256
 from ota_core.errors import InvalidInput, Rejected, RejectionCode, concerning
 from ota_core.io.files import draft_of
 from ota_core.io.streams import sha256_of
 from ota_core.keys.pairs import PrivateKey, PublicKey
 from ota_core.uptane.envelope import Envelope, parsing, seal
 from ota_core.uptane.tuf_keys import signers, sole_authority
-from pqota.results.archive import ArchiveReader, ArchiveWriter, writing
+from pqota.results.archive import ArchiveReader, ListedFile, writing
 from pqota.results.folder import files_of
 from pqota.results.models import summarise
 
 MANIFEST = "manifest.json"
 _FORMAT = 1
 _MAX_MANIFEST_BYTES = 16 * 1024**2
-
-
-class ListedFile(BaseModel):
-    length: int
-    sha256: Sha256
 
 
 class Manifest(BaseModel):
@@ -47,12 +40,13 @@ class Verified:
 
 def export(folder: Path, out: Path, keys: Sequence[PrivateKey], now: datetime) -> Manifest:
     with draft_of(out) as draft, writing(draft) as archive:
-        files = {}
         for name, chunks, noted in files_of(folder):
-            files[name] = _add(archive, name, chunks)
-            if noted not in (None, files[name].sha256):
+            archive.add(name, chunks)
+            if noted not in (None, archive.files[name].sha256):
                 raise InvalidInput(f"{folder / name} is not as the run wrote it")
-        manifest = Manifest(type="pqota-evidence", format=_FORMAT, exported=now, files=files)
+        manifest = Manifest(
+            type="pqota-evidence", format=_FORMAT, exported=now, files=archive.files
+        )
         archive.add(MANIFEST, [seal(manifest.model_dump(mode="json"), signers(keys))])
     return manifest
 
@@ -71,21 +65,6 @@ def verify(bundle: Path, keys: Sequence[PublicKey]) -> Verified:
             manifest = _read_manifest(envelope)
         _compare(archive, manifest)
     return Verified(manifest, len(envelope.signatures.keys() - authority.keys.keys()))
-
-
-def _add(archive: ArchiveWriter, name: str, chunks: Iterable[bytes]) -> ListedFile:
-    """Hash what goes in as it goes, so that a file that changes meanwhile cannot differ."""
-    digest, length = hashlib.sha256(), 0
-
-    def measured() -> Iterator[bytes]:
-        nonlocal length
-        for chunk in chunks:
-            digest.update(chunk)
-            length += len(chunk)
-            yield chunk
-
-    archive.add(name, measured())
-    return ListedFile(length=length, sha256=digest.hexdigest())
 
 
 def _read_manifest(envelope: Envelope) -> Manifest:

@@ -12,6 +12,7 @@ from oem_signer.records.drafting import listed_targets
 from oem_signer.records.vault import ProgramRecord
 from ota_core.errors import InvalidInput, Unavailable
 from ota_core.io.files import PRIVATE, draft_of
+from ota_core.io.streams import file_chunks
 from pqota.operator import backup_file
 from pqota.operator.backup_file import BLOBS, DATABASE, PORT_FILES, RECORDS
 
@@ -35,7 +36,7 @@ def back_up(folder: Path, out: Path, now: datetime) -> BackupContents:
         backup_file.writing(draft, now) as backup,
     ):
         with _at_one_instant(folder, out.parent) as (records, database):
-            backup.add_file(DATABASE, database)
+            backup.add(DATABASE, file_chunks(database))
             keyless = [
                 name for name in programs_in(database) if f"{RECORDS}/{name}.json" not in records
             ]
@@ -44,8 +45,8 @@ def back_up(folder: Path, out: Path, now: datetime) -> BackupContents:
         # Last: a package is stored before anything lists it, and never changes.
         packages = list(members(folder, f"{BLOBS}/*/*"))
         for name in (*packages, *(each for each in PORT_FILES if (folder / each).exists())):
-            backup.add_file(name, folder / name)
-        damaged = [name for name in packages if not name.endswith(backup.hashes[name])]
+            backup.add(name, file_chunks(folder / name))
+        damaged = [name for name in packages if not name.endswith(backup.files[name].sha256)]
         faults = [f"{folder / name} is damaged" for name in damaged]
         faults += [
             f"the signer's record of {name}, with its keys, is not in the folder"

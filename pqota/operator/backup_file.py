@@ -3,7 +3,7 @@
 import hashlib
 import re
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -14,7 +14,8 @@ from pydantic import AwareDatetime, BaseModel, ValidationError
 from ota_core.config.fields import NAME_PATTERN, Sha256, first_problem
 from ota_core.errors import InvalidInput
 from ota_core.io.files import PRIVATE, make_folder, write_atomically
-from ota_core.io.streams import CHUNK_SIZE, file_chunks
+from ota_core.io.streams import CHUNK_SIZE
+from pqota.results.archive import ArchiveWriter
 
 DATABASE = "repository/repository.sqlite"
 RECORDS = "signer/programs"
@@ -40,35 +41,16 @@ class _Manifest(BaseModel):
     files: dict[str, Sha256]
 
 
-class BackupWriter:
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self._archive = archive
-        self.hashes: dict[str, str] = {}
-
-    def add(self, name: str, chunks: Iterable[bytes]) -> None:
-        digest, entry = hashlib.sha256(), zipfile.ZipInfo(name)
-        entry.external_attr = PRIVATE << 16
-        with self._archive.open(entry, "w", force_zip64=True) as member:
-            for chunk in chunks:
-                digest.update(chunk)
-                member.write(chunk)
-        self.hashes[name] = digest.hexdigest()
-
-    def add_file(self, name: str, path: Path) -> None:
-        self.add(name, file_chunks(path))
-
-
 def belongs(name: str) -> bool:
     return _ALLOWED.fullmatch(name) is not None
 
 
 @contextmanager
-def writing(path: Path, made: datetime) -> Iterator[BackupWriter]:
+def writing(path: Path, made: datetime) -> Iterator[ArchiveWriter]:
     with zipfile.ZipFile(path, "w") as archive:
-        yield (writer := BackupWriter(archive))
-        writer.add(
-            _MANIFEST, [_Manifest(made=made, files=writer.hashes).model_dump_json().encode()]
-        )
+        yield (writer := ArchiveWriter(archive, PRIVATE, zip64=True))
+        hashes = {name: listed.sha256 for name, listed in writer.files.items()}
+        writer.add(_MANIFEST, [_Manifest(made=made, files=hashes).model_dump_json().encode()])
 
 
 def unpack(path: Path, folder: Path) -> datetime:

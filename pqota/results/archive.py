@@ -1,5 +1,6 @@
 """Plain zip files: no comments, extra fields, links or gaps, so that every tool reads the same."""
 
+import hashlib
 import os
 import re
 import stat
@@ -11,6 +12,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from pydantic import BaseModel
+
+from ota_core.config.fields import Sha256
 from ota_core.errors import InvalidInput, Rejected, RejectionCode
 from ota_core.io.streams import CHUNK_SIZE
 
@@ -21,29 +25,38 @@ _PLAIN_NAME = re.compile(r"(?:[\w-][\w.-]*/)*[\w-][\w.-]*", re.ASCII)
 _UTF8_FLAG = 0x800
 
 
+class ListedFile(BaseModel):
+    length: int
+    sha256: Sha256
+
+
 class ArchiveWriter:
-    def __init__(self, archive: zipfile.ZipFile) -> None:
+    """Hashes what goes in as it goes, so that a file that changes meanwhile cannot differ."""
+
+    def __init__(self, archive: zipfile.ZipFile, mode: int, *, zip64: bool) -> None:
         self._archive = archive
+        self._mode = mode
+        self._zip64 = zip64
+        self.files: dict[str, ListedFile] = {}
 
     def add(self, name: str, chunks: Iterable[bytes]) -> None:
         entry = zipfile.ZipInfo(name)
-        entry.compress_type, entry.external_attr = (
-            zipfile.ZIP_DEFLATED,
-            (stat.S_IFREG | 0o644) << 16,
-        )
-        with self._archive.open(entry, "w") as member:
-            written = 0
+        entry.compress_type, entry.external_attr = self._archive.compression, self._mode << 16
+        digest, length = hashlib.sha256(), 0
+        with self._archive.open(entry, "w", force_zip64=self._zip64) as member:
             for chunk in chunks:
-                if (written := written + len(chunk)) > zipfile.ZIP64_LIMIT:
+                if (length := length + len(chunk)) > zipfile.ZIP64_LIMIT and not self._zip64:
                     raise InvalidInput(f"{name} is larger than the limit of 2 GiB")
+                digest.update(chunk)
                 member.write(chunk)
+        self.files[name] = ListedFile(length=length, sha256=digest.hexdigest())
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[ArchiveWriter]:
     try:
-        with zipfile.ZipFile(path, "w", allowZip64=False) as archive:
-            yield ArchiveWriter(archive)
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, allowZip64=False) as archive:
+            yield ArchiveWriter(archive, stat.S_IFREG | 0o644, zip64=False)
     except zipfile.LargeZipFile:
         raise InvalidInput("an archive holds at most 65,535 files and 2 GiB") from None
 

@@ -1,6 +1,6 @@
 """A run's output folder. `attachments.zip` holds the rest, and ties the four files to one run."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -32,7 +32,7 @@ def write_attachments(path: Path, files: Mapping[str, bytes], outputs: Mapping[s
             archive.add(name, [data])
 
 
-def files_of(folder: Path) -> Iterator[tuple[str, Iterator[bytes], str | None]]:
+def files_of(folder: Path) -> Iterator[tuple[str, Iterable[bytes], str | None]]:
     """Each file's name and content and, for the four outputs, the SHA-256 that the run noted."""
     path = folder / ATTACHMENTS
     if not path.exists():
@@ -53,6 +53,6 @@ def files_of(folder: Path) -> Iterator[tuple[str, Iterator[bytes], str | None]]:
                 yield name, file_chunks(folder / name), sha256
             for name in archive.names:
                 if name.startswith("runs/"):
-                    yield name, iter([read(name)]), None
+                    yield name, [read(name)], None
     except Rejected as rejection:
         raise InvalidInput(f"{path}: {rejection.detail}") from None
