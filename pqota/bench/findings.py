@@ -80,7 +80,7 @@ def _span(ratios: Iterable[Estimate], form: str = ".2f") -> str:
 
 
 def _experiment(run: Run, name: str, size: str, part: str = "total") -> Measurement:
-    return _needed(run.time(Section.EXPERIMENTS, name, cases.experiment(size, PAPER), part))
+    return _needed(run.experiment(name, size, PAPER, part))
 
 
 def _exchange(run: Run, name: str) -> Measurement:

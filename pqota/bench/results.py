@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, computed_fie
 from ota_core.config.fields import first_problem
 from ota_core.errors import InvalidInput
 from ota_core.io.inputs import read_small_file
+from pqota.bench import cases
 from pqota.bench.cases import MAX_REPETITIONS, Section
 from pqota.bench.estimates import margin_of_mean
 
@@ -103,6 +104,9 @@ class Run(_StrictModel):
     def time(self, *key: *Key) -> Measurement | None:
         found = self._by_key.get(key)
         return found if found and found.unit == "us" else None
+
+    def experiment(self, algorithm: str, size: str, mode: str, part: str) -> Measurement | None:
+        return self.time(Section.EXPERIMENTS, algorithm, cases.experiment(size, mode), part)
 
     def size(self, *key: *Key) -> float | None:
         found = self._by_key.get(key)

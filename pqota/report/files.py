@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -14,14 +14,14 @@ from pqota.results.folder import ATTACHMENTS, OUTPUTS, write_attachments
 from pqota.results.models import Results
 
 
-def check_output_folder(folder: Path) -> None:
+def check_output_folder(folder: Path, names: Iterable[str] = (*OUTPUTS, ATTACHMENTS)) -> None:
     """Before the run, so that its work is not lost; and without making the folder yet."""
     existing = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not existing.is_dir():
         raise InvalidInput(f"cannot write to {folder}: {existing} is not a folder")
     if not os.access(existing, os.W_OK | os.X_OK):
         raise InvalidInput(f"cannot write to {folder}: permission denied")
-    for name in (*OUTPUTS, ATTACHMENTS):
+    for name in names:
         if (folder / name).is_dir():
             raise InvalidInput(f"cannot write {folder / name}: it is a folder")
 

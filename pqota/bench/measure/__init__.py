@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
+from ota_core import _native
 from pqota.bench.cases import Section
 from pqota.bench.measure import boot, exchange, experiments, host, packages, peers, sizes
 from pqota.bench.measure.samples import Samples, choose_timer
@@ -36,7 +37,7 @@ def measure(sections: Collection[Section], repetitions: int, progress: Progress)
         tool="pqota bench",
         machine=machine,
         timer=timer_name,
-        backend=host.backend(),
+        backend=_native.backend(),
         versions=host.versions(),
         peak_memory_bytes=None,  # Python's and the signer's would hide the verifier's
         measurements=samples.summary(),

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
 
 from ota_core.keys.pairs import ExportableKey, PublicKey
 from ota_core.keys.quorum import all_of
@@ -19,7 +20,7 @@ from vehicle_client.ecu.fuses import Fuses
 from vehicle_client.ecu.slots import Slots
 from vehicle_client.ecu.state import EcuState, StateRecord
 from vehicle_client.ports import Hardware, Sink, Slot
-from vehicle_client.simulation.hardware import Conditions, MemoryStorage
+from vehicle_client.simulation.hardware import BootLoader, Conditions, MemoryStorage, PooledSlots
 
 
 class Flash:
@@ -38,33 +39,11 @@ class Flash:
         return 0
 
 
-class _Platform:
-    """`Hooks` that take no time, so that only the agent's work is counted."""
-
-    def __init__(self) -> None:
-        self._running: Slot = "a"
-
-    def objection(self) -> None:
-        return None
-
-    def activate(self, slot: Slot, *, trial: bool) -> None:
-        self._running = slot
-
-    def running(self) -> Slot:
-        return self._running
-
-    def is_healthy(self) -> bool:
-        return True
-
-    def confirm(self, slot: Slot) -> None:
-        self._running = slot
-
-    def boot_id(self) -> str:
-        return "only"
-
-
 def empty_slots(flash: Flash) -> Slots:
-    storage = MemoryStorage(Conditions())
+    conditions = Conditions()
+    storage = MemoryStorage(conditions)
+    # Simulated hooks take no time, so only the agent's work is counted. They open no file.
+    hooks = BootLoader(PooledSlots(Path(), conditions), conditions, unhealthy=())
     fuses = Fuses(device_key=secrets.token_hex(32), first_roots={})
     state = EcuState(
         time=datetime.fromtimestamp(0, UTC),
@@ -74,7 +53,7 @@ def empty_slots(flash: Flash) -> Slots:
         active="a",
     )
     StateRecord.store(storage, fuses, state)
-    hardware = Hardware(storage=storage, fuses=storage, slots=flash, hooks=_Platform())
+    hardware = Hardware(storage=storage, fuses=storage, slots=flash, hooks=hooks)
     return Slots(StateRecord(storage, fuses), fuses, hardware)
 
 

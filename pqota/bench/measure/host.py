@@ -1,16 +1,13 @@
 """This machine, and the versions of everything that is timed on it."""
 
 import platform
-import ssl
 from importlib.metadata import version
 from pathlib import Path
 
-from cryptography.hazmat.backends.openssl import backend as cryptography_openssl
-
-from ota_core import _native
 from ota_core.crypto import liboqs
 from ota_core.errors import Unavailable
 from pqota.bench.results import Machine
+from pqota.results.versions import tool_versions
 
 _OQS_CPU_EXT_AVX2 = 4  # in liboqs's OQS_CPU_EXT
 
@@ -34,22 +31,14 @@ def describe() -> Machine:
     )
 
 
-def backend() -> str:
-    return _native.backend()
-
-
 def versions() -> dict[str, str]:
-    oqs = liboqs.load()
-    has_avx2 = oqs.native().OQS_CPU_has_extension(_OQS_CPU_EXT_AVX2)
+    has_avx2 = liboqs.load().native().OQS_CPU_has_extension(_OQS_CPU_EXT_AVX2)
+    tools = tool_versions()
     return {
         "pqota": version("pqota"),
-        "liboqs": oqs.oqs_version() + (" (AVX2)" if has_avx2 else ""),
-        "OpenSSL for signatures and key establishment": (
-            cryptography_openssl.openssl_version_text().split()[1]
-        ),
-        "OpenSSL for hashes": ssl.OPENSSL_VERSION.split()[1],
-        "cryptography": version("cryptography"),
-        "Python": platform.python_version(),
+        "liboqs": tools["liboqs"] + (" (AVX2)" if has_avx2 else ""),
+        "OpenSSL for signatures and key establishment": tools["OpenSSL for signatures"],
+        **{name: tools[name] for name in ("OpenSSL for hashes", "cryptography", "Python")},
     }
 
 

@@ -47,30 +47,9 @@ def _field(
     }
     if mode is DigestMode.NONE:
         # Python and `cryptography` each have an OpenSSL, and the faster one sets the mark.
-        calls["hash"] = lambda package: _shake_in_hashlib(package.image)
-        calls["other-hash"] = lambda package: _shake_in_cryptography(package.image)
+        calls["hash"] = lambda _: image.fed_to(hashlib.shake_256()).digest(64)
+        calls["other-hash"] = lambda _: image.fed_to(hashes.Hash(hashes.SHAKE256(64))).finalize()
     else:
-        calls["hash"] = lambda package: _sha2(package.image, mode)
+        calls["hash"] = lambda _: image.fed_to(hashlib.new(mode)).digest()
     named = {(Section.PACKAGES, algorithm.name, mode.value, name): calls[name] for name in calls}
     return named, sign([key], image, mode)
-
-
-def _sha2(image: ImageInMemory, name: str) -> bytes:
-    digest = hashlib.new(name)
-    for chunk in image.chunks:
-        digest.update(chunk)
-    return digest.digest()
-
-
-def _shake_in_hashlib(image: ImageInMemory) -> bytes:
-    digest = hashlib.shake_256()
-    for chunk in image.chunks:
-        digest.update(chunk)
-    return digest.digest(64)
-
-
-def _shake_in_cryptography(image: ImageInMemory) -> bytes:
-    digest = hashes.Hash(hashes.SHAKE256(64))
-    for chunk in image.chunks:
-        digest.update(chunk)
-    return digest.finalize()

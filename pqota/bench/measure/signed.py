@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, TypeVar
 
 from ota_core.crypto import Verifier
 from ota_core.io.streams import CHUNK_SIZE
@@ -13,6 +14,7 @@ from ota_core.package.verification import check_release
 from pqota.bench.cases import image_of
 
 HARDWARE, RELEASE = "bench", 1
+_Stream = TypeVar("_Stream", bound=Any)  # a hash or a verification: whatever has `update`
 
 
 class ImageInMemory:
@@ -22,6 +24,11 @@ class ImageInMemory:
         whole, rest = divmod(size, CHUNK_SIZE)
         self.chunks = whole * [self.data[:CHUNK_SIZE]] + [self.data[:rest]]
         self._signed_forms = {DigestMode.NONE: self.data}
+
+    def fed_to(self, stream: _Stream) -> _Stream:
+        for chunk in self.chunks:
+            stream.update(chunk)
+        return stream
 
     def signed_form(self, mode: DigestMode) -> bytes:
         if mode not in self._signed_forms:
@@ -59,19 +66,15 @@ class PackageCheck:
     def __init__(self, key: Verifier, package: PackageInMemory) -> None:
         (signature,) = package.preamble.signatures.values()
         self._header = package.preamble.header
-        self._chunks = package.image.chunks
+        self._image = package.image
         self._verification = key.begin(signature, hash_name=self._header.digest.scheme_hash)
         self._verification.update(package.prefix)
 
     def hash_image(self) -> None:
         if self._header.digest is DigestMode.NONE:
-            for chunk in self._chunks:
-                self._verification.update(chunk)
-            return
-        digest = hashlib.new(self._header.digest)
-        for chunk in self._chunks:
-            digest.update(chunk)
-        self._verification.update(digest.digest())
+            self._image.fed_to(self._verification)
+        else:
+            self._verification.update(self._image.fed_to(hashlib.new(self._header.digest)).digest())
 
     def finish(self) -> None:
         self._verification.finish()

@@ -84,12 +84,11 @@ def experiments(run: Run, mode: str) -> Figure | None:
     """La Manna et al.'s figures 2 to 4, and the few of their points that they state."""
     chart, panels = _panels(4 if mode == cases.PAPER else 3, 3.1)
     for axes, (size, mib) in zip(panels, cases.IMAGE_MIB.items(), strict=False):
-        case = cases.experiment(size, mode)
         for scheme, names in SCHEMES.items():
             times = {
                 level: time
                 for level, name in names.items()
-                if (time := run.time(Section.EXPERIMENTS, name, case, "total"))
+                if (time := run.experiment(name, size, mode, "total"))
             }
             if not times:
                 return None
@@ -134,8 +133,7 @@ def hashing_and_signature(run: Run) -> Figure | None:
     for axes, mode, title in zip(panels, cases.MODES, ("Paper's mode", "Pre-hashed"), strict=True):
         parts = {}
         for part in ("hashing", "signature"):
-            case = cases.experiment("S", mode)
-            times = [run.time(Section.EXPERIMENTS, name, case, part) for name in names]
+            times = [run.experiment(name, "S", mode, part) for name in names]
             if not all(times):
                 return None
             parts[part.capitalize()] = [time.mean / _MS for time in times if time]

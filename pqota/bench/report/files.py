@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ota_core.errors import InvalidInput
-from ota_core.io.files import draft_of, write_chunks
+from ota_core.io.files import draft_of
 from ota_core.io.text import printable
 from pqota.bench.findings import findings
 from pqota.bench.report.page import render_page
@@ -62,10 +62,8 @@ _RENDERERS = {
 
 def check_outputs(folder: Path, inputs: list[Path]) -> None:
     """Before the run, so that neither its work nor a board's is lost."""
-    check_output_folder(folder)
+    check_output_folder(folder, _RENDERERS)
     for path in (folder / name for name in _RENDERERS):
-        if path.is_dir():
-            raise InvalidInput(f"cannot write {path}: it is a folder")
         if path.exists() and any(map(path.samefile, inputs)):
             raise InvalidInput(f"the results would replace {path}; rename it, or give --out")
 
@@ -75,4 +73,4 @@ def write_outputs(runs: Runs, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as drafts:  # none takes its place until all are written
         for name, content in contents.items():
-            write_chunks(drafts.enter_context(draft_of(folder / name)), [content])
+            drafts.enter_context(draft_of(folder / name)).write_bytes(content)

@@ -72,5 +72,5 @@ def render_page(runs: tables.Runs) -> bytes:
 
 
 def _source_spans(table: Table) -> list[tuple[str, int]]:
-    sources = (heading.source for heading in table.headings)
+    sources = (column.source for column in table.columns)
     return [(source, len(list(columns))) for source, columns in groupby(sources)]

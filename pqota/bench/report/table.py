@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pqota.bench.results import Measurement
 
@@ -20,23 +20,16 @@ class Column(Generic[_Row]):
 
 
 @dataclass(frozen=True)
-class Heading:
-    text: str
-    source: str
-    is_number: bool
-
-
-@dataclass(frozen=True)
 class Table:
     title: str
     note: str
-    headings: Sequence[Heading]
+    columns: Sequence[Column[Any]]
     rows: Sequence[Sequence[str]]
 
     @property
     def sources(self) -> list[str]:
         """Each column's source, or nothing where it is the one before's."""
-        names = [heading.source for heading in self.headings]
+        names = [column.source for column in self.columns]
         return [
             name if name != last else "" for last, name in zip(["", *names], names, strict=False)
         ]
@@ -51,12 +44,11 @@ def tabulate(
 ) -> list[Table]:
     """Leaves out empty columns, and the whole table unless a machine has a figure in it."""
     listed = list(items)
-    cells = [(column, [column.cell(item) for item in listed]) for column in columns]
-    filled = [(column, texts) for column, texts in cells if any(texts)]
-    if all(column.source in ("", PUBLISHED) for column, _ in filled):
+    filled = [column for column in columns if any(map(column.cell, listed))]
+    if all(column.source in ("", PUBLISHED) for column in filled):
         return []
-    headings = [Heading(column.heading, column.source, column.is_number) for column, _ in filled]
-    return [Table(title, note, headings, list(zip(*(texts for _, texts in filled), strict=True)))]
+    rows = [tuple(column.cell(item) for column in filled) for item in listed]
+    return [Table(title, note, filled, rows)]
 
 
 def _decimals(value: float) -> int:

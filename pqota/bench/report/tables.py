@@ -21,7 +21,7 @@ from pqota.bench.report.table import (
     mean,
     tabulate,
 )
-from pqota.bench.results import Measurement, Run
+from pqota.bench.results import Run
 from pqota.bench.targets import SpeedTarget
 from pqota.bench.targets import targets as targets_of
 
@@ -131,16 +131,12 @@ def targets(runs: Runs) -> list[Table]:
     return made
 
 
-def _experiment(run: Run, name: str, size: str, mode: str, part: str) -> Measurement | None:
-    return run.time(Section.EXPERIMENTS, name, cases.experiment(size, mode), part)
-
-
 def experiments(runs: Runs, mode: str) -> list[Table]:
     def total(size: str, run: Run, algorithm: Algorithm) -> str:
-        return interval(_experiment(run, algorithm.name, size, mode, "total"), _MS)
+        return interval(run.experiment(algorithm.name, size, mode, "total"), _MS)
 
     def of_largest(part: str, run: Run, algorithm: Algorithm) -> str:
-        return mean(_experiment(run, algorithm.name, "L", mode, part), _MS)
+        return mean(run.experiment(algorithm.name, "L", mode, part), _MS)
 
     def stated(size: str, algorithm: Algorithm) -> str:
         return count(published.EXPERIMENT_MS.get(algorithm.name, {}).get(size))
@@ -170,7 +166,7 @@ def experiments(runs: Runs, mode: str) -> list[Table]:
 
 def experiment_parts(runs: Runs, mode: str) -> list[Table]:
     def time(part: str, run: Run, row: tuple[str, Algorithm]) -> str:
-        return interval(_experiment(run, row[1].name, row[0], mode, part), _MS)
+        return interval(run.experiment(row[1].name, row[0], mode, part), _MS)
 
     parts = ("total", "hashing", "signature")
     columns: list[Column[tuple[str, Algorithm]]] = [

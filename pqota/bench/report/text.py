@@ -14,7 +14,7 @@ _WIDTH = 100
 
 def plain(table: Table) -> Iterator[str]:
     """Columns are never cut or wrapped, so that a script can read them too."""
-    headings = [heading.text for heading in table.headings]
+    headings = [column.heading for column in table.columns]
     lines = [list(map(printable, row)) for row in (headings, *table.rows) if any(row)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
 
@@ -29,15 +29,15 @@ def plain(table: Table) -> Iterator[str]:
     yield banner
     for line in lines:
         cells = []
-        for cell, width, heading in zip(line, widths, table.headings, strict=True):
+        for cell, width, column in zip(line, widths, table.columns, strict=True):
             padding = " " * (width - cell_len(cell))
-            cells.append(padding + cell if heading.is_number else cell + padding)
+            cells.append(padding + cell if column.is_number else cell + padding)
         yield "  ".join(cells).rstrip()
     yield from textwrap.wrap(table.note, _WIDTH)
 
 
 def markdown(table: Table) -> Iterator[str]:
-    machines = {heading.source for heading in table.headings} - {"", PUBLISHED}
+    machines = {column.source for column in table.columns} - {"", PUBLISHED}
 
     def title(source: str, text: str) -> str:
         is_implied = source in machines and len(machines) == 1 and text
@@ -46,8 +46,8 @@ def markdown(table: Table) -> Iterator[str]:
     yield from (f"### {table.title}", "")
     if table.note:
         yield from (*textwrap.wrap(table.note, _WIDTH), "")
-    yield _markdown_row([title(heading.source, heading.text) for heading in table.headings])
-    yield "|" + "".join("--:|" if heading.is_number else "---|" for heading in table.headings)
+    yield _markdown_row([title(column.source, column.heading) for column in table.columns])
+    yield "|" + "".join("--:|" if column.is_number else "---|" for column in table.columns)
     yield from map(_markdown_row, table.rows)
 
 
