@@ -3,12 +3,11 @@
 Run it with pqota installed, after a change to pqota/bench/cases.py or the package format.
 """
 
-import base64
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
-from make_selftest_cases import literal
+from make_selftest_cases import encoded, literal
 
 from ota_core.crypto.algorithms import Algorithm
 from ota_core.keys.public_test_keys import simulation_key
@@ -36,10 +35,6 @@ const bench_package bench_packages[] = {{
 const size_t bench_key_count = COUNT(bench_keys);
 const size_t bench_package_count = COUNT(bench_packages);
 """
-
-
-def encoded(data: bytes) -> str:
-    return literal(base64.b64encode(data).decode())
 
 
 def packages() -> Iterator[tuple[Section, Algorithm, str, int, DigestMode]]:

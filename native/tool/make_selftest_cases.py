@@ -41,14 +41,17 @@ def literal(text: str) -> str:
     return "\n      ".join('"' + line.replace("|", "\\n") + '"' for line in lines)
 
 
+def encoded(data: bytes) -> str:
+    return literal(base64.b64encode(data).decode())
+
+
 def case(suite: str, digest: DigestMode | None, folder: Path) -> str:
     keys = [simulation_key(algorithm, 0) for algorithm in Suite.parse(suite).algorithms]
     image, package = folder / "image", folder / "package"
     image.write_bytes(IMAGE)
     write_package(image, package, keys, hardware_id="selftest", release=1, digest=digest)
     key_files = ",\n      ".join(literal(key.public.to_pem()) for key in keys)
-    encoded = literal(base64.b64encode(package.read_bytes()).decode())
-    return f'    {{"{suite}",\n     {{{key_files}}},\n      {encoded}}},\n'
+    return f'    {{"{suite}",\n     {{{key_files}}},\n      {encoded(package.read_bytes())}}},\n'
 
 
 def main() -> None:
