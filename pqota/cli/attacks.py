@@ -6,18 +6,10 @@ from typing import Annotated
 
 import typer
 
-from ota_core.errors import InvalidInput, Unavailable
+from ota_core.errors import Unavailable
 from ota_core.io.files import draft_of, write_chunks
 from ota_core.io.progress import working
-from pqota.cli.common import (
-    Data,
-    check_output_file,
-    command_group,
-    connected,
-    note,
-    print_table,
-    say,
-)
+from pqota.cli.common import Data, check_new_files, command_group, connected, note, print_table, say
 
 commands = command_group("attack", "Attack a vehicle of your own stack, to see how it reacts.")
 _Vehicle = Annotated[str, typer.Option(metavar="ID", help="One that has checked in.")]
@@ -97,9 +89,7 @@ def save(
     """
     from pqota.operator.attacks import VehicleAttacks
 
-    check_output_file(out)
-    if out.exists():
-        raise InvalidInput(f"{out} exists; choose another name")
+    check_new_files(out)
     with connected(data) as operator, draft_of(out) as draft, working("Saving"):
         write_chunks(draft, VehicleAttacks.on(operator, program, vehicle).capture())
     say(f"Wrote {out}")

@@ -11,10 +11,9 @@ import typer
 from ota_core.errors import InvalidInput
 from ota_core.io.clock import wall_clock
 from ota_core.io.progress import working
-from pqota.cli.common import Data, check_output_file, command_group, connected, note, say
+from pqota.cli.common import Data, check_new_files, command_group, connected, note, say
 
 if TYPE_CHECKING:
-    from cloud_repo.api import Recovered
     from pqota.operator.recovery import ProgramRecovery, RecoverySources
 
 commands = command_group("backup", "Back a stack up, and bring it back.")
@@ -45,9 +44,7 @@ def create(
     from pqota.operator.backup import back_up
     from pqota.stack.folder import DataFolder
 
-    check_output_file(out)
-    if os.path.lexists(out):
-        raise InvalidInput(f"{out} already exists; remove it or choose another name")
+    check_new_files(out)
     with working("Backing up"):
         contents = back_up(DataFolder.chosen(data, os.environ).path, out, wall_clock())
     say(f"Wrote {out}: {len(contents.programs)} program(s), {contents.packages:,} package(s)")
@@ -136,18 +133,12 @@ def _pairs(given: Sequence[str] | None, form: str) -> Iterator[tuple[str, str]]:
 
 
 def _report(outcome: "ProgramRecovery") -> None:
-    if outcome.recovered is None:
+    if (recovered := outcome.recovered) is None:
         note(f"Warning: the signer has no keys for {outcome.program}, so it is not recovered.")
         return
     roots = " and ".join(f"{name.title()} Root {n}" for name, n in outcome.root_versions.items())
-    say(f"{outcome.program}: {roots}; other versions go on above {outcome.recovered.version_floor}")
-    for names, advice in _chores(outcome.recovered):
-        if names:
-            say(f"  {advice}: {', '.join(names)}")
-
-
-def _chores(recovered: "Recovered") -> list[tuple[Sequence[str], str]]:
-    return [
+    say(f"{outcome.program}: {roots}; other versions go on above {recovered.version_floor}")
+    for names, advice in (
         (recovered.lost_keys, "Lost keys, which stop updates until `pqota keys rotate`"),
         (recovered.lost_images, "Lost packages, no longer listed; `pqota release publish`"),
         (recovered.suppliers, "Held back until `pqota supplier publish`"),
@@ -156,7 +147,9 @@ def _chores(recovered: "Recovered") -> list[tuple[Sequence[str], str]]:
             recovered.voided_tokens,
             "Unused tokens are void; `pqota vehicle enrol`, `readmit` or `import --new-tokens`",
         ),
-    ]
+    ):
+        if names:
+            say(f"  {advice}: {', '.join(names)}")
 
 
 def _warn_of_the_unknown() -> None:

@@ -9,9 +9,8 @@ import typer
 
 from ota_core.errors import InvalidInput
 from pqota.bench.cases import FULL_REPETITIONS, MAX_REPETITIONS, REPETITIONS, Section
-from pqota.cli.common import note, say
+from pqota.cli.common import DEFAULT_OUT, note, say
 
-_DEFAULT_OUT = Path("pqota-out")
 _SECTIONS = ", ".join(Section)
 _DOING = {
     Section.EXPERIMENTS: "The nine experiments",
@@ -26,7 +25,7 @@ _DOING = {
 def bench(
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="Where the page and the figures go.")
-    ] = _DEFAULT_OUT,
+    ] = DEFAULT_OUT,
     full: Annotated[
         bool, typer.Option("--full", help=f"{FULL_REPETITIONS} repetitions, as in the paper.")
     ] = False,

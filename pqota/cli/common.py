@@ -16,6 +16,8 @@ from ota_core.io.text import printable
 if TYPE_CHECKING:
     from pqota.operator.tasks import Operator
 
+DEFAULT_OUT = Path("pqota-out")
+
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Data = Annotated[
     Path | None,
@@ -59,6 +61,13 @@ def check_output_file(path: Path) -> None:
         raise InvalidInput(f"cannot write {path}: it is not a regular file")
     if not os.access(path.parent, os.W_OK | os.X_OK):
         raise InvalidInput(f"cannot write {path}: permission denied")
+
+
+def check_new_files(*paths: Path) -> None:
+    for path in paths:
+        check_output_file(path)
+        if os.path.lexists(path):
+            raise InvalidInput(f"{path} already exists; remove it or choose another name")
 
 
 def say(line: str) -> None:

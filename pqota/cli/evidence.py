@@ -4,32 +4,26 @@ Each imports the bundle's code only when called, since the other commands would 
 """
 
 import json
-import os
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ota_core.errors import InvalidInput, Rejected, concerning
 from ota_core.io.inputs import check_input_file
 from ota_core.io.progress import working
 from ota_core.keys.pairs import ExportableKey, PublicKey
-from pqota.cli.common import AsJson, check_output_file, command_group, note, say
-from pqota.cli.packages import read_keys
+from pqota.cli.common import DEFAULT_OUT, AsJson, check_new_files, command_group, note, say
+from pqota.cli.packages import PrivateKeys, PublicKeys, read_keys, verifying
 
 commands = command_group("evidence", "Sign a run's output for an assessor, and check it.")
 
 
 @commands.command()
 def export(
-    key: Annotated[
-        list[Path], typer.Option(metavar="FILE", help="A private key. Give two for a hybrid.")
-    ],
+    key: PrivateKeys,
     out: Annotated[Path, typer.Option(metavar="ZIP", help="The bundle to write.")],
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run's output.")] = Path(
-        "pqota-out"
-    ),
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run's output.")] = DEFAULT_OUT,
 ) -> None:
     """Bundle a run under a signed list of hashes. An existing file is never replaced.
 
@@ -38,9 +32,7 @@ def export(
     from pqota.evidence import bundle
 
     keys = read_keys(key, ExportableKey.from_pem)
-    check_output_file(out)
-    if os.path.lexists(out):
-        raise InvalidInput(f"{out} already exists; remove it or choose another name")
+    check_new_files(out)
     with working("Bundling"):
         manifest = bundle.export(folder, out, keys, datetime.now(UTC).replace(microsecond=0))
     signed_with = " and ".join(_names([each.public for each in keys]))
@@ -50,10 +42,7 @@ def export(
 @commands.command()
 def verify(
     file: Annotated[Path, typer.Argument(metavar="ZIP")],
-    key: Annotated[
-        list[Path],
-        typer.Option(metavar="FILE", help="A public key. Each one given must have signed."),
-    ],
+    key: PublicKeys,
     as_json: AsJson = False,
 ) -> None:
     """Check, offline, that a bundle is as its signers exported it.
@@ -64,14 +53,8 @@ def verify(
 
     check_input_file(file)
     keys = read_keys(key, PublicKey.from_pem)
-    try:
-        with concerning(str(file)), working("Verifying"):
-            verified = bundle.verify(file, keys)
-    except Rejected as rejected:
-        if not as_json:
-            raise
-        typer.echo(json.dumps({"ok": False, "rejection": rejected.code, "detail": rejected.detail}))
-        raise typer.Exit(1) from None
+    with verifying(file, as_json):
+        verified = bundle.verify(file, keys)
     manifest, unchecked = verified.manifest, verified.unchecked_signatures
     if as_json:
         verdict = {"ok": True, "rejection": None, "unchecked_signatures": unchecked}

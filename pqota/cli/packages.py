@@ -3,8 +3,8 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -25,10 +25,16 @@ from ota_core.package.layout import FORMAT_VERSION, DigestMode, PackageContents,
 from ota_core.package.signing import write_package
 from ota_core.package.verification import check_hardware, check_release, verify_package
 from ota_service.server.settings import Settings
-from pqota.cli.common import AsJson, check_output_file, say, warn_if_empty
+from pqota.cli.common import AsJson, check_new_files, check_output_file, say, warn_if_empty
 from pqota.cli.signals import stopping_at_once
 
 _Key = TypeVar("_Key")
+PrivateKeys = Annotated[
+    list[Path], typer.Option(metavar="FILE", help="A private key. Give two for a hybrid.")
+]
+PublicKeys = Annotated[
+    list[Path], typer.Option(metavar="FILE", help="A public key. Each one given must have signed.")
+]
 
 
 def keygen(
@@ -45,25 +51,20 @@ def keygen(
         raise InvalidInput("a hybrid suite has two keys: run keygen once for each algorithm")
     chosen = algorithm_named(algorithm)
     private, public = Path(f"{out}.key"), Path(f"{out}.pub")
-    for path in (private, public):
-        check_output_file(path)
-        if os.path.lexists(path):
-            raise InvalidInput(f"{path} already exists; remove it or choose another name")
+    check_new_files(private, public)
     if chosen.is_slow_to_generate:
         typer.echo(f"Making an {chosen} key. This can take minutes.", err=True)
     with stopping_at_once(), working("Making the key"):
         key = ExportableKey.generate(chosen)
-    with ExitStack() as drafts:
-        drafts.enter_context(draft_of(public)).write_text(key.public.to_pem())
-        drafts.enter_context(draft_of(private, mode=PRIVATE)).write_text(key.to_pem())
+    with draft_of(public) as public_draft, draft_of(private, mode=PRIVATE) as private_draft:
+        public_draft.write_text(key.public.to_pem())
+        private_draft.write_text(key.to_pem())
     say(f"Wrote {private} and {public}: {chosen}, fingerprint {key.public.fingerprint}")
 
 
 def sign(
     file: Annotated[Path, typer.Argument(help="The firmware image.")],
-    key: Annotated[
-        list[Path], typer.Option(metavar="FILE", help="A private key. Give two for a hybrid.")
-    ],
+    key: PrivateKeys,
     hardware_id: Annotated[str, typer.Option(help="The hardware that the image is for.")],
     release: Annotated[
         int, typer.Option(min=0, max=MAX_COUNTER, metavar="N", help="The release counter.")
@@ -99,10 +100,7 @@ def sign(
 
 def verify(
     package: Annotated[Path, typer.Argument(metavar="PKG")],
-    key: Annotated[
-        list[Path],
-        typer.Option(metavar="FILE", help="A public key. Each one given must have signed."),
-    ],
+    key: PublicKeys,
     hardware_id: Annotated[str | None, typer.Option(help="Reject other hardware.")] = None,
     installed_release: Annotated[
         int, typer.Option(min=0, metavar="N", help="Reject a lower release counter.")
@@ -115,17 +113,11 @@ def verify(
     """
     check_input_file(package)
     keys = read_keys(key, PublicKey.from_pem)
-    try:
-        with concerning(str(package)), working("Verifying"):
-            contents = verify_package(file_chunks(package), all_of(keys))
-            if hardware_id is not None:
-                check_hardware([contents.header.hardware_id], check_hardware_id(hardware_id))
-            check_release(contents.header.release, installed_release)
-    except Rejected as rejected:
-        if not as_json:
-            raise
-        typer.echo(json.dumps({"ok": False, "rejection": rejected.code, "detail": rejected.detail}))
-        raise typer.Exit(1) from None
+    with verifying(package, as_json):
+        contents = verify_package(file_chunks(package), all_of(keys))
+        if hardware_id is not None:
+            check_hardware([contents.header.hardware_id], check_hardware_id(hardware_id))
+        check_release(contents.header.release, installed_release)
     checked = list(dict.fromkeys(found.algorithm.name for found in keys))
     if as_json:
         verdict = {"ok": True, "rejection": None, "verified": checked}
@@ -152,6 +144,19 @@ def inspect(
     for name, value in fields.items():
         say(f"{name.replace('_', ' '):<27}{value}")
     typer.echo("Not verified: use `pqota verify` for that.", err=True)
+
+
+@contextmanager
+def verifying(file: Path, as_json: bool) -> Iterator[None]:
+    """With `--json`, a rejection is output like any other verdict."""
+    try:
+        with concerning(str(file)), working("Verifying"):
+            yield
+    except Rejected as rejected:
+        if not as_json:
+            raise
+        typer.echo(json.dumps({"ok": False, "rejection": rejected.code, "detail": rejected.detail}))
+        raise typer.Exit(1) from None
 
 
 def _fields(contents: PackageContents) -> dict[str, object]:

@@ -68,10 +68,8 @@ def publish(
     lowest = _requirements(requires or [])
     warn_if_empty(file)
     with connected(data) as operator:
-        for each in vehicle or []:
-            operator.repository.vehicle_status(
-                program, each
-            )  # a name cannot be taken back, so find mistakes first
+        for each in vehicle or []:  # a name cannot be taken back, so find mistakes first
+            operator.repository.vehicle_status(program, each)
         with working("Signing and publishing"):
             image = operator.publish(
                 program,

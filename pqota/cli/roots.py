@@ -1,9 +1,7 @@
 """`pqota root`."""
 
-import os
 import re
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -16,7 +14,7 @@ from ota_core.errors import InvalidInput
 from ota_core.io.files import PRIVATE, draft_of
 from ota_core.io.inputs import read_small_file
 from ota_core.io.progress import working
-from pqota.cli.common import Data, Program, check_output_file, command_group, connected, note, say
+from pqota.cli.common import Data, Program, check_new_files, command_group, connected, note, say
 from pqota.cli.keys import DryRun, NewSuite, ResetFloors, Strand, conclude
 from pqota.cli.signals import stopping_at_once
 
@@ -42,14 +40,14 @@ def keygen(
     from pqota.operator.holder import KeyFile
 
     private, public = Path(f"{out}.key"), Path(f"{out}.pub")
-    _check_new(private, public)
+    check_new_files(private, public)
     details = check_name(out.name), check_name(program), Suite.parse(suite)
     passphrase = _passphrase(passphrase_file, is_new=True)
     with stopping_at_once(), working("Making the keys"):
         file = KeyFile.generate(*details, passphrase)
-    with ExitStack() as drafts:
-        _write(drafts.enter_context(draft_of(public)), file.holder)
-        _write(drafts.enter_context(draft_of(private, mode=PRIVATE)), file)
+    with draft_of(public) as public_draft, draft_of(private, mode=PRIVATE) as private_draft:
+        _write(public_draft, file.holder)
+        _write(private_draft, file)
     say(f"Wrote {private} and {public}")
     for name in file.holder.public_keys:
         say(
@@ -84,7 +82,7 @@ def propose(
 
     if bool(holder) != (threshold is not None):
         raise InvalidInput("--holder and --threshold go together")
-    _check_new(out)
+    check_new_files(out)
     holders = [_read(Holder, path, "a holder's public keys") for path in holder or []]
     custody = {"holders": holders, "threshold": threshold} if holders else None
     with connected(data) as operator, draft_of(out) as draft, working("Drafting the Roots"):
@@ -111,7 +109,7 @@ def sign(
     from oem_signer.holders import Proposal
     from pqota.operator.holder import KeyFile, describe
 
-    _check_new(out)
+    check_new_files(out)
     proposal, own = _read(Proposal, file, "a proposal"), _read(KeyFile, key, "a holder's key file")
     own.duties(proposal)
     for line in describe(proposal):
@@ -149,13 +147,6 @@ def _passphrase(file: Path | None, *, is_new: bool) -> str:
     if not sys.stdin.isatty():
         raise InvalidInput("there is no terminal to ask for a passphrase; give --passphrase-file")
     return str(typer.prompt("Passphrase", hide_input=True, confirmation_prompt=is_new, err=True))
-
-
-def _check_new(*paths: Path) -> None:
-    for path in paths:
-        check_output_file(path)
-        if os.path.lexists(path):
-            raise InvalidInput(f"{path} already exists; remove it or choose another name")
 
 
 def _read(kind: type[_Model], path: Path, what: str) -> _Model:

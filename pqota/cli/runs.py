@@ -10,13 +10,13 @@ from typing import Annotated
 import typer
 
 from ota_core.config.fields import MAX_COUNTER
+from pqota.cli.common import DEFAULT_OUT
 
 DEMO = ("suites", "rollback", "version-edit", "malicious-image", "migration-short")
-_DEFAULT_OUT = Path("pqota-out")
 _Out = Annotated[Path, typer.Option(metavar="DIR", help="Where the report and results go.")]
 
 
-def demo(out: _Out = _DEFAULT_OUT) -> None:
+def demo(out: _Out = DEFAULT_OUT) -> None:
     """Update a small fleet under five suites, attack three clients, and migrate.
 
     Example: pqota demo --out /tmp/tour
@@ -33,7 +33,7 @@ def demo(out: _Out = _DEFAULT_OUT) -> None:
 
 def run(
     scenario: Annotated[list[str], typer.Argument(help="A YAML file, or a bundled name.")],
-    out: _Out = _DEFAULT_OUT,
+    out: _Out = DEFAULT_OUT,
     seed: Annotated[
         int | None, typer.Option(min=0, max=MAX_COUNTER, metavar="N", help="Replace the seed.")
     ] = None,

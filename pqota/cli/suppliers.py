@@ -2,10 +2,8 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -16,9 +14,6 @@ from ota_core.io.progress import working
 from ota_core.keys.pairs import ExportableKey, PublicKey
 from pqota.cli.common import AsJson, Data, Program, command_group, connected, note, print_table, say
 from pqota.cli.packages import read_keys
-
-if TYPE_CHECKING:
-    from pqota.operator.suppliers import Suppliers
 
 commands = command_group("supplier", "Let suppliers list images under keys of their own.")
 _Role = Annotated[str, typer.Argument(metavar="ROLE")]
@@ -50,8 +45,9 @@ def delegate(
         if not file:
             raise InvalidInput(f"write a role and its public key as ROLE=FILE, not {pair!r}")
         roles[role] += [key.to_pem() for key in read_keys([Path(file)], PublicKey.from_pem)]
-    with _suppliers(data, program) as suppliers:
-        suppliers.delegate(
+    with connected(data) as operator:
+        operator.delegate(
+            program,
             roles=roles,
             paths=path,
             hardware_ids=hardware_id or None,
@@ -68,8 +64,8 @@ def revoke(role: _Role, program: Program, data: Data = None) -> None:
 
     Example: pqota supplier revoke acme --program sedan
     """
-    with _suppliers(data, program) as suppliers:
-        suppliers.revoke(role)
+    with connected(data) as operator:
+        operator.signer.remove_delegation(program, role)
     say(f"Removed the delegation to {role}")
 
 
@@ -79,8 +75,8 @@ def list_delegations(program: Program, as_json: AsJson = False, data: Data = Non
 
     Example: pqota supplier list --program sedan
     """
-    with _suppliers(data, program) as suppliers:
-        listed = suppliers.delegations()
+    with connected(data) as operator:
+        listed = operator.signer.list_delegations(program).delegations
     if as_json:
         typer.echo(json.dumps({"delegations": [each.model_dump() for each in listed]}))
         return
@@ -119,20 +115,15 @@ def publish(
     Example: pqota supplier publish acme brake.bin --program sedan --key acme.key --name brake-2
     --hardware-id brake --release 2
     """
+    from pqota.operator.suppliers import Supplier
+
     if len({each is None for each in (file, name, hardware_id, release)}) > 1:
         raise InvalidInput("FILE, --name, --hardware-id and --release go together")
     keys, added = read_keys(key, ExportableKey.from_pem), []
-    with _suppliers(data, program) as suppliers, working("Signing and publishing"):
+    with connected(data) as operator, working("Signing and publishing"):
+        supplier = Supplier(operator, program, role, keys)
         if file is not None and name is not None:
-            added.append(suppliers.package(name, file, hardware_id=hardware_id, release=release))
-        targets = suppliers.publish(role, keys, added, wall_clock())
+            added.append(supplier.package(name, file, hardware_id=hardware_id, release=release))
+        targets = supplier.publish(added, wall_clock())
     listed = ", ".join(sorted(targets.targets)) or "nothing"
     say(f"Published version {targets.version} of {role}, which lists {listed}")
-
-
-@contextmanager
-def _suppliers(data: Path | None, program: str) -> Iterator["Suppliers"]:
-    from pqota.operator.suppliers import Suppliers
-
-    with connected(data) as operator:
-        yield Suppliers(operator, program)

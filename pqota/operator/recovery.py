@@ -16,7 +16,7 @@ from ota_core.io.inputs import read_small_file
 from ota_core.uptane.layout import Repository, Role
 from ota_core.uptane.metadata import SIZE_CAPS, parse
 from ota_service.messages.errors import Conflict, NotFound
-from pqota.operator.tasks import Operator, users_values
+from pqota.operator.tasks import Operator, from_user
 
 
 @dataclass(frozen=True)
@@ -71,15 +71,13 @@ def _recover(operator: Operator, program: str, findings: _Findings) -> ProgramRe
     except NotFound:
         return ProgramRecovery(program, {}, None)
     published = operator.repository.published(program)
-    with users_values():
-        survivors = SurvivingMetadata(published=published, roots=sorted(findings.roots))
+    survivors = from_user(SurvivingMetadata, published=published, roots=sorted(findings.roots))
     publication = operator.signer.catch_up(program, survivors)
     suppliers = findings.suppliers.union(*(each.roles for each in delegations))
     snapshots = [text for _, text in findings.snapshots.values()]
-    with users_values():
-        order = RecoveryOrder(
-            publication=publication, suppliers=sorted(suppliers), snapshots=snapshots
-        )
+    order = from_user(
+        RecoveryOrder, publication=publication, suppliers=sorted(suppliers), snapshots=snapshots
+    )
     recovered = operator.repository.recover(program, order)
     relisting = Relisting(version_floor=recovered.version_floor, without=recovered.lost_images)
     operator.signer.list_again(program, relisting)

@@ -1,10 +1,10 @@
 """The operator's tasks, as calls to the signer and the repository."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from attacker.routes import AttackerApi
 from cloud_repo.api import (
@@ -16,7 +16,7 @@ from cloud_repo.api import (
     Retirement,
 )
 from cloud_repo.campaigns.api import CampaignStatus, NewCampaign
-from oem_signer.api import Endorsements, ImageDetails, RootChange, Rotation
+from oem_signer.api import Endorsements, ImageDetails, RootChange, Rotation, SupplierDelegation
 from oem_signer.holders import Proposal
 from ota_core.config.fields import check_hardware_id, check_name, first_problem
 from ota_core.errors import InvalidInput, Unavailable, suggest
@@ -33,6 +33,8 @@ from pqota.clients.repository import RepositoryClient
 from pqota.clients.signer import SignerClient
 from pqota.scenario.ecu_ids import ecu_ids
 from pqota.scenario.model.key_sets import IDENTITY, roles_named
+
+_Model = TypeVar("_Model", bound=BaseModel)
 
 
 class Operator:
@@ -51,8 +53,7 @@ class Operator:
 
     def create_program(self, name: str, suite: str | None) -> tuple[str, bool]:
         """Do whichever half is missing. Return the suite, and whether anything was."""
-        with users_values():
-            program = NewProgram(id=name) if suite is None else NewProgram(id=name, suite=suite)
+        program = from_user(NewProgram, **_given({"id": name, "suite": suite}))
         try:
             keys = self.repository.online_keys(name)
         except NotFound:
@@ -74,8 +75,7 @@ class Operator:
         self, program: str, vehicle: str, hardware: Sequence[str], port: Announcement | None = None
     ) -> ProvisioningFile:
         """The first of `hardware` is the Primary's. `port` is from `ready_to_enrol`."""
-        with users_values():
-            order = Registration(ecus=provisioned_ecus(check_name(vehicle), hardware))
+        order = from_user(Registration, ecus=provisioned_ecus(check_name(vehicle), hardware))
         port = port or self.ready_to_enrol(program)
         given = self.repository.register(program, vehicle, order)
         return ProvisioningFile(
@@ -84,7 +84,15 @@ class Operator:
 
     def ready_to_enrol(self, program: str) -> Announcement:
         """All that could fail comes first, since a new token voids any earlier one."""
-        port = self._vehicle_port()
+        if self.announcement is None or not self.announcement.exists():
+            raise Unavailable(
+                "the stack has no vehicle port; with Compose, set PQOTA_LISTEN=HOST:PORT "
+                "and run `docker compose up -d --wait vehicle-port`"
+            )
+        try:
+            port = Announcement.model_validate_json(self.announcement.read_bytes())
+        except ValidationError as error:
+            raise Unavailable(f"{self.announcement}: {first_problem(error)}") from None
         self.renew(program)
         return port
 
@@ -105,47 +113,41 @@ class Operator:
     def publish(self, program: str, name: str, file: Path, **details: object) -> Target:
         check_firmware(file, MAX_IMAGE_BYTES)
         check_name(name)
-        with users_values():
-            query = ImageDetails.model_validate(details)
+        query = from_user(ImageDetails, **details)
         self.renew(program)
         return self.signer.add_image(program, name, query, file_chunks(file))
 
     def assign(self, program: str, images: Sequence[str], vehicles: Sequence[str]) -> Assigned:
         """Without `vehicles`, to the whole fleet."""
-        with users_values():
-            assignment = Assignment(images=list(images), vehicles=list(vehicles) or None)
+        assignment = from_user(Assignment, images=list(images), vehicles=list(vehicles) or None)
         return self.repository.assign(program, assignment)
 
     def start_campaign(
         self, program: str, rules: Mapping[str, object], **fields: object
     ) -> CampaignStatus:
         """What is None takes its default."""
-        with users_values():
-            new = NewCampaign.model_validate(_given(fields) | {"rules": _given(rules)})
+        new = from_user(NewCampaign, **_given(fields), rules=_given(rules))
         self.renew(program)
         return self.repository.start_campaign(program, new)
 
     def rotate(self, program: str, keys: Sequence[str], **options: object) -> RotationReport:
-        with users_values():
-            rotation = Rotation.model_validate(_chosen(keys) | options)
+        rotation = from_user(Rotation, **_chosen(keys), **options)
         self.renew(program)
         return self.signer.rotate(program, rotation)
 
     def propose_roots(self, program: str, keys: Sequence[str], **options: object) -> Proposal:
-        with users_values():
-            change = RootChange.model_validate(_chosen(keys) | options)
+        change = from_user(RootChange, **_chosen(keys), **options)
         self.renew(program)
         return self.signer.propose_roots(program, change)
 
     def publish_roots(self, program: str, **fields: object) -> RotationReport:
-        with users_values():
-            order = Endorsements.model_validate(fields)
-        return self.signer.publish_proposed(program, order)
+        return self.signer.publish_proposed(program, from_user(Endorsements, **fields))
+
+    def delegate(self, program: str, **fields: object) -> None:
+        self.signer.add_delegation(program, from_user(SupplierDelegation, **fields))
 
     def retire(self, program: str, vehicle: str, reason: str) -> None:
-        with users_values():
-            retirement = Retirement(reason=reason)
-        self.repository.retire(program, vehicle, retirement)
+        self.repository.retire(program, vehicle, from_user(Retirement, reason=reason))
 
     def renew(self, program: str) -> None:
         """Nothing is handed to a vehicle under offline metadata that is about to expire."""
@@ -154,17 +156,6 @@ class Operator:
         except NotFound:
             hint = f"make it with `pqota program create {program}`"
             raise NotFound(f"there is no program {program!r}; {hint}") from None
-
-    def _vehicle_port(self) -> Announcement:
-        if self.announcement is None or not self.announcement.exists():
-            raise Unavailable(
-                "the stack has no vehicle port; with Compose, set PQOTA_LISTEN=HOST:PORT "
-                "and run `docker compose up -d --wait vehicle-port`"
-            )
-        try:
-            return Announcement.model_validate_json(self.announcement.read_bytes())
-        except ValidationError as error:
-            raise Unavailable(f"{self.announcement}: {first_problem(error)}") from None
 
 
 def _given(fields: Mapping[str, object]) -> dict[str, object]:
@@ -184,9 +175,9 @@ def provisioned_ecus(vehicle: str, given: Sequence[str]) -> list[ProvisionedEcu]
     ]
 
 
-@contextmanager
-def users_values() -> Iterator[None]:
+def from_user(kind: type[_Model], /, **fields: object) -> _Model:
+    """A message whose values the user gave, so that a wrong one is the user's mistake."""
     try:
-        yield
+        return kind.model_validate(fields)
     except ValidationError as error:
         raise InvalidInput(first_problem(error)) from None

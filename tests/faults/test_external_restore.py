@@ -14,7 +14,7 @@ from cloud_repo.api import Registration
 from ota_core.io.clock import wall_clock
 from ota_core.uptane.enrolment import ProvisionedEcu
 from pqota.operator.campaigns import ProgramCampaigns
-from pqota.operator.suppliers import Suppliers
+from pqota.operator.suppliers import Supplier
 from support import servers
 from support.keys import suite_keys
 
@@ -79,9 +79,11 @@ def test_the_manual_brings_back_a_stack_that_lost_all_but_its_edge(tmp_path):
         line.operator.repository.register(line.name, "van", VAN)
         run(back_up)
 
-        keys, suppliers = suite_keys("ed25519", 0), Suppliers(line.operator, line.name)
-        suppliers.delegate(roles={"acme": [keys[0].public.to_pem()]}, paths=["acme-*"])
-        suppliers.publish("acme", keys, [], wall_clock())
+        keys = suite_keys("ed25519", 0)
+        line.operator.delegate(
+            line.name, roles={"acme": [keys[0].public.to_pem()]}, paths=["acme-*"]
+        )
+        Supplier(line.operator, line.name, "acme", keys).publish([], wall_clock())
         line.operator.rotate(line.name, ["image/timestamp"])
         for release in (3, 4):
             line.roll_out(line.publish(release))

@@ -19,10 +19,10 @@ from ota_core.uptane.layout import MetadataName, Role
 from ota_service.client.service import ServiceClient
 from ota_service.messages.errors import Conflict
 from ota_service.proxy.async_upstream import AsyncUpstream
+from pqota.operator import suppliers
 from pqota.operator.backup import back_up
 from pqota.operator.backup_file import unpack
 from pqota.operator.recovery import RecoverySources, recover
-from pqota.operator.suppliers import Suppliers
 from pqota.operator.tasks import Operator
 from support.cloud import PROGRAM, TOKEN, Cloud, Supplier, delegation, running_cloud
 from support.fleet import Vehicle
@@ -54,7 +54,8 @@ class Site:
         """As `pqota supplier publish` does it."""
         supplier.cloud = self.cloud
         added = [supplier.package(name, "cockpit", name.encode())]
-        Suppliers(self.operator, PROGRAM).publish(supplier.name, supplier.keys, added, self.now)
+        publisher = suppliers.Supplier(self.operator, PROGRAM, supplier.name, supplier.keys)
+        publisher.publish(added, self.now)
         self.cloud.assign(name)
 
     def wait(self, **how_long):
