@@ -112,6 +112,11 @@ class Run(_StrictModel):
         found = self._by_key.get(key)
         return found.mean if found and found.unit == "bytes" else None
 
+    def bytes_exchanged(self, kem: str) -> float:
+        """Both ways. It is 0 if the run lacks them."""
+        sizes = (self.size(Section.EXCHANGE, kem, "kem", way) for way in ("public-key", "reply"))
+        return sum(filter(None, sizes))
+
     @cached_property
     def _by_key(self) -> dict[Key, Measurement]:
         return {entry.key: entry for entry in self.measurements}

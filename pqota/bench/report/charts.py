@@ -207,10 +207,7 @@ def exchange(run: Run) -> Figure | None:
         ]
         for step in cases.STEPS
     }
-    wire = [
-        sum(run.size(place, name, "kem", way) or 0 for way in ("public-key", "reply"))
-        for name in names
-    ]
+    wire = list(map(run.bytes_exchanged, names))
     on_phone = [published.EXCHANGE_MS.get(name, 0) for name in names]
     if not (any(on_phone) and all(wire) and all(map(all, steps.values()))):
         return None

@@ -3,7 +3,6 @@
 import base64
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
 
 import jinja2
 
@@ -60,7 +59,7 @@ def render_page(runs: tables.Runs) -> bytes:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(printable=printable, source_spans=_source_spans)
+    environment.filters.update(printable=printable)
     page = environment.get_template("bench.html").render(
         runs=runs,
         sections={title: parts for title, parts in sections.items() if parts},
@@ -69,8 +68,3 @@ def render_page(runs: tables.Runs) -> bytes:
         published=PUBLISHED,
     )
     return page.encode()
-
-
-def _source_spans(table: Table) -> list[tuple[str, int]]:
-    sources = (column.source for column in table.columns)
-    return [(source, len(list(columns))) for source, columns in groupby(sources)]

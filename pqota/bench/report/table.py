@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, Generic, TypeVar
 
 from pqota.bench.results import Measurement
@@ -27,12 +28,10 @@ class Table:
     rows: Sequence[Sequence[str]]
 
     @property
-    def sources(self) -> list[str]:
-        """Each column's source, or nothing where it is the one before's."""
-        names = [column.source for column in self.columns]
-        return [
-            name if name != last else "" for last, name in zip(["", *names], names, strict=False)
-        ]
+    def source_spans(self) -> list[tuple[str, int]]:
+        """Each source, and how many columns it heads."""
+        sources = (column.source for column in self.columns)
+        return [(source, len(list(run))) for source, run in groupby(sources)]
 
 
 def label(heading: str, cell: Callable[[_Row], str]) -> Column[_Row]:

@@ -285,14 +285,10 @@ def exchange_sizes(runs: Runs) -> list[Table]:
     def size(quantity: str, run: Run, name: str) -> str:
         return count(run.size(Section.EXCHANGE, name, "kem", quantity))
 
-    def both_ways(run: Run, name: str) -> str:
-        ways = (run.size(Section.EXCHANGE, name, "kem", way) for way in ("public-key", "reply"))
-        return count(sum(filter(None, ways)) or None)
-
     cells: dict[str, Callable[[Run, str], str]] = {
         "Public key": partial(size, "public-key"),
         "Reply": partial(size, "reply"),
-        "Both ways": both_ways,
+        "Both ways": lambda run, name: count(run.bytes_exchanged(name) or None),
         "Private key": partial(size, "private-key"),
         "Stack": partial(size, "stack"),
     }

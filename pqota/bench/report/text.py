@@ -19,11 +19,12 @@ def plain(table: Table) -> Iterator[str]:
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
 
     # A source's name runs on over its columns, and the last of them widens if it must.
-    banner = ""
-    for index, source in enumerate(map(printable, table.sources)):
+    banner, index = "", 0
+    for source, span in table.source_spans:
         if source and index:
             widths[index - 1] += max(0, cell_len(banner) - sum(widths[:index]) - 2 * (index - 1))
-            banner += " " * (sum(widths[:index]) + 2 * index - cell_len(banner)) + source
+            banner += " " * (sum(widths[:index]) + 2 * index - cell_len(banner)) + printable(source)
+        index += span
 
     yield table.title
     yield banner
