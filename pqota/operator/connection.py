@@ -1,4 +1,7 @@
-"""Finding the stack: the one on a data folder, or the one that `PQOTA_*_URL` names."""
+"""Finding the stack: the one on a data folder, or the one that `PQOTA_*_URL` names.
+
+Only the second may be on another machine, so only it is reached through the user's proxy.
+"""
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -19,7 +22,7 @@ def connect(data: Path | None, environment: Mapping[str, str]) -> Iterator[Opera
     if data is None and names_a_stack(settings):
         # Only `pqota attack` needs the attacker.
         names = _SERVICES if settings.get("ATTACKER_URL") else _SERVICES[:2]
-        clients = {name: external_client(settings, name) for name in names}
+        clients = {name: external_client(settings, name, through_proxy=True) for name in names}
         named = settings.get("ANNOUNCEMENT_FILE")
         announcement = Path(named) if named else None
     else:

@@ -56,6 +56,9 @@ def names_a_stack(settings: Settings, prefix: str = "") -> bool:
     return any(settings.get(f"{prefix}{name.upper()}_URL") for name in SERVICE_NAMES)
 
 
-def external_client(settings: Settings, name: str, prefix: str = "") -> ServiceClient:
+def external_client(
+    settings: Settings, name: str, prefix: str = "", *, through_proxy: bool = False
+) -> ServiceClient:
     token = None if name == "edge" else settings.require_secret(f"{prefix}{name.upper()}_TOKEN")
-    return ServiceClient(name, settings.require(f"{prefix}{name.upper()}_URL"), token)
+    url = settings.require(f"{prefix}{name.upper()}_URL")
+    return ServiceClient(name, url, token, through_proxy)

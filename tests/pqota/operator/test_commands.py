@@ -18,6 +18,7 @@ from pqota.stack.folder import DataFolder
 from support.cloud import IDENTITY, Cloud
 from support.command import pqota
 from support.keys import suite_keys
+from support.proxy import proxying
 
 
 @pytest.fixture
@@ -167,11 +168,34 @@ def test_a_mistaken_release_gets_one_line_and_publishes_nothing(pqota_up, progra
     assert pqota_up.run("release", "list", "--program", program).stdout.count("\n") == 1
 
 
-def test_commands_reach_a_stack_that_variables_name(pqota_up, program, tmp_path):
-    variables = {}
+@pytest.fixture
+def variables(pqota_up):
+    """They name the stack, as they would one on another machine."""
+    named = {}
     for name in ("signer", "repository"):
-        variables[f"PQOTA_{name.upper()}_URL"] = DataFolder(pqota_up.data).urls()[name]
-        variables[f"PQOTA_{name.upper()}_TOKEN_FILE"] = str(pqota_up.data / name / "token")
+        named[f"PQOTA_{name.upper()}_URL"] = DataFolder(pqota_up.data).urls()[name]
+        named[f"PQOTA_{name.upper()}_TOKEN_FILE"] = str(pqota_up.data / name / "token")
+    return named
+
+
+@pytest.mark.parametrize(
+    ("no_proxy", "by_folder", "proxied"),
+    [("", False, True), ("127.0.0.1", False, False), ("*", False, False), ("", True, False)],
+)
+def test_only_a_stack_that_variables_name_is_reached_through_a_proxy(
+    pqota_up, program, variables, no_proxy, by_folder, proxied
+):
+    words = ["program", "renew", program, *(["--data", pqota_up.data] if by_folder else [])]
+    with proxying() as proxy:
+        pqota_up.pqota(
+            *words, cwd=pqota_up.folder, http_proxy=proxy.url, no_proxy=no_proxy, **variables
+        )
+    services = {variables["PQOTA_SIGNER_URL"], variables["PQOTA_REPOSITORY_URL"]}
+    reached = {target.partition("/v1/")[0] for _, target in proxy.requests}
+    assert reached == (services if proxied else set())
+
+
+def test_commands_reach_a_stack_that_variables_name(program, variables, tmp_path):
     assert program in pqota("program", "list", cwd=tmp_path, **variables).stdout
     enrol = ["vehicle", "enrol", "car", "--program", program, "--primary", "a", "--out", "car.json"]
     assert "PQOTA_LISTEN" in pqota(*enrol, cwd=tmp_path, status=3, **variables).stderr
