@@ -13,7 +13,6 @@ from faults.cluster import Line, cluster_in, start_together
 from cloud_repo.api import Registration
 from ota_core.io.clock import wall_clock
 from ota_core.uptane.enrolment import ProvisionedEcu
-from pqota.operator.campaigns import ProgramCampaigns
 from pqota.operator.suppliers import Supplier
 from support import servers
 from support.keys import suite_keys
@@ -73,8 +72,8 @@ def test_the_manual_brings_back_a_stack_that_lost_all_but_its_edge(tmp_path):
         line.roll_out(line.publish(1))
         line.publish(2)
         parked = [line.enrol("parked").name]
-        ProgramCampaigns(line.operator, line.name).start(
-            {}, id="spring", images=["brake-2"], vehicles=parked
+        line.operator.start_campaign(
+            line.name, {}, id="spring", images=["brake-2"], vehicles=parked
         )
         line.operator.repository.register(line.name, "van", VAN)
         run(back_up)

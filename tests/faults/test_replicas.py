@@ -19,7 +19,6 @@ from ota_core.uptane.layout import Role
 from ota_core.uptane.tuf_keys import signers
 from ota_service.messages.errors import NotFound
 from pqota.clients.repository import RepositoryClient
-from pqota.operator.campaigns import ProgramCampaigns
 from support import servers
 from support.keys import suite_keys
 
@@ -186,17 +185,15 @@ def test_replicas_that_both_review_a_campaign_start_its_next_wave_once(cluster, 
 def start_campaign(line, name):
     for car in line.fleet:
         car.updates()
-    ProgramCampaigns(line.operator, line.name).start(
-        {}, id="spring", images=[name], waves=[33, 66, 100]
-    )
+    line.operator.start_campaign(line.name, {}, id="spring", images=[name], waves=[33, 66, 100])
 
 
 def finish_campaign(line, name):
-    campaigns = ProgramCampaigns(line.operator, line.name)
+    repository = line.operator.repository
     for _ in range(3):
         for car in line.fleet:
             car.updates()
-        status = campaigns.status("spring")
+        status = repository.campaign_status(line.name, "spring")
     assert (status.state, +Counter(status.counts)) == ("complete", {"updated": 3})
     assert [car.runs("brake") for car in line.fleet] == [line.acknowledged[name]] * 3
     actions = Counter(
@@ -277,8 +274,9 @@ def test_a_kill_of_the_edge_in_mid_publish(cluster, meanwhile):
 def test_a_kill_in_mid_campaign(cluster, meanwhile, victim):
     line = Line(cluster, vehicles=3)
     start_campaign(line, name := line.publish(1, LARGE))
-    campaigns = ProgramCampaigns(line.operator, line.name)
-    waves = {member.vehicle: member.wave for member in campaigns.members("spring", None)}
+    repository = line.operator.repository
+    members = repository.all_campaign_vehicles(line.name, "spring", None)
+    waves = {member.vehicle: member.wave for member in members}
     first, second, _ = sorted(line.fleet, key=lambda car: waves[car.name])
     if victim in ("store", "edge"):
         with cluster.to_store.holding(DOWN, HALF_WAY) as reached:
@@ -289,7 +287,7 @@ def test_a_kill_in_mid_campaign(cluster, meanwhile, victim):
         struck, acknowledged = first, (1, 0)
     else:
         assert first.updates() == [name]
-        assert campaigns.status("spring").wave == 2
+        assert repository.campaign_status(line.name, "spring").wave == 2
         with rows(cluster, "members", program=line.name) as stuck:
             job = meanwhile(second.update)  # its check-in is recording the offer
             (replica,) = stuck()
@@ -298,6 +296,6 @@ def test_a_kill_in_mid_campaign(cluster, meanwhile, victim):
     result = job.result()
     assert (bool(result.failure), result.rejection, struck.runs("brake")) == (True, None, None)
     revive(cluster)
-    status = campaigns.status("spring")
+    status = repository.campaign_status(line.name, "spring")
     assert (status.state, status.wave, status.counts["updated"]) == ("running", *acknowledged)
     finish_campaign(line, name)
