@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, computed_fie
 from ota_core.config.fields import first_problem
 from ota_core.errors import InvalidInput
 from ota_core.io.inputs import read_small_file
+from pqota.bench import cases
 from pqota.bench.cases import MAX_REPETITIONS, Section
 from pqota.bench.estimates import margin_of_mean
 
@@ -104,9 +105,17 @@ class Run(_StrictModel):
         found = self._by_key.get(key)
         return found if found and found.unit == "us" else None
 
+    def experiment(self, algorithm: str, size: str, mode: str, part: str) -> Measurement | None:
+        return self.time(Section.EXPERIMENTS, algorithm, cases.experiment(size, mode), part)
+
     def size(self, *key: *Key) -> float | None:
         found = self._by_key.get(key)
         return found.mean if found and found.unit == "bytes" else None
+
+    def bytes_exchanged(self, kem: str) -> float:
+        """Both ways. It is 0 if the run lacks them."""
+        sizes = (self.size(Section.EXCHANGE, kem, "kem", way) for way in ("public-key", "reply"))
+        return sum(filter(None, sizes))
 
     @cached_property
     def _by_key(self) -> dict[Key, Measurement]:

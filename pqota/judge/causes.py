@@ -121,7 +121,8 @@ class Causes:
             yield cause, "Rotate them to a hybrid or post-quantum suite."
 
     def _name(self, ecu: str) -> str:
-        return ecu_title(self.vehicle.ecus[ecu].hardware)
+        hardware = self.vehicle.ecus[ecu].hardware
+        return hardware if hardware.lower().endswith("ecu") else f"{hardware} ECU"
 
 
 def _knows_pq(algorithms: Iterable[Algorithm]) -> bool:
