@@ -140,7 +140,7 @@ def test_the_release_that_is_tried_is_encrypted_if_the_scenarios_are(run, is_enc
     )
     (car,) = result.stages[0].vehicles
     assert [ecu.has("stranded") for ecu in car.ecus] == [is_encrypted] * 3
-    assert car.stranded == (result.vehicles[0].ecus[0].running is None) == is_encrypted
+    assert car.stranded == (result.vehicles[0].ecus[0].image is None) == is_encrypted
 
 
 @slow
@@ -164,7 +164,7 @@ def test_every_stranded_ecu_is_named_and_a_poll_reports_each(run):
     assert [ecu.hardware for ecu in car.ecus if ecu.has("stranded")] == ["brake", "door"]
     assert "brake" in car.stranded_reason
     assert "door" in car.stranded_reason
-    poll = [each for each in result.events if each["event"] == "poll"][-1]
+    poll = [each.details for each in result.events if each.event == "poll"][-1]
     assert [each["by"] for each in poll["rejections"]] == ["car-1/brake", "car-1/door"]
 
 
