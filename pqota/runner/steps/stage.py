@@ -15,6 +15,7 @@ from vehicle_client.simulation.api import ClientKind
 
 
 def take(run: Run, name: str, vehicles: Sequence[Vehicle]) -> None:
+    run.progress(f"the stage {name}")
     kinds = kinds_of(run.simulation, vehicles)
     prober = StageProber(run, [alike[0] for alike in kinds])
     prober.examine()
