@@ -32,7 +32,10 @@ def demo(out: _Out = DEFAULT_OUT) -> None:
 
 
 def run(
-    scenario: Annotated[list[str], typer.Argument(help="A YAML file, or a bundled name.")],
+    scenario: Annotated[
+        list[str],
+        typer.Argument(help="A YAML file, a bundled name, or a run of unzipped evidence."),
+    ],
     out: _Out = DEFAULT_OUT,
     seed: Annotated[
         int | None, typer.Option(min=0, max=MAX_COUNTER, metavar="N", help="Replace the seed.")

@@ -99,6 +99,6 @@ LEDGER = [
         Covered("docs/tutorial.md", words, "tests/vehicle_client/board/test_tutorial.py")
         for words in ("up\nVehicles", "create", "provision", "'good", "show", "'broken")
     ),
-    NotRun("docs/uptane.md", "make test", TESTS),
+    NotRun("docs/uptane.md", ".venv/bin/pytest", TESTS),
     NotRun("docs/vehicle.md", "systemctl", BOARD),
 ]
