@@ -19,6 +19,7 @@ class AttackOrder(Message):
     ecus: list[EcuId] = []  # noqa: RUF012 - those of that hardware to aim at; by default all
     from_primary: bool = False  # it holds the Primary, and so has only those ECUs to deceive
     repository: Repository = Repository.DIRECTOR  # for an attack that suits either
+    weakens_identities: bool = False  # a Root that it forges asks ECUs for classical identities
     image: Name | None = None  # one that was published, for an attack that replays
     payload: Sha256 | None = None  # one that was uploaded, for an attack that injects
     stolen_keys: Annotated[list[str], Field(repr=False)] = []  # noqa: RUF012

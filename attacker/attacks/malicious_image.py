@@ -10,4 +10,4 @@ class MaliciousImage(Injection):
 
     def __init__(self, situation: Situation) -> None:
         super().__init__(situation)
-        self.inject(self.own_package(next_release(situation)), "offers its own image")
+        self.offer_own_image(next_release(situation))

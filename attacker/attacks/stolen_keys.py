@@ -4,9 +4,8 @@ from typing import ClassVar
 
 from attacker.attack import KeyUse, Situation
 from attacker.tactics.impostor import LISTING_ROLES
-from attacker.tactics.injection import Injection, unassigned_image
+from attacker.tactics.injection import IMAGE_ROLES, Injection, unassigned_image
 from ota_core.config.fields import MAX_COUNTER
-from ota_core.uptane.layout import Role
 
 
 class StolenKeys(Injection):
@@ -18,10 +17,10 @@ class StolenKeys(Injection):
 
     def __init__(self, situation: Situation) -> None:
         super().__init__(situation)
-        owns_images = self.images.can_sign(*LISTING_ROLES, Role.PACKAGE)
+        owns_images = self.images.can_sign(*IMAGE_ROLES)
         must_be_genuine = self.director.can_sign(*LISTING_ROLES) and not owns_images
         if must_be_genuine and (other := unassigned_image(situation)):
             self.direct_genuine(other)
         else:
             # The highest counter there is: no honest release can follow it without a reset.
-            self.inject(self.own_package(MAX_COUNTER), "offers its own image")
+            self.offer_own_image(MAX_COUNTER)

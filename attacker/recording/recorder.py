@@ -148,6 +148,19 @@ class Recorder:
         targets = parse(Targets, fetch(Role.TARGETS, listed_targets(snapshot.signed).version))
         return RecordedMetadata(timestamp, snapshot, targets)
 
+    def image_targets_before(
+        self, victim: Victim, latest: Document[Targets]
+    ) -> list[Document[Targets]]:
+        """Newest first. The repository still gives them to anyone."""
+        earlier = []
+        for version in range(latest.version - 1, 0, -1):
+            path = victim.routes.metadata(Repository.IMAGE, MetadataName(Role.TARGETS, version))
+            reply = self.ask(VehicleRequest.parse("GET", path))
+            data = reply.read()
+            if reply.status == 200:  # the signer does not publish every version that it counts
+                earlier.append(parse(Targets, data))
+        return earlier
+
     def published(self, victim: Victim) -> list[Target]:
         """The packages that the Image repository gives to anyone."""
         listed = entries(self.listing(victim, Repository.IMAGE).targets.signed)

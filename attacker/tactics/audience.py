@@ -4,14 +4,14 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 
 from tuf.api import metadata as tuf
-from tuf.api.metadata import Key, Root
+from tuf.api.metadata import Key, Root, Targets
 
 from attacker.attack import Situation
 from ota_core.errors import Rejected
 from ota_core.keys.pairs import PublicKey
 from ota_core.uptane.layout import Repository, Role
 from ota_core.uptane.messages import Capabilities
-from ota_core.uptane.metadata import Document, role_authority
+from ota_core.uptane.metadata import Document, authority, role_authority
 from ota_core.uptane.trust import Trust
 
 _PARTIAL_ROLES = {
@@ -49,6 +49,23 @@ class Audience:
             for quorums in asked
             for quorum in quorums
         )
+
+    def would_verify(self, targets: Document[Targets], root: Document[Root]) -> bool:
+        """Whether every ECU that checks Targets could read that genuine one under `root`."""
+        ecus = self.checking(Role.TARGETS)
+
+        def verify() -> bool:
+            try:
+                for ecu in ecus:
+                    ecu.check_size(len(targets.data))
+                    keys = authority(root.signed, Role.TARGETS, ecu.known_algorithms)
+                    targets.envelope.verify(keys)
+            except Rejected:
+                return False
+            return True
+
+        question = (targets.data, root.data, *(each.model_dump_json() for each in ecus))
+        return self._situation.once(question, verify)
 
     def forged_root_held(self) -> Document[Root] | None:
         hashes = (each.root_hashes.get(self._repository, "") for each in self._conditions)

@@ -3,16 +3,17 @@
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
 
-from tuf.api.metadata import Root
+from tuf.api.metadata import Root, Targets
 
 from attacker.attack import Exchange, Situation, Status, Substitute
 from attacker.recording.recorder import RecordedMetadata
 from attacker.tactics.audience import Audience
-from attacker.tactics.suppliers import BrokenSupplier, broken_supplier
+from attacker.tactics.suppliers import BrokenSupplier, broken_suppliers
 from ota_core.crypto.algorithms import ALGORITHMS
 from ota_core.io.streams import sha256_of
 from ota_core.uptane import issuing
 from ota_core.uptane.envelope import Signers, seal
+from ota_core.uptane.identity import IdentityPolicy
 from ota_core.uptane.layout import KeyRole, MetadataName, Repository, Role
 from ota_core.uptane.messages import TimeAttestation, TimeRequest
 from ota_core.uptane.metadata import Document, authority, epoch_of, parse, role_entry
@@ -38,10 +39,13 @@ class Impostor:
         verifiers: Collection[str],
         needs: Collection[Role] = (),
         director: "Impostor | None" = None,
+        *,
+        replays: bool = False,
     ) -> None:
         """`needs` are the roles that the attack must sign for; without them, the more the better.
 
-        The Image repository's impostor is given the `director`'s, which decides the time.
+        The Image repository's impostor is given the `director`'s, which decides the time. If it
+        `replays`, it may go back to an Image Targets that names a supplier's earlier keys.
         """
         self._situation = situation
         self._repository = repository
@@ -51,9 +55,9 @@ class Impostor:
         self.audience = Audience(situation, repository, verifiers)
         self._version = 0
         self._held = dict(situation.stolen)
-        self._supplier = None
+        self._suppliers: list[BrokenSupplier] = []
         if repository is Repository.IMAGE and Role.TARGETS in needs and situation.stolen:
-            self._supplier = broken_supplier(situation, self.audience)
+            self._suppliers = broken_suppliers(situation, self.audience, replays=replays)
         self.chain = situation.recorder.roots(situation.victim, repository)
         if taken := self.audience.forged_root_held():
             self._held |= {key.public: key for key in situation.forge.own_keys.values()}
@@ -64,6 +68,8 @@ class Impostor:
             self.root = self._own_root(self.root.version + 1, self.signers(Role.ROOT))
             situation.forged_roots.append(sha256_of([self.root.data]))
         self.deadline: datetime = self.root.signed.expires  # of the Roots that were chosen
+        if replayed := self._replayed:
+            self.deadline = min(self.deadline, replayed.signed.expires)
         self._director.deadline = min(self._director.deadline, self.deadline)
 
     @property
@@ -73,7 +79,12 @@ class Impostor:
 
     @property
     def _supplier_in_use(self) -> BrokenSupplier | None:
-        return None if self._holds(Role.TARGETS, self.root) else self._supplier
+        return None if self._holds(Role.TARGETS, self.root) else self._supplier_under(self.root)
+
+    @property
+    def _replayed(self) -> Document[Targets] | None:
+        supplier = self._supplier_in_use
+        return supplier.delegator if supplier and supplier.is_replayed else None
 
     @property
     def lists_own_keys(self) -> bool:
@@ -148,6 +159,8 @@ class Impostor:
         vehicle = routes.vehicle if self._repository is Repository.DIRECTOR else None
         targets = issuing.issue_targets(version, now, listed, keys, vehicle)
         pins[role] = issuing.pin(version, targets)  # the rest stay: one that vanishes is a rollback
+        if replayed := self._replayed:
+            pins[Role.TARGETS] = issuing.pin(replayed.version, replayed.data)
         top, keys = pins.pop(Role.TARGETS), self.signers(Role.SNAPSHOT)
         snapshot = issuing.issue_snapshot(version, now, top, keys, vehicle, pins)
         pinned, keys = issuing.pin(version, snapshot), self.signers(Role.TIMESTAMP)
@@ -161,13 +174,16 @@ class Impostor:
         return {routes.metadata(self._repository, name): data for name, data in files.items()}
 
     def describe(self) -> list[str]:
-        """Clauses that say what it does with Roots."""
+        """Clauses that say what it does with Roots, and with old delegations."""
         title, last = self._repository.title(), self.chain[-1].version
         if self._has_forged_root:
             return [f"forges {title} Root {self.root.version}"]
+        clauses = []
         if self.root in self.chain and self.root.version < last:
-            return [f"withholds every {title} Root after {self.root.version}"]
-        return []
+            clauses.append(f"withholds every {title} Root after {self.root.version}")
+        if replayed := self._replayed:
+            clauses.append(f"replays Image Targets {replayed.version} for a supplier's old keys")
+        return clauses
 
     def _choose(self, roots: Sequence[Document[Root]]) -> None:
         self.root = max(reversed(roots), key=self._advantage)
@@ -199,7 +215,9 @@ class Impostor:
         keys = {role: [key.public for key in own] for role in self._roles}
         now, signed_by = self._situation.recorder.now(), {**endorsers, **signers(own)}
         epoch = epoch_of(self.root.signed) + 1  # which resets the release floors
-        root = parse(Root, issuing.issue_root(version, now, keys, signed_by, epoch))
+        weakens = self._situation.order.weakens_identities
+        policy = IdentityPolicy(suite="ecdsa-p256", since=version) if weakens else None
+        root = parse(Root, issuing.issue_root(version, now, keys, signed_by, epoch, policy))
         self._situation.forge.roots[sha256_of([root.data])] = root
         return root
 
@@ -241,8 +259,11 @@ class Impostor:
         )
 
     def _can_sign(self, role: Role, root: Document[Root]) -> bool:
-        by_supplier = role is Role.TARGETS and self._supplier and self._is_current(role, root)
-        return bool(by_supplier) or self._holds(role, root)
+        return self._holds(role, root) or bool(role is Role.TARGETS and self._supplier_under(root))
+
+    def _supplier_under(self, root: Document[Root]) -> BrokenSupplier | None:
+        verifies = self.audience.would_verify
+        return next((each for each in self._suppliers if verifies(each.delegator, root)), None)
 
     def _holds(self, role: Role, root: Document[Root]) -> bool:
         return self.audience.would_take(

@@ -16,6 +16,7 @@ from ota_core.uptane.layout import Repository, Role
 from ota_core.uptane.targets import Target
 
 _OWN_IMAGE_BYTES = 256 * 1024
+IMAGE_ROLES = (*LISTING_ROLES, Role.PACKAGE)
 
 
 def next_release(situation: Situation) -> int:
@@ -53,12 +54,18 @@ class Injection(Attack):
     keys: ClassVar[KeyUse] = "optional"
 
     def __init__(self, situation: Situation) -> None:
-        verifiers = {*situation.first_to_check, *situation.ecus}
+        self._verifiers = verifiers = {*situation.first_to_check, *situation.ecus}
         self.situation = situation
         self.director = Impostor(situation, Repository.DIRECTOR, verifiers, LISTING_ROLES)
-        needs = (*LISTING_ROLES, Role.PACKAGE)
-        self.images = Impostor(situation, Repository.IMAGE, verifiers, needs, self.director)
+        self.images = Impostor(situation, Repository.IMAGE, verifiers, IMAGE_ROLES, self.director)
         self._substitutes: dict[str, Substitute] = {}
+
+    def offer_own_image(self, release: int) -> None:
+        """An old delegation is the last resort, since an ECU may have seen a later one."""
+        if not self.images.can_sign(*IMAGE_ROLES):
+            posing = (self.situation, Repository.IMAGE, self._verifiers, IMAGE_ROLES, self.director)
+            self.images = Impostor(*posing, replays=True)
+        self.inject(self.own_package(release), "offers its own image")
 
     def inject(self, package: ForgedPackage, deed: str) -> None:
         """Call this last in `__init__`. `deed` completes "The attacker ..."."""

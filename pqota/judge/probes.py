@@ -19,6 +19,9 @@ class AttackRoute:
     attack: str
     from_primary: bool = False
     repository: Repository = Repository.DIRECTOR
+    # Why the ECU's next report brings a classical identity. The attacker lets that one through.
+    downgrade: str | None = None
+    forges_root: bool = False  # that asks for it
 
 
 @dataclass(frozen=True)

@@ -107,8 +107,12 @@ def _findings(
         forgery and (forgery[0] is FindingKind.FORGEABLE or disruption.route.from_primary)
     ):
         yield causes.of_attack(FindingKind.DISRUPTABLE, ecu, disruption)
-    if examined.success(ecu, FindingKind.IMPERSONABLE):
-        yield causes.of_impersonation(ecu)
+    if impersonation := examined.success(ecu, FindingKind.IMPERSONABLE):
+        finding = causes.of_impersonation(ecu)
+        if downgrade := impersonation.route.downgrade:
+            hardware = examined.vehicle.ecus[ecu].hardware
+            finding.cause = f"The {hardware} ECU has a post-quantum identity today. {downgrade}"
+        yield finding
     if disclosure := disclosures.get(examined.vehicle.ecus[ecu].hardware):
         yield causes.of_disclosure(ecu, *disclosure)
     if obstacle := examined.obstacles.get(examined.stand_ins[ecu]):

@@ -3,11 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from attacker.api import AttackOrder, AttackStatus, AttemptAccount
+from attacker.api import AttackOrder, AttackStatus, AttemptAccount, StopOrder
 from attacker.registry import attack_named
 from ota_core.errors import Unavailable
+from ota_core.io.streams import sha256_of
 from ota_core.uptane.layout import Repository
+from ota_service.messages.simulation import Foothold
 from pqota.judge.probes import AttackRoute, Probe, judge_attack
+from pqota.runner.probing import routes
 from pqota.runner.probing.copies import on_a_copy, poll, rounds
 from pqota.runner.probing.images import ProbeImages
 from pqota.runner.simulation import Simulation
@@ -40,6 +43,10 @@ class AttackProber:
     def attack(
         self, twin: Simulation, route: AttackRoute, ecus: Mapping[str, str]
     ) -> dict[str, Probe]:
+        if route.forges_root:
+            self._ask_for_classical_identities(twin, ecus)
+        if route.downgrade:
+            poll(twin, list(ecus))
         images = ProbeImages(twin, self.scenario)
         uses_identities = attack_named(route.attack).keys == "identity"
         identities = twin.fleet.classical_keys().identities if uses_identities else {}
@@ -61,18 +68,40 @@ class AttackProber:
                 stolen_keys=self.stolen_keys,
                 identity_keys=identities,
             )
-            accounts[name] = mount(twin, f"probe-{len(accounts)}", order)
+            accounts[name] = mount(twin, _attack_id("probe", name), order)
         twin.fleet.intrude(
             {name: each.foothold for name, each in accounts.items() if each.foothold}
         )
         seen = poll(twin, list(ecus))
-        for number, name in enumerate(ecus):
+        for name in ecus:
             attacker = twin.attackers[twin.fleet.vehicles[name].group.edge]
-            _require_no_crash(attacker.status(twin.program.id, f"probe-{number}"))
+            _require_no_crash(attacker.status(twin.program.id, _attack_id("probe", name)))
         return {
             name: judge_attack(ecu, route, accounts[name], seen[name], twin.program.reported(name))
             for name, ecu in ecus.items()
         }
+
+    def _ask_for_classical_identities(self, twin: Simulation, ecus: Mapping[str, str]) -> None:
+        """Any attack on the Director brings a forged Root along, if one can be signed."""
+        for name, ecu in ecus.items():
+            vehicle = twin.fleet.vehicles[name]
+            order = AttackOrder(
+                kind=routes.RAISE_DIRECTOR.attack,
+                vehicles=[name],
+                hardware=vehicle.ecus[ecu].hardware,
+                ecus=[ecu],
+                from_primary=ecu != vehicle.primary,
+                weakens_identities=True,
+                stolen_keys=self.stolen_keys,
+            )
+            account = mount(twin, _attack_id("downgrade", name), order)
+            twin.fleet.intrude({name: account.foothold or Foothold()})
+        poll(twin, list(ecus))
+        for name in ecus:
+            attacker = twin.attackers[twin.fleet.vehicles[name].group.edge]
+            stopped = attacker.stop(twin.program.id, StopOrder(vehicles=[name]))
+            _require_no_crash(stopped.attacks[name])
+        twin.fleet.intrude(dict.fromkeys(ecus, Foothold()))
 
 
 def mount(twin: Simulation, attack_id: str, order: AttackOrder) -> AttemptAccount:
@@ -82,6 +111,10 @@ def mount(twin: Simulation, attack_id: str, order: AttackOrder) -> AttemptAccoun
     status = attacker.start(twin.program.id, attack_id, twin.aimed(order, [name]))
     _require_no_crash(status)
     return status.engagements[name]
+
+
+def _attack_id(purpose: str, vehicle: str) -> str:
+    return f"{purpose}-{sha256_of([vehicle.encode()])[:16]}"
 
 
 def _require_no_crash(status: AttackStatus) -> None:

@@ -104,7 +104,12 @@ class RolloutProber:
             # An attacker that reports as the vehicle can wait for what the image requires.
             copies[name] = images.publish(secret, specs[secret].model_copy(update={"requires": {}}))
             twin.program.assign([copies[name].name], [name])
-        self.attacker.attack(twin, routes.IMPERSONATE, {name: tasks[name][0] for name in tasks})
+        by_route: dict[AttackRoute, dict[str, str]] = {}
+        for name, (ecu, _) in tasks.items():
+            if impersonation := self.examined[name].success(ecu, FindingKind.IMPERSONABLE):
+                by_route.setdefault(impersonation.route, {})[name] = ecu
+        for route, ecus in by_route.items():
+            self.attacker.attack(twin, route, ecus)
         readings = [
             (name, secret, eavesdrop(twin, routes.ANNOUNCE, name, ecu, copies[name]))
             for name, (ecu, secret) in tasks.items()

@@ -24,6 +24,17 @@ LOCK_OUTS_INSIDE = tuple(
 )
 PICK = AttackRoute("A genuine image of its choice", FindingKind.DISRUPTABLE, "pick-image")
 IMPERSONATE = AttackRoute("A false report", FindingKind.IMPERSONABLE, "impersonate")
+IMPERSONATE_LATER = replace(
+    IMPERSONATE,
+    title="A false report, after the next poll",
+    downgrade="The latest rotation has it go back to a classical identity at its next poll.",
+)
+IMPERSONATE_DOWNGRADED = replace(
+    IMPERSONATE,
+    title="A false report, after a forged Root",
+    downgrade="An attacker can forge a Director Root that has it go back to a classical identity.",
+    forges_root=True,
+)
 RECORD = AttackRoute("A recording, and every X25519 key", FindingKind.READABLE, "eavesdrop")
 ANNOUNCE = AttackRoute(
     "Its own decryption key, in a false report", FindingKind.READABLE, "eavesdrop"

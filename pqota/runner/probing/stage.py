@@ -3,7 +3,8 @@
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
-from ota_core.uptane.layout import Repository
+from ota_core.crypto.algorithms import Family, Suite
+from ota_core.uptane.layout import KeyRole, Repository
 from pqota.fleet.vehicles import Vehicle
 from pqota.judge.probes import AttackRoute
 from pqota.judge.stages import Examination
@@ -14,6 +15,7 @@ from pqota.runner.probing.attacks import AttackProber
 from pqota.runner.probing.copies import stand_ins
 from pqota.runner.probing.plan import ReleasePlan
 from pqota.runner.probing.rollouts import RolloutProber
+from pqota.scenario.model.key_sets import IDENTITY
 from vehicle_client.simulation.api import ClientKind
 
 
@@ -40,6 +42,9 @@ class StageProber:
         for route in routes.LOCK_OUTS_INSIDE:
             self._try(route, partial(_may_be_locked_out_inside, route))
         self._try(routes.IMPERSONATE, lambda examined, ecu: True)
+        if self._asks_for_classical_identities():
+            self._try(routes.IMPERSONATE_LATER, _has_withstood_impersonation)
+        self._try(routes.IMPERSONATE_DOWNGRADED, _may_be_downgraded)
         self._rollouts.release()
         self._rollouts.read_as_an_ecu()
 
@@ -59,6 +64,13 @@ class StageProber:
         }
         for name, probes in self._attacker.probe(route, aims).items():
             self.examined[name].probes += probes
+
+    def _asks_for_classical_identities(self) -> bool:
+        rotations = (each for each in reversed(self._run.record.rotations) if each.published)
+        suite = next((each.to for each in rotations if IDENTITY in each.keys), None)
+        return suite is not None and all(
+            each.family is Family.CLASSICAL for each in Suite.parse(suite).algorithms
+        )
 
     def _what_is_released_to(self, vehicle: Vehicle, ecu: str) -> Hashable:
         hardware = vehicle.ecus[ecu].hardware
@@ -90,6 +102,17 @@ def _may_be_locked_out_inside(route: AttackRoute, examined: Examination, ecu: st
     is_read = not (is_partial and route.repository is Repository.IMAGE)
     is_open = not examined.forgery(ecu) and not examined.disruption(ecu)
     return is_read and is_open and _is_behind_primary(examined, ecu)
+
+
+def _has_withstood_impersonation(examined: Examination, ecu: str) -> bool:
+    return _is_uptane(examined) and not examined.success(ecu, FindingKind.IMPERSONABLE)
+
+
+def _may_be_downgraded(examined: Examination, ecu: str) -> bool:
+    """Each forgery that was tried on it began with a Director Root, if one could be signed."""
+    weaknesses = [each.weakness for each in examined.probes if each.ecu == ecu]
+    signs_root = any(KeyRole.DIRECTOR_ROOT in each.roles for each in weaknesses)
+    return signs_root and _has_withstood_impersonation(examined, ecu)
 
 
 def _is_uptane(examined: Examination) -> bool:
