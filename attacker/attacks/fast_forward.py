@@ -21,15 +21,17 @@ class FastForward(Attack):
         self._situation = situation
         repository, ecus = situation.order.repository, situation.first_to_check
         is_partial = all(situation.condition(ecu).capabilities.is_partial for ecu in ecus)
-        self._role = Role.TARGETS if is_partial else Role.TIMESTAMP
+        is_director = repository is Repository.DIRECTOR
+        self._role = Role.TARGETS if is_partial and is_director else Role.TIMESTAMP
         self._path = situation.path(repository, Role.TIMESTAMP)
         self._files: dict[str, bytes] = {}
         self._impostor = Impostor(situation, repository, ecus, [self._role])
-        self._bystander = Bystander(situation) if repository is Repository.DIRECTOR else None
+        self._bystander = Bystander(situation) if is_director else None
         self.goal = TrustsVersion(version=MAX_COUNTER)
         key = "a trusted key" if self._impostor.can_sign(self._role) else "its own keys"
         what = f"{'' if self._bystander else 'Image '}{self._role.title()}"
-        self.method = f"The attacker signs {what} version {MAX_COUNTER:,} with {key}."
+        deeds = [*self._impostor.describe(), f"signs {what} version {MAX_COUNTER:,} with {key}"]
+        self.method = f"The attacker {' and '.join(deeds)}."
 
     def intercept(self, exchange: Exchange) -> Substitute | None:
         if exchange.path == self._path:

@@ -98,8 +98,11 @@ def _may_be_steered(examined: Examination, ecu: str) -> bool:
 
 
 def _may_be_locked_out_inside(route: AttackRoute, examined: Examination, ecu: str) -> bool:
-    is_partial = examined.vehicle.conditions[ecu].capabilities.is_partial
-    is_read = not (is_partial and route.repository is Repository.IMAGE)
+    is_read = (
+        route.repository is Repository.DIRECTOR
+        or not examined.vehicle.conditions[ecu].capabilities.is_partial
+        or _signs(examined, ecu, KeyRole.IMAGE_ROOT)  # all that a partial verifier reads there
+    )
     is_open = not examined.forgery(ecu) and not examined.disruption(ecu)
     return is_read and is_open and _is_behind_primary(examined, ecu)
 
@@ -109,10 +112,13 @@ def _has_withstood_impersonation(examined: Examination, ecu: str) -> bool:
 
 
 def _may_be_downgraded(examined: Examination, ecu: str) -> bool:
-    """Each forgery that was tried on it began with a Director Root, if one could be signed."""
-    weaknesses = [each.weakness for each in examined.probes if each.ecu == ecu]
-    signs_root = any(KeyRole.DIRECTOR_ROOT in each.roles for each in weaknesses)
+    signs_root = _signs(examined, ecu, KeyRole.DIRECTOR_ROOT)
     return signs_root and _has_withstood_impersonation(examined, ecu)
+
+
+def _signs(examined: Examination, ecu: str, root: KeyRole) -> bool:
+    """Each forgery that was tried on the ECU began with the Roots that could be signed."""
+    return any(root in each.weakness.roles for each in examined.probes if each.ecu == ecu)
 
 
 def _is_uptane(examined: Examination) -> bool:

@@ -54,6 +54,20 @@ def test_the_quantum_attack_replays_a_delegation_too(run_all):
     assert run.attacks[0].outcome == "succeeded"
 
 
+def test_a_partial_verifier_on_an_old_image_root_can_be_locked_out(run_all, scenario_file):
+    preamble = scenario_file.preamble.replace("runs: brake-1", "verification: partial")
+    steps = f"""
+        steps:
+          - rotate: {{keys: [director, director/root, identity], to: {HYBRID}}}
+          - wait: 1 day
+          - rotate: {{keys: [image, image/root, package], to: {HYBRID}}}
+          - swap: {{hardware: gateway}}
+          - stage: New gateway
+    """
+    (run,) = run_all(steps, preamble)
+    assert kinds(run.stages[0]) == [[], ["disruptable"]]
+
+
 def test_an_identity_that_the_next_poll_makes_classical_is_not_safe(run_all):
     (run,) = run_all("steps: [{rotate: {keys: identity, to: ed25519}}, {stage: Back}]", SECRETIVE)
     assert kinds(run.stages[0]) == [["impersonable"], ["impersonable", "readable"]]
