@@ -121,14 +121,15 @@ def _is_forged_through(program, primary, ecu):
     )
 
 
-def _is_locked_out(program, ecu):
+def _is_locked_out(program, primary, ecu):
     if any(stop.is_forked for name in ROLES for stop in _stops(program, ecu, name)):
         return True
     for director, image in _positions(program, ecu):
         if director.forges("time") or director.forges("targets" if ecu.is_partial else "timestamp"):
             return True
-        # The Image repository is read only once the Director's metadata has been accepted.
-        if not ecu.is_partial and director.passes(*METADATA) and image.forges("timestamp"):
+        # The Image repository is read for a release, and a disowned vehicle is directed none.
+        takes_release = program.believes(primary) and director.passes(*METADATA)
+        if takes_release and not ecu.is_partial and image.forges("timestamp"):
             return True
     return False
 
@@ -139,7 +140,7 @@ def _attacks(program, name, ecu):
         is_exposed = _is_forged_directly(program, primary)
         is_exposed = is_exposed or _is_forged_through(program, primary, ecu)
         found.add("forgeable" if is_exposed else "forgeable-from-primary")
-    from_network, from_bus = _is_locked_out(program, primary), _is_locked_out(program, ecu)
+    from_network, from_bus = (_is_locked_out(program, primary, each) for each in (primary, ecu))
     if (from_network and "forgeable" not in found) or (from_bus and not found):
         found.add("disruptable")
     # A Director Root says which identities to make, so the attacker's own asks for classical ones.

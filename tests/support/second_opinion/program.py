@@ -107,6 +107,9 @@ class Program:
             return self.delegations[-1].suppliers[role]
         return self.roots[repository][-1][role]
 
+    def believes(self, ecu):
+        return not (self.has_revoked and any(ecu.identities))
+
     def take(self, step):
         chosen = [self.vehicles[name] for name in step.get("vehicles", self.vehicles)]
         match step:
@@ -185,9 +188,7 @@ class Program:
 
     def _report(self, vehicle):
         """Even a cycle that fails ends with a manifest. Return whether the Director took it."""
-        believed = [
-            ecu for ecu in vehicle.ecus.values() if not (self.has_revoked and any(ecu.identities))
-        ]
+        believed = list(filter(self.believes, vehicle.ecus.values()))
         if vehicle.primary not in believed:
             return False
         for ecu in believed:
