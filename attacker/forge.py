@@ -35,11 +35,13 @@ class Forge:
         self._packages: dict[object, ForgedPackage] = {}
         self.roots: dict[str, Document[Root]] = {}  # by hash: an ECU that takes one stays its own
         self.decryption_keys: dict[str, DecryptionKey] = {}  # that it has announced, by ECU
+        self._original: Forge | None = None  # of which this is a copy
         shutil.rmtree(folder, ignore_errors=True)  # what described these files was in memory
 
     def inherit(self, other: "Forge") -> None:
         self.own_keys, self.roots = dict(other.own_keys), dict(other.roots)
         self.decryption_keys = dict(other.decryption_keys)
+        self._original = other
 
     def key(self, algorithm: Algorithm) -> PrivateKey:
         with self._lock:
@@ -61,6 +63,8 @@ class Forge:
 
     def payload(self, sha256: str) -> Path:
         if not (path := self._folder / sha256).exists():
+            if self._original:
+                return self._original.payload(sha256)
             raise NotFound(f"no payload with the hash {sha256} was uploaded")
         return path
 

@@ -37,6 +37,7 @@ class Attempt:
     recovered_under_attack: bool | None = None
     tried_every_ecu: bool = False
     standing_rejections: Sequence[Rejection] = ()  # given before the attack: none of its doing
+    earlier_harm: Sequence[AttemptAccount] = ()  # the attacks that succeeded on this vehicle before
     _installed_in_drill: bool = False
     _ran_before: dict[str, RunningImage | None] = field(default_factory=dict)
     _met_beforehand: bool = False
@@ -60,9 +61,9 @@ class Attempt:
         if self.in_drill:
             self._installed_in_drill |= bool(poll.cycle.installed)
             harmed = has_forged_root or (self._aims_at(goals.Runs) and self._is_met(poll))
-            self.recovered = (
-                self._installed_in_drill and all(self.vehicle.progress()) and not harmed
-            )
+            harmed |= any(self._has_left_a_mark(each, poll) for each in self.harm_done)
+            is_current = self._installed_in_drill and all(self.vehicle.progress())
+            self.recovered = is_current and not harmed
         if self.is_over or not (self.id in poll.attacks_read or self._is_on_the_bus):
             return
         self.delivered = True
@@ -73,6 +74,13 @@ class Attempt:
             self.landed |= self._is_met(poll) and not self._met_beforehand
         if not self._aims_at(goals.MisleadsDirector):
             self.rejection = self.rejection or self._new_rejection(poll)
+
+    @property
+    def harm_done(self) -> Sequence[AttemptAccount]:
+        """By this attack, and by those before it."""
+        if self.account and (self.landed or self.took_root):
+            return [*self.earlier_harm, self.account]
+        return self.earlier_harm
 
     @property
     def awaits_director(self) -> bool:
@@ -124,6 +132,15 @@ class Attempt:
             hint = ": nobody has noticed, which takes more than 3 days" if is_unnoticed else ""
             return f"it succeeded against the Uptane client{hint}"
         return None
+
+    def _has_left_a_mark(self, account: AttemptAccount, poll: Observation) -> bool:
+        trusted = (root for ecu in poll.conditions.values() for root in ecu.root_hashes.values())
+        if not set(account.forged_roots).isdisjoint(trusted):
+            return True
+        goal, wanted = account.goal, self.vehicle.latest_release.get(account.hardware)
+        if not isinstance(goal, goals.Runs) or (wanted and goals.Runs.image(wanted) == goal):
+            return False
+        return any(self.vehicle.runs(account.hardware, goal.sha256, goal.release))
 
     def _new_rejection(self, poll: Observation) -> Rejection | None:
         return next((each for each in poll.cycle.rejections if not self._is_old(each)), None)

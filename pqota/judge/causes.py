@@ -48,6 +48,9 @@ class Causes:
 
     def of_attack(self, kind: FindingKind, ecu: str, probe: Probe) -> Finding:
         """`probe` is the one that succeeded: on that ECU or its like, or on the Primary."""
+        if not probe.route.attack:
+            cause = f"The {self._name(ecu)} still runs the image of an earlier attack."
+            return _finding(kind, [(cause, "Recover it over the air, or take it to a workshop.")])
         primary = self.vehicle.primary
         victim = primary if probe.ecu == primary else ecu
         reasons = list(self._weaknesses(victim, probe))

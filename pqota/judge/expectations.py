@@ -57,6 +57,8 @@ class ExpectationCheck:
                 yield f"for {vehicle.id}, {field} is {_word(found)}{because}, not {_word(expected)}"
         if self.stage:
             yield from self._at_the_stage(self._standings[vehicle.id])
+        elif self.expect.model_fields_set & {"stranded", "forgeable", "safe", "finding"}:
+            yield f"for {vehicle.id}, nothing is known: this run has had no stage"
 
     def _findings(
         self, vehicle: Vehicle, attempt: Attempt | None
@@ -68,6 +70,8 @@ class ExpectationCheck:
         if self.rotation and self.expect.would_strand is not None:
             reasons = self._reasons_for_stranding[vehicle.id]
             findings["would_strand"] = bool(reasons), "; ".join(reasons)
+        else:
+            findings["would_strand"] = None, "this run has had no rotation"
         return findings
 
     def _at_the_stage(self, found: VehicleAtStage) -> Iterator[str]:

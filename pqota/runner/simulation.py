@@ -151,6 +151,9 @@ class Simulation:
 
     def _mount(self, attempts: Sequence[Attempt], order: AttackOrder) -> None:
         self.attempts += attempts
+        for attempt in attempts:
+            if previous := self.latest_attempt.get(attempt.vehicle.id):
+                attempt.earlier_harm = previous.harm_done
         self.latest_attempt |= {attempt.vehicle.id: attempt for attempt in attempts}
         attacker = self.attackers[attempts[0].vehicle.group.edge]
         try:

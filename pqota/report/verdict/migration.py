@@ -190,6 +190,6 @@ def _secrecy_against_stages(results: Results) -> Iterator[str]:
         yield f" But it has other routes than a recording, and read releases at {listed(opened)}."
     if closed:
         yield (
-            f" Nothing was readable at {listed(closed)}, since a stage tries a new release with "
-            "the keys of its own day; a recording made under weaker keys stays open."
+            f" Nothing was readable at {listed(closed)}, which knew only the recipients "
+            "and the recordings of its own day."
         )

@@ -18,14 +18,22 @@ _Task = TypeVar("_Task")
 def kinds_of(simulation: Simulation, vehicles: Sequence[Vehicle]) -> list[list[Vehicle]]:
     def key(vehicle: Vehicle) -> Hashable:
         attempt = simulation.latest_attempt.get(vehicle.id)
-        return likeness(vehicle), attempt and (attempt.landed, attempt.took_root)
+        return likeness(vehicle), attempt and (
+            attempt.landed,
+            attempt.took_root,
+            len(attempt.earlier_harm),
+        )
 
     return gathered(vehicles, key)
 
 
 def stand_ins(vehicle: Vehicle, also: Callable[[str], Hashable]) -> dict[str, str]:
     """For each ECU, the one to probe in its place. Those alike must agree in `also` as well."""
-    classes = gathered(vehicle.ecus, lambda ecu: (ecu_likeness(vehicle, ecu), also(ecu)))
+
+    def key(ecu: str) -> Hashable:
+        return ecu_likeness(vehicle, ecu), also(ecu), *vehicle.conditions[ecu].root_hashes.values()
+
+    classes = gathered(vehicle.ecus, key)
     # The longest name makes the longest metadata.
     chosen = {ecu: max(alike, key=len) for alike in classes for ecu in alike}
     return {ecu: chosen[ecu] for ecu in vehicle.ecus}

@@ -19,14 +19,16 @@ class ProbeImages:
         self._published: dict[str, Image] = {}
 
     def publish(self, name: str, like: ImageSpec) -> Image:
-        """Under a release counter above all the scenario's, and all that were published here."""
+        """All have one release counter, above the scenario's, so they install in any order."""
         if name not in self._published:
             highest = max((each.release for each in self._scenario.images.values()), default=0)
-            release = min(highest + len(self._published) + 1, MAX_COUNTER)
-            spec = like.model_copy(update={"release": release, "conflicts": None})
+            changes = {"release": min(highest + 1, MAX_COUNTER), "conflicts": None}
+            stem = name if len(name) <= _MAX_STEM else sha256_of([name.encode()])
             image, digest = generated(f"probe {name}", _BYTES), self._scenario.digest
-            target = self._program.publish(f"{name[:_MAX_STEM]}.probe", spec, digest, image)
-            self._published[name] = target.image
+            spec = like.model_copy(update=changes)
+            self._published[name] = self._program.publish(
+                f"{stem}.probe", spec, digest, image
+            ).image
         return self._published[name]
 
     def plain(self, hardware: str, *, encrypted: bool = False) -> Image:

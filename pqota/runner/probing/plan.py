@@ -13,7 +13,9 @@ _TRAITS = {"encrypted", "supplier", "requires"}  # of an image, beside its hardw
 class ReleasePlan:
     def __init__(self, scenario: Scenario, group: Group) -> None:
         self._images = scenario.images
-        steps = (step for step in scenario.steps if step.selects(group) and scenario.takes(step))
+        steps = [step for step in scenario.steps if step.selects(group) and scenario.takes(step)]
+        fitted = (*group.ecus, *(step.swap for step in steps if step.swap))
+        self._factory_images = [each.runs for each in fitted if each.runs]
         fitting = (
             [name for name in step.released if group.has(self._images[name].hardware)]
             for step in steps
@@ -36,8 +38,13 @@ class ReleasePlan:
     @cached_property
     def secrets(self) -> dict[str, str]:
         """The encrypted images that the group is sent or could be, each with its hardware."""
-        names = [*self._sent, *filter(None, map(self.template, self.uncovered))]
+        unsent = filter(None, map(self.template, self.uncovered))
+        names = [*self._factory_images, *self._sent, *unsent]
         return {name: self._images[name].hardware for name in names if self._images[name].encrypted}
+
+    def secrets_like(self, name: str) -> list[str]:
+        """Those for which a copy of that one stands."""
+        return [each for each in self.secrets if self._shape(each) == self._shape(name)]
 
     def is_ordinary(self, hardware: str) -> bool:
         """Whether nothing in the scenario sets it apart from other hardware without a release."""

@@ -54,6 +54,21 @@ class RolloutProber:
             if self.examined[name].forgery(ecu):
                 self.disclosed.setdefault(secret, FindingKind.FORGEABLE)
 
+    def share_doubts(self) -> None:
+        """A secret is not shown to be safe while one of its recipients has an open question."""
+        unanswered = {
+            name
+            for name, examined in self.examined.items()
+            if any(probe.found is None for probe in examined.probes)
+        }
+        doubted = {
+            secret: name for name in sorted(unanswered) for secret in self.plans[name].secrets
+        }
+        for name, ecu, secret in self._recipients():
+            if name not in unanswered and secret in doubted and secret not in self.disclosed:
+                reason = f"{secret} is also sent to {doubted[secret]}, which was not probed in full"
+                self.examined[name].probes.append(Probe(ecu, routes.RECORD, None, reason))
+
     def _rollouts(self, name: str) -> Iterator[_Rollout]:
         plan, examined = self.plans[name], self.examined[name]
         if releases := plan.sequence():
@@ -85,9 +100,16 @@ class RolloutProber:
             for secret in self.plans[name].secrets
             if secret in self.run.record.published and self._is_first(name, rollouts[name])
         )
+
+        def listen(name: str, secret: str, image: Image) -> Probe:
+            return eavesdrop(twin, routes.RECORD, name, self._ecu_for(name, secret), image)
+
         readings = [
-            (name, secret, eavesdrop(twin, routes.RECORD, name, self._ecu_for(name, secret), image))
-            for name, secret, image in (*earlier, *sent)
+            (name, [secret], listen(name, secret, image)) for name, secret, image in earlier
+        ]
+        readings += [
+            (name, self.plans[name].secrets_like(secret), listen(name, secret, image))
+            for name, secret, image in sent
             if scenario.images[secret].encrypted
         ]
         for delivery in deliveries:
@@ -111,7 +133,7 @@ class RolloutProber:
         for route, ecus in by_route.items():
             self.attacker.attack(twin, route, ecus)
         readings = [
-            (name, secret, eavesdrop(twin, routes.ANNOUNCE, name, ecu, copies[name]))
+            (name, [secret], eavesdrop(twin, routes.ANNOUNCE, name, ecu, copies[name]))
             for name, (ecu, secret) in tasks.items()
         ]
         self._note(readings, FindingKind.IMPERSONABLE)
@@ -132,10 +154,10 @@ class RolloutProber:
         ecus = examined.vehicle.running_on(self.plans[name].secrets[secret])
         return examined.stand_ins[next(iter(ecus))]
 
-    def _note(self, readings: Sequence[tuple[str, str, Probe]], by: FindingKind) -> None:
-        for name, secret, probe in readings:
+    def _note(self, readings: Sequence[tuple[str, list[str], Probe]], by: FindingKind) -> None:
+        for name, secrets, probe in readings:
             self.examined[name].probes.append(probe)
-            if probe.found:
+            for secret in secrets if probe.found else ():
                 self.disclosed.setdefault(secret, by)
 
     def _give_up(self, route: AttackRoute) -> Callable[[str, object, str], None]:

@@ -6,6 +6,7 @@ from ota_core.uptane.layout import Repository
 from pqota.judge.probes import AttackRoute
 from pqota.results.stages import FindingKind
 
+ALREADY_FORGED = AttackRoute("An earlier attack of this run", FindingKind.FORGEABLE, "")
 FORGE = AttackRoute("Its own image, from the network", FindingKind.FORGEABLE, "malicious-image")
 FORGE_INSIDE = AttackRoute(
     "Its own image, from the Primary",

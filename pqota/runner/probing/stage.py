@@ -1,12 +1,14 @@
 """One stage: every route against every kind of ECU in every kind of vehicle."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
 
+from attacker.api import AttemptAccount
+from attacker.goals import Runs
 from ota_core.crypto.algorithms import Family, Suite
 from ota_core.uptane.layout import KeyRole, Repository
 from pqota.fleet.vehicles import Vehicle
-from pqota.judge.probes import AttackRoute
+from pqota.judge.probes import AttackRoute, Probe
 from pqota.judge.stages import Examination
 from pqota.results.stages import FindingKind
 from pqota.runner.context import Run
@@ -16,7 +18,7 @@ from pqota.runner.probing.copies import stand_ins
 from pqota.runner.probing.plan import ReleasePlan
 from pqota.runner.probing.rollouts import RolloutProber
 from pqota.scenario.model.key_sets import IDENTITY
-from vehicle_client.simulation.api import ClientKind
+from vehicle_client.simulation.api import ClientKind, RunningImage
 
 
 class StageProber:
@@ -28,12 +30,14 @@ class StageProber:
         self._attacker = AttackProber(run.simulation, run.scenario, keys)
         self.plans = {each.id: ReleasePlan(run.scenario, each.group) for each in vehicles}
         self.examined = {
-            each.id: Examination(each, stand_ins(each, partial(self._what_is_released_to, each)))
+            each.id: Examination(each, stand_ins(each, partial(self._what_sets_it_apart, each)))
             for each in vehicles
         }
         self._rollouts = RolloutProber(run, self._attacker, self.examined, self.plans)
 
     def examine(self) -> None:
+        for examined in self.examined.values():
+            examined.probes += self._earlier_forgeries(examined.vehicle)
         self._try(routes.FORGE, lambda examined, ecu: True)
         self._try(routes.FORGE_INSIDE, _may_be_forged_inside)
         for route in routes.LOCK_OUTS:
@@ -47,6 +51,7 @@ class StageProber:
         self._try(routes.IMPERSONATE_DOWNGRADED, _may_be_downgraded)
         self._rollouts.release()
         self._rollouts.read_as_an_ecu()
+        self._rollouts.share_doubts()
 
     def disclosures(self, vehicle: str) -> dict[str, tuple[str, FindingKind]]:
         """By hardware: an encrypted image that was opened, and by which weakness."""
@@ -72,8 +77,24 @@ class StageProber:
             each.family is Family.CLASSICAL for each in Suite.parse(suite).algorithms
         )
 
-    def _what_is_released_to(self, vehicle: Vehicle, ecu: str) -> Hashable:
+    def _harm_done_to(self, vehicle: Vehicle) -> Sequence[AttemptAccount]:
+        attempt = self._run.simulation.latest_attempt.get(vehicle.id)
+        return attempt.harm_done if attempt else ()
+
+    def _earlier_forgeries(self, vehicle: Vehicle) -> Iterator[Probe]:
+        """New keys do not take an ECU back from an attacker whose image it still runs."""
+        genuine = {target.image.sha256 for target in self._run.record.published.values()}
+        for account in self._harm_done_to(vehicle):
+            if isinstance(goal := account.goal, Runs) and goal.sha256 not in genuine:
+                forged = RunningImage(sha256=goal.sha256, release=goal.release)
+                for ecu, running in vehicle.running_on(account.hardware).items():
+                    if running == forged:
+                        yield Probe(ecu, routes.ALREADY_FORGED, True, str(goal), account.method)
+
+    def _what_sets_it_apart(self, vehicle: Vehicle, ecu: str) -> Hashable:
         hardware = vehicle.ecus[ecu].hardware
+        if any(each.hardware == hardware for each in self._harm_done_to(vehicle)):
+            return hardware, ecu
         is_alone = len(vehicle.running_on(hardware)) == 1
         return None if is_alone and self.plans[vehicle.id].is_ordinary(hardware) else hardware
 

@@ -42,7 +42,7 @@ def _drill_under_attack(run: Run, twin: Simulation, kinds: Mapping[str, Sequence
     for number, name in enumerate(kinds):
         earlier, order = run.simulation.latest_attempt[name], run.simulation.latest_order[name]
         identity = (f"again-{number}", earlier.kind, earlier.line, earlier.signing)
-        again = partial(Attempt, *identity, (), in_drill=True)
+        again = partial(Attempt, *identity, (), in_drill=True, earlier_harm=earlier.harm_done)
         twin.mount(again, order.model_copy(update={"vehicles": [name]}))
     for _ in range(_POLLS):
         twin.poll([twin.fleet.vehicles[name] for name in kinds], "recovering a copy under attack")

@@ -221,15 +221,17 @@ def test_vehicles_of_one_group_that_have_come_apart_are_probed_apart(run):
     assert sorted(each.forgeable for each in result.stages[0].vehicles) == [False, True]
 
 
-def test_a_vehicle_that_cannot_be_probed_is_not_safe_and_ends_nothing(run, monkeypatch):
-    mount = probing.mount
-
-    def mount_except_on_b(twin, attack_id, order):
+def failing_on_b(mount):
+    def mount_elsewhere(twin, attack_id, order):
         if order.vehicles == ["b-1"] and order.kind == "malicious-image":
             raise Unavailable("out of order")
         return mount(twin, attack_id, order)
 
-    monkeypatch.setattr(probing, "mount", mount_except_on_b)
+    return mount_elsewhere
+
+
+def test_a_vehicle_that_cannot_be_probed_is_not_safe_and_ends_nothing(run, monkeypatch):
+    monkeypatch.setattr(probing, "mount", failing_on_b(probing.mount))
     fleet = ", ".join(f"{{name: {name}, ecus: [{GATEWAY}]}}" for name in "ab")
     expect = "{expect: {forgeable: false}}"
     result = run(f"{STAGE}, {expect}", signing=HYBRID, fleet=fleet)
@@ -258,3 +260,101 @@ def test_a_drill_is_also_tried_with_the_attacker_still_there(run):
         return attack.recovered, attack.recovered_under_attack
 
     assert drill("director/targets, director/snapshot, director/timestamp") == (True, False)
+
+
+THEFT = "{attack: {kind: KIND, keys: [director, image, package], AIM}}, {wait: 1 day}"
+
+
+@slow
+@pytest.mark.parametrize(
+    ("kind", "kinds"),
+    [("malicious-image", ["forgeable"]), ("stolen-keys", ["forgeable", "stranded"])],
+)
+def test_new_keys_do_not_make_a_captured_ecu_safe(run, kind, kinds):
+    theft = THEFT.replace("KIND", kind).replace("AIM", "hardware: brake")
+    steps = f"{theft}, {{attack: stop}}, {{rotate: [director, image, package]}}, {DAY}, {STAGE}"
+    result = run(steps, f"{GATEWAY}, {BRAKE}, {{hardware: door-left}}", signing="ml-dsa-44")
+    assert findings(result) == {"car-1/brake": kinds}
+    assert "still runs the image" in result.stages[0].vehicles[0].ecus[1].findings[0].cause
+
+
+@slow
+def test_a_staged_rollout_strands_nobody_and_shares_its_secrets(run):
+    fleet = (
+        f"{{name: early, ecus: [{GATEWAY}]}}, {{name: late, ecus: [{GATEWAY}]}}, "
+        "{name: weak, ecus: [{hardware: gateway, primary: true, encryption: x25519}]}"
+    )
+    images = [image("gateway-1"), *(image(f"gateway-{n}", "encrypted: true") for n in (2, 3))]
+    steps = (
+        f"{STAGE}, {{release: gateway-1, vehicles: late}}, {{release: gateway-2}}, "
+        "{release: gateway-3, vehicles: weak}"
+    )
+    result = run(steps, signing="ml-dsa-44", images=images, fleet=fleet)
+    assert findings(result) == {
+        f"{name}-1/gateway": ["readable"] for name in ("early", "late", "weak")
+    }
+
+
+@slow
+def test_an_encrypted_factory_image_is_a_secret_too(run):
+    ecu = "{hardware: gateway, primary: true, runs: gateway-1, encryption: x25519}"
+    images = [image("gateway-1", "encrypted: true"), image("gateway-2")]
+    result = run(f"{{release: gateway-2}}, {DAY}, {STAGE}", ecu, signing="ml-dsa-44", images=images)
+    assert findings(result) == {"car-1/gateway": ["readable"]}
+
+
+@slow
+def test_a_recipient_that_cannot_be_probed_leaves_the_others_in_doubt(run, monkeypatch):
+    monkeypatch.setattr(probing, "mount", failing_on_b(probing.mount))
+    fleet = ", ".join(f"{{name: {name}, ecus: [{GATEWAY}]}}" for name in "ab")
+    images = [image("gateway-2", "encrypted: true")]
+    a, _ = run(STAGE, signing="ml-dsa-44", images=images, fleet=fleet).stages[0].vehicles
+    assert not a.safe
+    assert "gateway-2 is also sent to b-1" in a.unprobed
+
+
+@slow
+def test_images_whose_long_names_begin_alike_are_both_tried(run):
+    names = ["n" * 79 + ending for ending in "ab"]
+    images = [
+        f"{name}: {{hardware: {hardware}, release: 2, size: 3 KiB}}"
+        for name, hardware in zip(names, ("gateway", "brake"), strict=True)
+    ]
+    steps = f"{STAGE}, {{release: [{', '.join(names)}]}}"
+    assert findings(run(steps, f"{GATEWAY}, {BRAKE}", signing="ml-dsa-44", images=images)) == {}
+
+
+@slow
+def test_a_run_of_a_matrix_that_had_no_stage_is_not_safe(run_all, scenario_file):
+    steps = """
+        matrix: {signing: [ed25519, ecdsa-p256]}
+        steps:
+          - {rotate: {dry_run: true}, signing: ecdsa-p256}
+          - {stage: Now, signing: ecdsa-p256}
+          - expect: {safe: true, would_strand: false}
+    """
+    without, _ = run_all(steps, scenario_file.preamble.removeprefix("signing: ed25519\n"))
+    rotation, stage = without.expectations[0].failures
+    assert "has had no rotation" in rotation
+    assert "has had no stage" in stage
+
+
+@slow
+def test_a_drill_has_not_recovered_what_an_earlier_attack_still_holds(run):
+    theft = THEFT.replace("KIND", "malicious-image")
+    thefts = ", ".join(theft.replace("AIM", f"hardware: {each}") for each in ("brake", "gateway"))
+    steps = f"{thefts}, {{recover: gateway-2}}, {DAY}"
+    result = run(steps, f"{GATEWAY}, {BRAKE}", images=[image("gateway-2")])
+    assert result.vehicles[0].ecus[0].image == "gateway-2"
+    assert (result.attacks[-1].recovered, result.attacks[-1].recovered_under_attack) == (
+        False,
+        False,
+    )
+
+
+@slow
+def test_a_drill_under_attack_has_the_attackers_payload(run):
+    theft = THEFT.replace("KIND", "malicious-image").replace("AIM", "image: gateway-9")
+    images = [image("gateway-2"), image("gateway-9")]
+    (attack,) = run(f"{theft}, {{recover: gateway-2}}, {DAY}", images=images).attacks
+    assert (attack.recovered, attack.recovered_under_attack) == (True, False)
