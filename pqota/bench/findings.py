@@ -8,7 +8,7 @@ from typing import TypeVar
 from pqota.bench import cases, published
 from pqota.bench.cases import IMAGE_BYTES, PAPER, SCHEMES, Section
 from pqota.bench.estimates import Estimate, median_of, paired_ratio
-from pqota.bench.results import Measurement, Run
+from pqota.bench.results import BenchmarkRun, Measurement
 from pqota.scenario.model.links import LINKS
 
 _T = TypeVar("_T")
@@ -36,10 +36,10 @@ class _NotMeasuredError(Exception):
 
 
 _Judged = tuple[Verdict, str]
-_RULES: list[tuple[published.Paper, str, str, Callable[[Run], _Judged]]] = []
+_RULES: list[tuple[published.Paper, str, str, Callable[[BenchmarkRun], _Judged]]] = []
 
 
-def findings(run: Run) -> list[PaperFinding]:
+def findings(run: BenchmarkRun) -> list[PaperFinding]:
     """Those that the run has the figures for."""
     found = []
     for paper, claim, rule, judge in _RULES:
@@ -52,7 +52,7 @@ def findings(run: Run) -> list[PaperFinding]:
 
 def _finding(
     paper: published.Paper, claim: str, rule: str
-) -> Callable[[Callable[[Run], _Judged]], None]:
+) -> Callable[[Callable[[BenchmarkRun], _Judged]], None]:
     return lambda judge: _RULES.append((paper, claim, rule, judge))
 
 
@@ -79,15 +79,15 @@ def _span(ratios: Iterable[Estimate], form: str = ".2f") -> str:
     return " to ".join(dict.fromkeys(format(end, form) for end in (min(values), max(values))))
 
 
-def _experiment(run: Run, name: str, size: str, part: str = "total") -> Measurement:
+def _experiment(run: BenchmarkRun, name: str, size: str, part: str = "total") -> Measurement:
     return _needed(run.experiment(name, size, PAPER, part))
 
 
-def _exchange(run: Run, name: str) -> Measurement:
+def _exchange(run: BenchmarkRun, name: str) -> Measurement:
     return _needed(run.time(Section.EXCHANGE, name, "kem", "total"))
 
 
-def _pq_over_classical(run: Run, size: str) -> list[Estimate]:
+def _pq_over_classical(run: BenchmarkRun, size: str) -> list[Estimate]:
     return [
         _ratio(_experiment(run, pq[256], size), _experiment(run, SCHEMES[classical][256], size))
         for pq in (_FALCON, _DILITHIUM)
@@ -100,7 +100,7 @@ def _pq_over_classical(run: Run, size: str) -> list[Estimate]:
     "Falcon verifies a package faster than Dilithium",
     "It takes less time in all six experiments that have both.",
 )
-def _falcon_is_faster(run: Run) -> _Judged:
+def _falcon_is_faster(run: BenchmarkRun) -> _Judged:
     total, signature = (
         [
             _ratio(*(_experiment(run, names[level], size, part) for names in (_FALCON, _DILITHIUM)))
@@ -118,7 +118,7 @@ def _falcon_is_faster(run: Run) -> _Judged:
     "Falcon's signatures are far smaller than Dilithium's",
     "They are under half the size at both levels.",
 )
-def _falcon_is_smaller(run: Run) -> _Judged:
+def _falcon_is_smaller(run: BenchmarkRun) -> _Judged:
     def size(name: str) -> float:
         return _needed(run.size(Section.SIZES, name, "S", "signature"))
 
@@ -131,7 +131,7 @@ def _falcon_is_smaller(run: Run) -> _Judged:
     "Software SHAKE dominates post-quantum verification",
     "Hashing takes over half the time in every post-quantum experiment.",
 )
-def _shake_dominates(run: Run) -> _Judged:
+def _shake_dominates(run: BenchmarkRun) -> _Judged:
     shares = [
         _ratio(_experiment(run, name, size, "hashing"), _experiment(run, name, size))
         for name in _PQ
@@ -145,7 +145,7 @@ def _shake_dominates(run: Run) -> _Judged:
     "The security level barely changes post-quantum time",
     "256 bits take within 10% of the time of 128, at every size.",
 )
-def _level_is_immaterial(run: Run) -> _Judged:
+def _level_is_immaterial(run: BenchmarkRun) -> _Judged:
     ratios = [
         _ratio(_experiment(run, names[256], size), _experiment(run, names[128], size))
         for names in (_FALCON, _DILITHIUM)
@@ -159,7 +159,7 @@ def _level_is_immaterial(run: Run) -> _Judged:
     "Post-quantum and classical are comparable on a small update",
     "In S-256, it takes at most twice as long.",
 )
-def _comparable_when_small(run: Run) -> _Judged:
+def _comparable_when_small(run: BenchmarkRun) -> _Judged:
     ratios = _pq_over_classical(run, "S")
     return _all_within(ratios, high=2), f"{_span(ratios)} times the classical time"
 
@@ -169,7 +169,7 @@ def _comparable_when_small(run: Run) -> _Judged:
     "Post-quantum falls well behind on a large update",
     "In L-256, it takes over twice as long.",
 )
-def _behind_when_large(run: Run) -> _Judged:
+def _behind_when_large(run: BenchmarkRun) -> _Judged:
     ratios = _pq_over_classical(run, "L")
     return _all_within(ratios, low=2), f"{_span(ratios)} times the classical time"
 
@@ -179,7 +179,7 @@ def _behind_when_large(run: Run) -> _Judged:
     "Dilithium2's cost is negligible in an update",
     "On either profile, it is under 1% of the modelled download of 1.1 MiB over LTE.",
 )
-def _negligible(run: Run) -> _Judged:
+def _negligible(run: BenchmarkRun) -> _Judged:
     download_us = 1e6 * LINKS["lte"].seconds(1, IMAGE_BYTES["S"], 0)
     times = (run.time(Section.PEERS, "dilithium2", case, "time") for case in ("cold", "compact"))
     shares = [median_of(us / download_us for us in _needed(time).values) for time in times]
@@ -191,7 +191,7 @@ def _negligible(run: Run) -> _Judged:
     "Checking a reference proof makes a boot cheaper than an install",
     "For a 128 KB image, the boot takes less time under all three algorithms.",
 )
-def _boot_is_cheaper(run: Run) -> _Judged:
+def _boot_is_cheaper(run: BenchmarkRun) -> _Judged:
     def time(name: str, step: str) -> Measurement:
         return _needed(run.time(Section.BOOT, name, "128KB", step))
 
@@ -204,7 +204,7 @@ def _boot_is_cheaper(run: Run) -> _Judged:
     "NewHope appears faster than ECDH",
     "A whole 1024-CPA exchange takes less time than one with P-256 and one with X25519.",
 )
-def _newhope_beats_ecdh(run: Run) -> _Judged:
+def _newhope_beats_ecdh(run: BenchmarkRun) -> _Judged:
     ours = _exchange(run, "newhope-1024-cpa")
     p256, x25519 = (_ratio(ours, _exchange(run, name)) for name in ("p-256", "x25519"))
     evidence = f"{p256.value:.2f} times P-256's time, and {x25519.value:.2f} times X25519's"
@@ -216,7 +216,7 @@ def _newhope_beats_ecdh(run: Run) -> _Judged:
     "NewHope is comparable to ECDH",
     "A whole 512-CPA exchange takes at most twice as long as one with X25519.",
 )
-def _newhope_is_comparable(run: Run) -> _Judged:
+def _newhope_is_comparable(run: BenchmarkRun) -> _Judged:
     ratio = _ratio(_exchange(run, "newhope-512-cpa"), _exchange(run, "x25519"))
     return _all_within([ratio], high=2), f"{ratio.value:.2f} times X25519's time"
 
@@ -226,7 +226,7 @@ def _newhope_is_comparable(run: Run) -> _Judged:
     "NewHope's CCA variants take longer than its CPA ones",
     "They do at both sizes.",
 )
-def _cca_is_slower(run: Run) -> _Judged:
+def _cca_is_slower(run: BenchmarkRun) -> _Judged:
     ratios = [
         _ratio(_exchange(run, f"newhope-{n}-cca"), _exchange(run, f"newhope-{n}-cpa"))
         for n in (512, 1024)

@@ -68,7 +68,7 @@ class Machine(_StrictModel):
     emulator: _Text | None  # what gave the emulator away; None where there is no sign of one
 
 
-class Run(_StrictModel):
+class BenchmarkRun(_StrictModel):
     format: Literal[1]
     tool: Literal["pqota bench", "pqota-verify bench"]
     machine: Machine
@@ -122,7 +122,7 @@ class Run(_StrictModel):
         return {entry.key: entry for entry in self.measurements}
 
 
-def read_board_run(path: Path) -> Run:
+def read_board_run(path: Path) -> BenchmarkRun:
     text = read_small_file(path, _MAX_FILE_BYTES)
     try:
         document = json.loads(text)
@@ -133,7 +133,7 @@ def read_board_run(path: Path) -> Run:
     if (found := document.get("format")) != FORMAT:
         raise InvalidInput(f"{path} has format {found!r:.20}; this pqota reads format {FORMAT}")
     try:
-        run = Run.model_validate_json(text)
+        run = BenchmarkRun.model_validate_json(text)
     except ValidationError as error:
         raise InvalidInput(f"{path}: {first_problem(error)}") from None
     if not run.measurements:

@@ -8,7 +8,7 @@ from ota_core.package.layout import DigestMode
 from pqota.bench import cases
 from pqota.bench.cases import Section
 from pqota.bench.estimates import paired_ratio
-from pqota.bench.results import Measurement, Run
+from pqota.bench.results import BenchmarkRun, Measurement
 
 _PREPARED_SPEED_UP, _COLD_SPEED_UP, _PACKAGE_OVERHEAD = 2.5, 1.0, 1.1
 
@@ -26,11 +26,11 @@ class SpeedTarget:
     met: bool
 
 
-def targets(run: Run) -> list[SpeedTarget]:
+def targets(run: BenchmarkRun) -> list[SpeedTarget]:
     return [*_speed_ups(run, "prepared"), *_speed_ups(run, "cold"), *_overheads(run)]
 
 
-def _speed_ups(run: Run, case: str) -> Iterator[SpeedTarget]:
+def _speed_ups(run: BenchmarkRun, case: str) -> Iterator[SpeedTarget]:
     goal = _PREPARED_SPEED_UP if case == "prepared" else _COLD_SPEED_UP
     for algorithm in cases.PEERS:
         if case == "cold" and isinstance(algorithm, Falcon):
@@ -47,7 +47,7 @@ def _speed_ups(run: Run, case: str) -> Iterator[SpeedTarget]:
             )  # fmt: skip
 
 
-def _overheads(run: Run) -> Iterator[SpeedTarget]:
+def _overheads(run: BenchmarkRun) -> Iterator[SpeedTarget]:
     goal = _PACKAGE_OVERHEAD
     for path, title in (("check", "Package"), ("agent", "Package and image id")):
         for algorithm, mode in cases.PACKAGES:

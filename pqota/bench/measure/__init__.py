@@ -7,7 +7,7 @@ from ota_core import _native
 from pqota.bench.cases import Section
 from pqota.bench.measure import boot, exchange, experiments, host, packages, peers, sizes
 from pqota.bench.measure.samples import Samples, choose_timer
-from pqota.bench.results import FORMAT, Run
+from pqota.bench.results import FORMAT, BenchmarkRun
 
 # Each prepares its inputs and returns a function that makes one repetition.
 _SECTIONS: Mapping[Section, Callable[[Samples], Callable[[int], None]]] = {
@@ -22,7 +22,7 @@ _SECTIONS: Mapping[Section, Callable[[Samples], Callable[[int], None]]] = {
 Progress = Callable[[Section, range], Iterable[int]]
 
 
-def measure(sections: Collection[Section], repetitions: int, progress: Progress) -> Run:
+def measure(sections: Collection[Section], repetitions: int, progress: Progress) -> BenchmarkRun:
     machine = host.describe()
     timer_name, timer = choose_timer()
     samples = Samples(timer)
@@ -32,7 +32,7 @@ def measure(sections: Collection[Section], repetitions: int, progress: Progress)
             for index in _without_collection(progress(section, range(repetitions))):
                 repeat = repeat or prepare(samples)
                 repeat(index)
-    return Run(
+    return BenchmarkRun(
         format=FORMAT,
         tool="pqota bench",
         machine=machine,

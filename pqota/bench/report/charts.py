@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from pqota.bench import cases, published
 from pqota.bench.cases import LEVELS, SCHEMES, Section
 from pqota.bench.report.table import count, figure
-from pqota.bench.results import Run
+from pqota.bench.results import BenchmarkRun
 
 # Okabe and Ito's colours, which survive colour blindness, and La Manna et al.'s markers.
 _BLUE, _SKY, _GREEN, _ORANGE, _RED, _PINK, _GREY = (
@@ -36,11 +36,11 @@ _STYLE = {
 _MS = 1000
 
 
-Drawing = Callable[[Run], Figure | None]
+Drawing = Callable[[BenchmarkRun], Figure | None]
 """Gives None for a run that lacks the figures."""
 
 
-def to_svg(draw: Drawing, run: Run) -> bytes | None:
+def to_svg(draw: Drawing, run: BenchmarkRun) -> bytes | None:
     # From the defaults, whatever the user's matplotlibrc says.
     with style.context(["default", _STYLE]):
         if (chart := draw(run)) is None:
@@ -80,7 +80,7 @@ def _mark_published(axes: Axes, title: str) -> None:
     axes.set(title=title, facecolor="#f6f3ea")
 
 
-def experiments(run: Run, mode: str) -> Figure | None:
+def experiments(run: BenchmarkRun, mode: str) -> Figure | None:
     """La Manna et al.'s figures 2 to 4, and the few of their points that they state."""
     chart, panels = _panels(4 if mode == cases.PAPER else 3, 3.1)
     for axes, (size, mib) in zip(panels, cases.IMAGE_MIB.items(), strict=False):
@@ -127,7 +127,7 @@ def _write_ends(axes: Axes, ends: Sequence[float], texts: Sequence[str]) -> None
         axes.annotate(text, (end, row), (3, 0), textcoords="offset points", va="center", size=8)
 
 
-def hashing_and_signature(run: Run) -> Figure | None:
+def hashing_and_signature(run: BenchmarkRun) -> Figure | None:
     chart, panels = _panels(2, 3.5, share_y=True)
     names = [name for by_level in SCHEMES.values() for name in by_level.values()]
     for axes, mode, title in zip(panels, cases.MODES, ("Paper's mode", "Pre-hashed"), strict=True):
@@ -147,7 +147,7 @@ def hashing_and_signature(run: Run) -> Figure | None:
     return chart
 
 
-def sizes(run: Run) -> Figure | None:
+def sizes(run: BenchmarkRun) -> Figure | None:
     """La Manna et al.'s figure 5, and their table I in the same form."""
     chart, panels = _panels(2, 3.1)
     for axes, quantity in zip(panels, ("signature", "public-key"), strict=True):
@@ -166,7 +166,7 @@ def sizes(run: Run) -> Figure | None:
     return chart
 
 
-def peers(run: Run) -> Figure | None:
+def peers(run: BenchmarkRun) -> Figure | None:
     chart, (axes,) = _panels(1, 3.3)
     series = {
         "prepared": ("Ours, prepared key", _BLUE),
@@ -194,7 +194,7 @@ def peers(run: Run) -> Figure | None:
     return chart
 
 
-def exchange(run: Run) -> Figure | None:
+def exchange(run: BenchmarkRun) -> Figure | None:
     """Switzler's figures 9 and 10."""
     place = Section.EXCHANGE
     names = [name for name in cases.EXCHANGES if run.time(place, name, "kem", "total")]

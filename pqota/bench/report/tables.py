@@ -21,11 +21,11 @@ from pqota.bench.report.table import (
     mean,
     tabulate,
 )
-from pqota.bench.results import Run
+from pqota.bench.results import BenchmarkRun
 from pqota.bench.targets import SpeedTarget
 from pqota.bench.targets import targets as targets_of
 
-Runs = Mapping[str, Run]
+Runs = Mapping[str, BenchmarkRun]
 """By the name that heads their columns."""
 
 _Row = TypeVar("_Row")
@@ -33,9 +33,9 @@ _MS = 1000
 MODE_TITLES = {cases.PAPER: "the paper's mode", cases.PREHASHED: "pre-hashed"}
 
 
-def named(runs: Sequence[Run]) -> Runs:
+def named(runs: Sequence[BenchmarkRun]) -> Runs:
     """No two share a name, and no file can pass its figures off as published."""
-    by_name: dict[str, Run] = {}
+    by_name: dict[str, BenchmarkRun] = {}
     for number, run in enumerate(runs):
         name = run.machine.name[:28].strip()
         name = f"Board {number}: {name}" if number else name
@@ -43,16 +43,18 @@ def named(runs: Sequence[Run]) -> Runs:
     return by_name
 
 
-def _each(runs: Runs, cells: Mapping[str, Callable[[Run, _Row], str]]) -> Iterator[Column[_Row]]:
+def _each(
+    runs: Runs, cells: Mapping[str, Callable[[BenchmarkRun, _Row], str]]
+) -> Iterator[Column[_Row]]:
     for (name, run), (heading, cell) in product(runs.items(), cells.items()):
         yield Column(heading, partial(cell, run), name)
 
 
 def machines(runs: Runs) -> list[Table]:
-    def basis(run: Run) -> str:
+    def basis(run: BenchmarkRun) -> str:
         return f"emulated, so no times: {run.machine.emulator}" if run.is_emulated else run.basis
 
-    facts: dict[str, Callable[[Run], str]] = {
+    facts: dict[str, Callable[[BenchmarkRun], str]] = {
         "Figures": basis,
         "CPU": lambda run: run.machine.cpu,
         "Clock, MHz": lambda run: count(run.machine.clock_mhz),
@@ -132,16 +134,16 @@ def targets(runs: Runs) -> list[Table]:
 
 
 def experiments(runs: Runs, mode: str) -> list[Table]:
-    def total(size: str, run: Run, algorithm: Algorithm) -> str:
+    def total(size: str, run: BenchmarkRun, algorithm: Algorithm) -> str:
         return interval(run.experiment(algorithm.name, size, mode, "total"), _MS)
 
-    def of_largest(part: str, run: Run, algorithm: Algorithm) -> str:
+    def of_largest(part: str, run: BenchmarkRun, algorithm: Algorithm) -> str:
         return mean(run.experiment(algorithm.name, "L", mode, part), _MS)
 
     def stated(size: str, algorithm: Algorithm) -> str:
         return count(published.EXPERIMENT_MS.get(algorithm.name, {}).get(size))
 
-    cells: dict[str, Callable[[Run, Algorithm], str]] = {
+    cells: dict[str, Callable[[BenchmarkRun, Algorithm], str]] = {
         **{size: partial(total, size) for size in cases.IMAGE_BYTES},
         **{f"L: {part}": partial(of_largest, part) for part in ("hashing", "signature")},
     }
@@ -165,7 +167,7 @@ def experiments(runs: Runs, mode: str) -> list[Table]:
 
 
 def experiment_parts(runs: Runs, mode: str) -> list[Table]:
-    def time(part: str, run: Run, row: tuple[str, Algorithm]) -> str:
+    def time(part: str, run: BenchmarkRun, row: tuple[str, Algorithm]) -> str:
         return interval(run.experiment(row[1].name, row[0], mode, part), _MS)
 
     parts = ("total", "hashing", "signature")
@@ -179,7 +181,7 @@ def experiment_parts(runs: Runs, mode: str) -> list[Table]:
 
 
 def sizes(runs: Runs) -> list[Table]:
-    def size(quantity: str, run: Run, name: str) -> str:
+    def size(quantity: str, run: BenchmarkRun, name: str) -> str:
         return count(run.size(Section.SIZES, name, "S", quantity))
 
     quantities = {"Public key": "public-key", "Signature": "signature", "Package S": "package"}
@@ -197,13 +199,13 @@ def sizes(runs: Runs) -> list[Table]:
     return tabulate("Sizes: bytes", note, [*map(str, ALGORITHMS), DEFAULT_SUITE], columns)
 
 
-def _message(case: str, run: Run, name: str) -> str:
+def _message(case: str, run: BenchmarkRun, name: str) -> str:
     return interval(run.time(Section.PEERS, name, case, "time"))
 
 
 def peers(runs: Runs) -> list[Table]:
     headings = ("Prepared", "Cold", "Portable", "Compact", "liboqs", "OpenSSL")
-    cells: dict[str, Callable[[Run, str], str]] = {
+    cells: dict[str, Callable[[BenchmarkRun, str], str]] = {
         heading: partial(_message, heading.lower()) for heading in headings
     }
     note = (
@@ -236,7 +238,7 @@ def s32g(runs: Runs) -> list[Table]:
 
 
 def boot(runs: Runs) -> list[Table]:
-    def time(step: str, run: Run, row: tuple[str, str]) -> str:
+    def time(step: str, run: BenchmarkRun, row: tuple[str, str]) -> str:
         return interval(run.time(Section.BOOT, *row, step), _MS)
 
     columns: list[Column[tuple[str, str]]] = [
@@ -256,7 +258,7 @@ def boot(runs: Runs) -> list[Table]:
 
 
 def exchange_times(runs: Runs) -> list[Table]:
-    def time(step: str, run: Run, name: str) -> str:
+    def time(step: str, run: BenchmarkRun, name: str) -> str:
         show = interval if step == "total" else mean
         return show(run.time(Section.EXCHANGE, name, "kem", step))
 
@@ -282,10 +284,10 @@ def exchange_times(runs: Runs) -> list[Table]:
 
 
 def exchange_sizes(runs: Runs) -> list[Table]:
-    def size(quantity: str, run: Run, name: str) -> str:
+    def size(quantity: str, run: BenchmarkRun, name: str) -> str:
         return count(run.size(Section.EXCHANGE, name, "kem", quantity))
 
-    cells: dict[str, Callable[[Run, str], str]] = {
+    cells: dict[str, Callable[[BenchmarkRun, str], str]] = {
         "Public key": partial(size, "public-key"),
         "Reply": partial(size, "reply"),
         "Both ways": lambda run, name: count(run.bytes_exchanged(name) or None),

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pqota.bench.results import Run
+from pqota.bench.results import BenchmarkRun
 
 
 @pytest.fixture
@@ -38,6 +38,6 @@ def document():
 
 @pytest.fixture
 def run_of(document):
-    return lambda *figures, **machine: Run.model_validate_json(
+    return lambda *figures, **machine: BenchmarkRun.model_validate_json(
         json.dumps(document(*figures, **machine))
     )
