@@ -277,6 +277,8 @@ services:
     environment:
       HOME: /tmp
       TMPDIR: /tmp
+      # Docker may pass on the host's proxy, which cannot reach these networks.
+      no_proxy: "*"
       # For the operator's commands.
       PQOTA_SIGNER_URL: http://signer:8401
       PQOTA_REPOSITORY_URL: http://repository:8402

@@ -19,7 +19,7 @@ from ota_core.config.fields import Name
 from ota_core.uptane.enrolment import EnrolmentRequest
 from ota_core.uptane.layout import MetadataName, Repository, Role, TargetName
 from ota_core.uptane.messages import TimeRequest
-from ota_core.uptane.routes import PUBLIC_PREFIX
+from ota_core.uptane.routes import VehicleRoute
 from ota_service.messages.errors import NotFound
 from ota_service.messages.ranges import range_start
 from ota_service.server.app import new_app
@@ -36,13 +36,13 @@ def create_app(service: CloudRepository, token: str) -> FastAPI:
 
 
 def _vehicle_routes(service: CloudRepository) -> APIRouter:
-    routes = APIRouter(prefix=PUBLIC_PREFIX + "/{program}")
+    routes = APIRouter()
 
     async def stored(read: Callable[[], bytes]) -> Response:
         """On the event loop if that is safe: handing it to a thread costs more than the read."""
         return _signed_json(read() if service.programs.reads_never_wait else await run_sync(read))
 
-    @routes.get("/image/metadata/{name}")
+    @routes.get(VehicleRoute.IMAGE_METADATA)
     async def image_metadata(program: Name, name: str) -> Response:
         if (wanted := _metadata_name(name)).role is Role.TIMESTAMP:  # it may need renewing
             return _signed_json(await run_sync(service.images.metadata, program, wanted))
@@ -50,7 +50,7 @@ def _vehicle_routes(service: CloudRepository) -> APIRouter:
             partial(stored_file, service.programs, program, Repository.IMAGE, wanted)
         )
 
-    @routes.get("/image/targets/{name}")
+    @routes.get(VehicleRoute.TARGET)
     def package(program: Name, name: str, request: Request) -> Response:
         if (target := TargetName.parse(name)) is None:
             raise NotFound("packages are named SHA256.NAME")
@@ -60,20 +60,20 @@ def _vehicle_routes(service: CloudRepository) -> APIRouter:
             chunks, portion.status, portion.headers, "application/octet-stream"
         )
 
-    @routes.post("/director/time")
+    @routes.post(VehicleRoute.TIME)
     def attest_time(program: Name, request: TimeRequest) -> Response:
         return _signed_json(service.director.attest_time(program, request))
 
-    @routes.post("/director/{vehicle}/enrolment", status_code=204)
+    @routes.post(VehicleRoute.ENROLMENT, status_code=204)
     def activate(program: Name, vehicle: Name, request: EnrolmentRequest) -> None:
         service.registrar.activate(program, vehicle, request)
 
-    @routes.post("/director/{vehicle}/manifest", status_code=204)
+    @routes.post(VehicleRoute.MANIFEST, status_code=204)
     async def receive_manifest(program: Name, vehicle: Name, request: Request) -> None:
         # The body comes first, so that a slow link holds no thread.
         await run_sync(service.director.receive_manifest, program, vehicle, await request.body())
 
-    @routes.get("/director/{vehicle}/metadata/{name}")
+    @routes.get(VehicleRoute.DIRECTOR_METADATA)
     async def director_metadata(program: Name, vehicle: Name, name: str) -> Response:
         return await stored(
             partial(service.director.metadata, program, vehicle, _metadata_name(name))

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 import sqlite3
 import stat
@@ -90,7 +91,28 @@ def test_a_vehicle_updates_from_a_restored_folder(tmp_path):
             )
 
 
-def test_a_stack_that_is_left_standing_renews_its_online_metadata(tmp_path):
+MOVABLE_CLOCK = """
+from datetime import timedelta
+from pathlib import Path
+
+from ota_core.io import clock
+
+real, days = clock.wall_clock, Path(__file__).with_name("days")
+clock.wall_clock = lambda: real() + timedelta(days=int(days.read_text()))
+"""
+
+
+@pytest.fixture
+def days_ahead(tmp_path_factory, monkeypatch):
+    """A file that moves the wall clock of every process that the test starts."""
+    folder = tmp_path_factory.mktemp("clock")
+    (folder / "sitecustomize.py").write_text(MOVABLE_CLOCK)
+    (folder / "days").write_text("0")
+    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+    return folder / "days"
+
+
+def test_a_stack_that_is_left_standing_renews_its_online_metadata(tmp_path, days_ahead):
     with running_stack(tmp_path) as pqota_up, connect(pqota_up.data, {}) as operator:
         operator.create_program("sedan", None)
         port = json.loads((pqota_up.data / "vehicle-port.json").read_text())
@@ -100,9 +122,9 @@ def test_a_stack_that_is_left_standing_renews_its_online_metadata(tmp_path):
             )
             release(operator, tmp_path, 1)
             started = wall_clock()
-            with closing(sqlite3.connect(pqota_up.data / backup_file.DATABASE)) as database:
-                # Past the life of every Timestamp and Snapshot, with no operator's command.
-                database.executescript("UPDATE programs SET clock_offset_seconds = 40 * 86400")
+            # Past the life of every Timestamp and Snapshot, with no operator's command.
+            days_ahead.with_name("later").write_text("40")
+            days_ahead.with_name("later").replace(days_ahead)
             assert car.updates() == ["brake-1"]
     assert (car.ecu("brake").state.time - started).days == 40
 
