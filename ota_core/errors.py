@@ -51,6 +51,15 @@ class Unavailable(Exception):
     """A peer or a resource that the work needs did not answer."""
 
 
+def status_and_message(error: Rejected | InvalidInput | Unavailable | OSError) -> tuple[int, str]:
+    """How a command ends on it: the exit status, and what its user is told."""
+    if isinstance(error, Rejected):
+        return 1, f"rejected: {error}"
+    if isinstance(error, OSError) and error.filename:
+        return 3, f"{error.filename}: {error.strerror}"
+    return 2 if isinstance(error, InvalidInput) else 3, str(error)
+
+
 @contextmanager
 def concerning(subject: str, ecu: str | None = None) -> Iterator[None]:
     """Say which document or ECU a rejection raised inside the block is about."""

@@ -2,9 +2,8 @@
 
 import io
 import sys
-from typing import NoReturn
 
-from ota_core.errors import InvalidInput, Rejected, Unavailable
+from ota_core.errors import InvalidInput, Rejected, Unavailable, status_and_message
 from pqota.cli.signals import stopping_at_once, unwind_on_signals
 
 
@@ -13,21 +12,11 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a narrower locale could not print every name
         sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     with stopping_at_once():  # loading takes long enough for a Ctrl-C to land in it
+        from pqota.cli.common import note
         from pqota.cli.tree import app
     try:
         app(prog_name="pqota")
-    except Rejected as rejected:
-        _fail(1, f"rejected: {rejected}")
-    except InvalidInput as error:
-        _fail(2, str(error))
-    except Unavailable as error:
-        _fail(3, str(error))
-    except OSError as error:
-        _fail(3, f"{error.filename}: {error.strerror}" if error.filename else str(error))
-
-
-def _fail(status: int, message: str) -> NoReturn:
-    from pqota.cli.common import note
-
-    note(f"pqota: {message}")
-    sys.exit(status)
+    except (Rejected, InvalidInput, Unavailable, OSError) as error:
+        status, message = status_and_message(error)
+        note(f"pqota: {message}")
+        sys.exit(status)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from ota_core import _native
-from ota_core.errors import InvalidInput, Rejected, Unavailable
+from ota_core.errors import InvalidInput, Rejected, Unavailable, status_and_message
 from ota_core.io.text import printable
 from vehicle_client.board.settings import DEFAULT_PATH
 from vehicle_client.cli import commands
@@ -36,14 +36,8 @@ def execute(words: Sequence[str], environment: commands.Environment) -> int:
     command: commands.Command = arguments.command
     try:
         return command(arguments, environment)
-    except Rejected as rejected:
-        status, message = 1, f"rejected: {rejected}"
-    except InvalidInput as error:
-        status, message = 2, str(error)
-    except Unavailable as error:
-        status, message = 3, str(error)
-    except OSError as error:
-        status, message = 3, f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except (Rejected, InvalidInput, Unavailable, OSError) as error:
+        status, message = status_and_message(error)
     sys.stderr.write(f"pqota-vehicle: {printable(message)}\n")
     return _status(command, status)
 
