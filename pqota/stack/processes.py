@@ -126,12 +126,21 @@ class Launcher:
 
     def await_health(self) -> None:
         for client in self._clients.values():
-            client.check_health(START_SECONDS)
+            self._await_health_of(client)
 
     def check_alive(self) -> None:
         for child in self._children:
             if cause := child.cause_of_death():
                 raise cause
+
+    def _await_health_of(self, client: ServiceClient) -> None:
+        """While we hold a copy of its port, a dead service refuses no connection."""
+        for _ in range(START_SECONDS):
+            self.check_alive()
+            with suppress(Unavailable):
+                client.check_health(timeout=1)
+                return
+        client.check_health()
 
     def _settings(self, name: str) -> dict[str, str]:
         settings = {"DATA_DIR": str(self.folder / name)}
