@@ -5,9 +5,8 @@ Run it with pqota installed, after a change to pqota/bench/cases.py or the packa
 
 from collections.abc import Iterator
 from itertools import product
-from pathlib import Path
 
-from make_selftest_cases import encoded, literal
+from make_selftest_cases import encoded, literal, write_source
 
 from ota_core.crypto.algorithms import Algorithm
 from ota_core.keys.public_test_keys import simulation_key
@@ -15,26 +14,6 @@ from ota_core.package.layout import DigestMode
 from pqota.bench import cases
 from pqota.bench.cases import Section
 from pqota.bench.measure.signed import ImageInMemory, sign
-
-SOURCE = """\
-/* Written by make_bench_cases.py. These keys are for the benchmark only: never trust them. */
-
-#include "bench.h"
-
-#pragma GCC diagnostic ignored "-Woverlength-strings"
-
-/* clang-format off */
-/* NOLINTBEGIN(bugprone-suspicious-missing-comma) */
-const bench_key bench_keys[] = {{
-{keys}}};
-
-const bench_package bench_packages[] = {{
-{packages}}};
-/* NOLINTEND(bugprone-suspicious-missing-comma) */
-
-const size_t bench_key_count = COUNT(bench_keys);
-const size_t bench_package_count = COUNT(bench_packages);
-"""
 
 
 def packages() -> Iterator[tuple[Section, Algorithm, str, int, DigestMode]]:
@@ -61,8 +40,8 @@ def main() -> None:
         preamble = encoded(sign([keys[algorithm]], ImageInMemory(length), digest).preamble.pack())
         place = f'"{section}", &bench_keys[{algorithms.index(algorithm)}], "{name}"'
         package_lines += f"    {{{place},\n      {preamble}}},\n"
-    source = SOURCE.format(keys=key_lines, packages=package_lines)
-    Path(__file__).with_name("bench_cases.c").write_text(source)
+    rows = {"bench_key": key_lines, "bench_package": package_lines}
+    write_source("bench_cases", "the benchmark", "bench.h", rows)
 
 
 if __name__ == "__main__":

@@ -16,23 +16,28 @@ from ota_core.package.signing import write_package
 # Longer than a block of SHA-512 or SHAKE-256.
 IMAGE = bytes(range(200))
 
-HEAD = """\
-/* Written by make_selftest_cases.py. These keys are for the self-test only: never trust them. */
+SOURCE = """\
+/* Written by make_{name}.py. These keys are for {purpose} only: never trust them. */
 
-#include "tool.h"
+#include "{header}"
 
 #pragma GCC diagnostic ignored "-Woverlength-strings"
 
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-suspicious-missing-comma) */
-const selftest_case selftest_cases[] = {
-"""
-TAIL = """\
-};
+{arrays}
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
 
-const size_t selftest_case_count = COUNT(selftest_cases);
+{counts}
 """
+
+
+def write_source(name: str, purpose: str, header: str, rows: dict[str, str]) -> None:
+    """An array and its length for each C type in `rows`."""
+    arrays = "\n\n".join(f"const {kind} {kind}s[] = {{\n{rows[kind]}}};" for kind in rows)
+    counts = "\n".join(f"const size_t {kind}_count = COUNT({kind}s);" for kind in rows)
+    source = SOURCE.format(name=name, purpose=purpose, header=header, arrays=arrays, counts=counts)
+    Path(__file__).with_name(f"{name}.c").write_text(source)
 
 
 def literal(text: str) -> str:
@@ -59,7 +64,7 @@ def main() -> None:
         # Their default digest modes cover the three SHA-2s; the hybrid covers `none`.
         cases = [case(algorithm.name, None, Path(folder)) for algorithm in ALGORITHMS]
         cases.append(case(DEFAULT_SUITE, DigestMode.NONE, Path(folder)))
-    Path(__file__).with_name("selftest_cases.c").write_text(HEAD + "".join(cases) + TAIL)
+    write_source("selftest_cases", "the self-test", "tool.h", {"selftest_case": "".join(cases)})
 
 
 if __name__ == "__main__":
