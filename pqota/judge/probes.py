@@ -54,7 +54,7 @@ def judge_attack(
     """Without harm, only a refusal will do: an attack that met no check has shown nothing."""
     found: bool | None = True
     if not (seen := _harm(ecu, account, poll, director)):
-        seen = _refusal(ecu, account, poll, director)
+        seen = _refusal(ecu, account, poll, director) or _lack_of_a_release(route, director)
         found = False if seen else None
     seen = seen or "the vehicle neither refused it nor came to harm"
     return Probe(ecu, route, found, seen, account.method, account.weakness)
@@ -92,3 +92,12 @@ def _refusal(
     held_back = next(each.held_back for each in director.ecus if each.id == ecu)
     obstacle = (cycle.failure if poll.was_refused else None) or cycle.waiting or held_back
     return f"it takes no update at all: {obstacle}" if obstacle else None
+
+
+def _lack_of_a_release(route: AttackRoute, director: VehicleStatus) -> str | None:
+    """The Image repository is read for a release, which takes a manifest that is accepted."""
+    # A refusal also stands when the manifest was taken without one Secondary's report.
+    refused = None if any(each.silent for each in director.ecus) else director.refused
+    if refused and route.repository is Repository.IMAGE:
+        return f"it is directed no release: the Director refuses its {refused.detail}"
+    return None

@@ -68,6 +68,19 @@ def test_a_partial_verifier_on_an_old_image_root_can_be_locked_out(run_all, scen
     assert kinds(run.stages[0]) == [[], ["disruptable"]]
 
 
+def test_a_vehicle_that_the_director_has_disowned_is_probed_in_full(run_all):
+    steps = f"""
+        steps:
+          - rotate: {{keys: all, to: {HYBRID}}}
+          - wait: 1 day
+          - revoke: classical
+          - stage: Revoked
+    """
+    (run,) = run_all(steps)
+    assert kinds(run.stages[0]) == [["stranded"], ["stranded"]]
+    assert run.stages[0].vehicles[0].unprobed is None
+
+
 def test_an_identity_that_the_next_poll_makes_classical_is_not_safe(run_all):
     (run,) = run_all("steps: [{rotate: {keys: identity, to: ed25519}}, {stage: Back}]", SECRETIVE)
     assert kinds(run.stages[0]) == [["impersonable"], ["impersonable", "readable"]]
