@@ -28,6 +28,7 @@ class EcuCondition(Message):
     root_hashes: dict[Repository, Sha256] = {}  # noqa: RUF012
     identity: str = ""  # the suite of its own keys
     floor: int = 0
+    image_targets: str = ""  # the hash of the last that it read, which names the suppliers' keys
 
 
 class Sample(Message):

@@ -17,9 +17,10 @@ def gathered(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> list[l
 
 def likeness(vehicle: Vehicle) -> Hashable:
     """Steps treat a group as one, but waves and a bad link can leave its vehicles apart."""
+    stored = {name: vehicle.conditions[name] for name in vehicle.ecus}
     ecus = (
-        (ecu_likeness(vehicle, name), vehicle.running[name], vehicle.conditions[name].floor)
-        for name in vehicle.ecus
+        (ecu_likeness(vehicle, name), vehicle.running[name], each.floor, each.image_targets)
+        for name, each in stored.items()
     )
     return (
         vehicle.group.name,

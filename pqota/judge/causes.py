@@ -9,7 +9,7 @@ from pqota.fleet.vehicles import Vehicle
 from pqota.judge.probes import Probe
 from pqota.judge.releases import Obstacle
 from pqota.results.stages import Finding, FindingKind
-from pqota.scenario.model.key_sets import words_for
+from pqota.scenario.model.key_sets import SUPPLIER, words_for
 from vehicle_client.simulation.api import ClientKind
 
 _Reason = tuple[str, str]  # a cause, and its remedy
@@ -117,6 +117,12 @@ class Causes:
                 f"The {name} has not taken the new keys, and still trusts classical ones.",
                 "Have it poll before a quantum computer exists; if it cannot follow, replace it.",
             )
+        for role in weakness.roles:
+            if role.startswith(SUPPLIER) and role not in self.classical_roles:
+                yield (
+                    f"The {name} has not yet read that the keys of {role} were replaced.",
+                    "Send it a release, or rotate the image/targets keys.",
+                )
         if roles := words_for([each for each in weakness.roles if each in self.classical_roles]):
             cause = f"These keys are still classical: {', '.join(roles)}."
             if "root" in roles:

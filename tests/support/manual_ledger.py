@@ -99,6 +99,8 @@ LEDGER = [
         Covered("docs/tutorial.md", words, "tests/vehicle_client/board/test_tutorial.py")
         for words in ("up\nVehicles", "create", "provision", "'good", "show", "'broken")
     ),
+    NotRun("docs/migration.md", "PQOTA_STAGE_SEEDS", TESTS),
+    NotRun("docs/migration.md", "bench_stage.py", SLOW),
     NotRun("docs/uptane.md", ".venv/bin/pytest", TESTS),
     NotRun("docs/vehicle.md", "systemctl", BOARD),
 ]

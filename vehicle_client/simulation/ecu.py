@@ -129,12 +129,14 @@ class SimulatedEcu:
             hashes[name] = sha256_of(
                 [chain.folder.read(MetadataName(Role.ROOT, versions[name])) or b""]
             )
+        images = self.agent.root_chains[Repository.IMAGE].folder
         return EcuCondition(
             capabilities=self.parts.config.capabilities,
             root_versions=versions,
             root_hashes=hashes,
             identity=str(Suite.of(key.algorithm for key in self.agent.identity)),
             floor=self.agent.slots.floor,
+            image_targets=sha256_of([images.read(MetadataName(Role.TARGETS)) or b""]),
         )
 
     def root_hashes(self) -> list[str]:

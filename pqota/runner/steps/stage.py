@@ -69,6 +69,9 @@ def _assumptions(run: Run, prober: StageProber, classical: Sequence[str]) -> Ite
         )
     if not any(plan.secrets for plan in prober.plans.values()):
         yield "No image is encrypted, so secrecy was not tried: anyone can read the firmware."
+    obstacles = (each for found in prober.examined.values() for each in found.obstacles.values())
+    if any(each.is_at_director for each in obstacles):
+        yield "Old Director metadata was not replayed to a vehicle that the Director has disowned."
     if any(each.group.client is not ClientKind.UPTANE for each in vehicles):
         yield "A control client was attacked from the network alone."
     if any(step.fault for step in run.scenario.steps[: run.index]):
