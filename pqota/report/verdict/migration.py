@@ -191,5 +191,5 @@ def _secrecy_against_stages(results: Results) -> Iterator[str]:
     if closed:
         yield (
             f" Nothing was readable at {listed(closed)}, which knew only the recipients "
-            "and the recordings of its own day."
+            "of its own day; a recording made under weaker keys stays open."
         )

@@ -20,8 +20,8 @@ CARELESS_SERVICE = """
 import logging, threading, warnings
 import pydantic, sqlalchemy
 from ota_core import Rejected, Unavailable
-from ota_service.serve import run_service
-from ota_service.web import new_app
+from ota_service.server.app import new_app
+from ota_service.server.serve import run_service
 
 def build_app(settings):
     token, password = settings.own_token(), settings.secret("DATABASE_PASSWORD")

@@ -12,7 +12,7 @@ import pytest
 
 from ota_core import InvalidInput
 from ota_core.crypto.algorithms import algorithm_named
-from ota_core.keys.generation import generate_key
+from ota_core.keys.pairs import ExportableKey
 from pqota.fleet.firmware import Firmware
 from pqota.results.folder import ATTACHMENTS, OUTPUTS, write_attachments
 from pqota.scenario.keeping import kept_inputs
@@ -46,7 +46,7 @@ def mine(tmp_path):
     (mine / os.fsdecode(b"\xff old")).write_bytes(OLD)
     (mine.parent / "a\nb.bin").write_bytes(NEW)
     (mine / "my test.yaml").write_bytes(SCENARIO.format(folder=mine.parent, more="").encode())
-    key = generate_key(algorithm_named("ed25519"))
+    key = ExportableKey.generate(algorithm_named("ed25519"))
     (tmp_path / "lab.key").write_text(key.to_pem())
     (tmp_path / "lab.pub").write_text(key.public.to_pem())
     return mine

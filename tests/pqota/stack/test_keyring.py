@@ -2,7 +2,7 @@ import pytest
 
 from ota_core import InvalidInput
 from ota_core.crypto.algorithms import Suite
-from ota_core.keys.generation import simulation_key
+from ota_core.keys.public_test_keys import simulation_key
 from ota_core.uptane.layout import KeyRole
 from pqota.stack.keyring import Keyring
 
