@@ -23,7 +23,7 @@ from support.enrolled import enrolled_car
 MIB = 1024**2
 KILLED_WHILE_WRITING = """
 import os, pathlib, sys
-from ota_core.files import draft_of
+from ota_core.io.files import draft_of
 with draft_of(pathlib.Path(sys.argv[1])) as draft:
     draft.write_bytes(b"half a key")
     os.kill(os.getpid(), 9)
