@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from ota_core.crypto.algorithms import ALGORITHMS, Family
+from ota_core.crypto.algorithms import ALGORITHMS, Family, algorithm_named
 from support.requirements import lacking
 
 CHECKOUT = Path(__file__).parents[2]
@@ -102,7 +102,7 @@ def test_a53_keccak_beats_the_compilers(bench, qemu, release):
 
 
 def test_instruction_count_matches_single_stepping(bench, qemu, release):
-    inputs = bench["write_inputs"](release, "Falcon-512")
+    inputs = bench["write_inputs"](release, algorithm_named("falcon-512"))
     command = [release / "repeat", "neon", "falcon-512", "cold", "1", *inputs]
     usage = subprocess.run([qemu, "-h"], capture_output=True, text=True, check=False).stdout
     step = "-one-insn-per-tb" if "-one-insn-per-tb" in usage else "-singlestep"
@@ -134,7 +134,7 @@ def test_installed_extension_runs_on_older_x86(bench, tmp_path, cpu, expected):
     if platform.machine() != "x86_64":
         pytest.skip("the installed extension is not for x86-64")
     qemu = shutil.which("qemu-x86_64-static") or lacking("Debian's qemu-user-static")
-    for algorithm, oqs_name in (("ml-dsa-44", "ML-DSA-44"), ("falcon-512", "Falcon-512")):
-        inputs = bench["write_inputs"](tmp_path, oqs_name)
+    for algorithm in ("ml-dsa-44", "falcon-512"):
+        inputs = bench["write_inputs"](tmp_path, algorithm_named(algorithm))
         command = [sys.executable, "-c", VERIFY_IN_PYTHON, algorithm, *inputs]
         assert run(qemu, "-cpu", cpu, *command).split() == [expected]

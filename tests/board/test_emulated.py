@@ -120,7 +120,7 @@ def test_agent_names_its_version_and_back_end(board):
 
 
 def test_launcher_isolates_python_and_leaves_hooks_a_clean_environment(board, own_copy):
-    (own_copy / "lib/agent/vehicle_client/cli.py").write_text(PROBE)
+    (own_copy / "lib/agent/vehicle_client/cli/__init__.py").write_text(PROBE)
     (board.folder / "json.py").write_text("raise SystemExit('imported from the working folder')")
     foreign = {"PYTHONPATH": board.folder, "PYTHONHOME": "/usr", "LD_LIBRARY_PATH": "/usr/lib"}
     arguments = ["-c", "two words", "", "é"]
@@ -135,7 +135,7 @@ def test_launcher_isolates_python_and_leaves_hooks_a_clean_environment(board, ow
 
 
 def test_launcher_works_through_a_link_with_and_without_proc(board, own_copy, qemu):
-    (own_copy / "lib/agent/vehicle_client/cli.py").write_text(PROBE)
+    (own_copy / "lib/agent/vehicle_client/cli/__init__.py").write_text(PROBE)
     inside, outside = board.folder / "inside", board.folder / "outside"
     inside.symlink_to(board.command("pqota-vehicle")[-1])
     outside.symlink_to(own_copy / "bin/pqota-vehicle")

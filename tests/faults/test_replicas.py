@@ -159,7 +159,9 @@ def test_replicas_that_both_find_timestamp_due_renew_it_once(cluster, meanwhile)
     before = line.fetch(cluster.edge.client, Role.TIMESTAMP)
     with psycopg.connect(cluster.database.url) as database:
         database.execute(
-            "UPDATE programs SET clock_offset_seconds = 20 * 86400 WHERE id = %s", [line.name]
+            "UPDATE metadata SET expires = expires - 20 * 86400 "
+            "WHERE program = %s AND repository = 'image' AND role IN ('snapshot', 'timestamp')",
+            [line.name],
         )
     with rows(cluster, "programs", id=line.name) as stuck:
         jobs = [meanwhile(line.fetch, each.client, Role.TIMESTAMP) for each in cluster.replicas]
