@@ -7,7 +7,7 @@ import zlib
 import pytest
 
 from ota_core import InvalidInput
-from pqota.results.archive import ArchiveReader, writing
+from pqota.results.archive import ArchiveReader, ArchiveWriter, writing
 from support.checks import rejected
 
 TEXT = b"evidence"
@@ -56,3 +56,10 @@ def test_what_a_plain_zip_cannot_hold_is_refused(tmp_path, monkeypatch):
         write(1001)
     with pytest.raises(InvalidInput, match="an archive holds at most"):
         write(1, 1)
+
+
+def test_a_backup_is_not_held_to_that_limit(monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 1000)
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        ArchiveWriter(archive, 0o600, zip64=True).add("large", [bytes(1001)])
+    assert zipfile.ZipFile(file).read("large") == bytes(1001)
