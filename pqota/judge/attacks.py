@@ -1,6 +1,6 @@
 """Judging an attack on one vehicle by what the vehicle read, and by what really became of it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from attacker import goals
@@ -133,6 +133,16 @@ class Attempt:
             return f"it succeeded against the Uptane client{hint}"
         return None
 
+    @property
+    def is_blocked_by_no_check(self) -> bool:
+        """Other controls keep some checks, and no client has a say in these two goals."""
+        return (
+            self.vehicle.group.client is ClientKind.UNPROTECTED
+            and self.outcome is Outcome.BLOCKED
+            and self.expected is not Outcome.BLOCKED
+            and not (self._aims_at(goals.MisleadsDirector) or self._aims_at(goals.Discloses))
+        )
+
     def _has_left_a_mark(self, account: AttemptAccount, poll: Observation) -> bool:
         trusted = (root for ecu in poll.conditions.values() for root in ecu.root_hashes.values())
         if not set(account.forged_roots).isdisjoint(trusted):
@@ -212,10 +222,13 @@ def _alert(
     return None
 
 
-def attack_results(attempts: Iterable[Attempt]) -> list[AttackResult]:
+def attack_results(attempts: Sequence[Attempt]) -> list[AttackResult]:
     results: dict[object, AttackResult] = {}
+    worked = {each.id for each in attempts if each.outcome is Outcome.SUCCEEDED}
     for attempt in attempts:
         result = _result(attempt)
+        if attempt.is_blocked_by_no_check and attempt.id not in worked:
+            result.problem = "even the client that checks nothing blocked it, so it shows nothing"
         # These name the vehicle, so the first one's stand for the rest.
         own = {"detail", "sent", "operator_told", "goal", "goal_sha256", "goal_release"}
         alike = result.model_dump_json(exclude=own)

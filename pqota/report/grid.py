@@ -1,14 +1,16 @@
 """Attacks against clients under each suite: the table that the terminal and the report show."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from pqota.judge.controls import Doubt, doubts
 from pqota.report.words import ecus_named
 from pqota.results.models import AttackResult, Outcome, Results, RunResult
 
 UPTANE = "uptane"
 _WEAKEST_FIRST = ("unprotected", "signed-package", UPTANE)
+_DOUBTS = {Doubt.CONTROL_HELD: "shows nothing", Doubt.NO_CONTROL: "without a control"}
 # By whether it recovered once the attacker had left, and with the attacker still on the path.
 _RECOVERIES: dict[tuple[bool, bool | None], tuple[str, str]] = {
     (False, False): ("did not recover", "No recovery over the air, even after the attacker left."),
@@ -37,6 +39,11 @@ class AttackCell:
     groups: list[str] = field(default_factory=list)
     number: int = 0
     names_groups: bool = False  # nothing else tells it from a neighbour
+    doubt: Doubt | None = None
+
+    @property
+    def doubt_in_brief(self) -> str:
+        return _DOUBTS[self.doubt] if self.doubt else ""
 
     @property
     def column(self) -> str:
@@ -76,6 +83,10 @@ class Grid:
 def attack_grid(results: Results) -> Grid:
     rows: dict[object, GridRow] = {}
     findings: dict[object, AttackCell] = {}
+    side_by_side = defaultdict(list)  # a matrix of clients puts each control in a run of its own
+    for run in results.runs:
+        side_by_side[run.file, run.signing] += run.attacks
+    doubted = {key: doubts(attacks) for key, attacks in side_by_side.items()}
     for index, run in enumerate(results.runs):
         group_of = {vehicle.id: vehicle.group for vehicle in run.vehicles}
         for attack in run.attacks:
@@ -88,6 +99,8 @@ def attack_grid(results: Results) -> Grid:
             alike = index, attack.id, column_of(attack), result, attack.problem, shown
             if (finding := findings.get(alike)) is None:
                 finding = findings[alike] = AttackCell(run, attack)
+                if attack.outcome is Outcome.BLOCKED:
+                    finding.doubt = doubted[run.file, run.signing].get(attack.id)
                 row.cells.setdefault(finding.column, []).append(finding)
             finding.vehicles += attack.vehicles
             finding.groups = list(

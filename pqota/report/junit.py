@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from pqota.judge.controls import Doubt
 from pqota.report.grid import AttackCell, attack_grid
 from pqota.report.junit_xml import JunitCase, junit_document
 from pqota.report.stages import safe_count, tallies
-from pqota.report.verdict.caveats import of_stage
+from pqota.report.verdict.caveats import of_input, of_stage
 from pqota.report.words import listed, share, stolen
 from pqota.results.models import Results, RunResult, summarise
 from pqota.results.stages import StageResult
@@ -30,10 +31,13 @@ def _cases(run: RunResult, findings: Sequence[AttackCell]) -> Iterator[JunitCase
             f"on {listed(finding.groups)} ({finding.column})"
         )
         verdict = " ".join(filter(None, (finding.verdict, attack.rejection)))
-        yield JunitCase(name, attack.problem, [verdict])
+        doubt = finding.doubt.value if finding.doubt else None
+        is_void = finding.doubt is Doubt.CONTROL_HELD and not attack.problem
+        output = list(filter(None, (verdict, doubt)))
+        yield JunitCase(name, attack.problem, output, skipped=doubt if is_void else None)
     for number, stage in enumerate(run.stages, start=1):
         # Only an expectation says which findings a scenario may have.
-        yield JunitCase(f"stage {number}: {stage.name}", output=[*_findings(stage), *run.caveats])
+        yield JunitCase(f"stage {number}: {stage.name}", output=[*_findings(stage), *of_input(run)])
 
 
 def _findings(stage: StageResult) -> Iterator[str]:

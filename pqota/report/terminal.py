@@ -147,6 +147,7 @@ def _finding(finding: AttackCell, prefix: str) -> Text:
     colour = _COLOURS.get(attack.outcome, "yellow") if attack.outcome else "yellow"
     notes = [
         attack.rejection,
+        finding.doubt_in_brief,
         finding.names_groups and f"on {listed(finding.groups, 3)}",
         attack.hardware and attack.stolen_keys and f"at {attack.hardware}",
         recovery_in_brief(attack),

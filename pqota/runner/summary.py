@@ -11,6 +11,7 @@ from pqota.clients.edge import EdgeClient
 from pqota.fleet.firmware import Firmware
 from pqota.fleet.vehicles import Vehicle
 from pqota.judge.attacks import attack_results
+from pqota.judge.controls import control_caveats
 from pqota.judge.costs import suite_costs
 from pqota.results.models import (
     EcuResult,
@@ -35,6 +36,7 @@ def summarise_run(run: Run) -> RunResult:
         status.id: _vehicle_result(fleet[status.id], status, firmware)
         for status in program.repository.all_vehicles(program.id)
     }
+    attacks = attack_results(run.simulation.attempts)
     return RunResult(
         scenario=scenario.name,
         description=scenario.description.strip(),
@@ -58,14 +60,14 @@ def summarise_run(run: Run) -> RunResult:
             for name, image in firmware.images.items()
         ],
         vehicles=[vehicles[name] for name in fleet],
-        attacks=attack_results(run.simulation.attempts),
+        attacks=attacks,
         keys=program.keys.results(),
         rotations=record.rotations,
         stages=record.stages,
         encrypted=_encrypted_releases(program),
         campaigns=list(record.campaigns.values()),
         edges=list(_edges(run)),
-        caveats=list(run.loaded.caveats),
+        caveats=[*run.loaded.caveats, *control_caveats(attacks)],
         expectations=record.expectations,
         costs=suite_costs(
             record.events,

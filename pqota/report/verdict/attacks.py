@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from pqota.judge.controls import Doubt
 from pqota.report.grid import UPTANE, AttackCell, Grid, aim, recovery
 from pqota.report.verdict.statement import Gravity, Point, Statement
 from pqota.report.words import counted, listed, share, stolen
@@ -16,6 +17,8 @@ def statements(results: Results, grid: Grid) -> Iterator[Statement]:
         controls = [each for each in cells if each.column != UPTANE]
         has_stages = any(run.stages for run in results.runs)
         yield _counts(real, controls, has_stages)
+    yield from _shown_nothing(cells)
+    yield from _uncontrolled(real)
     yield from _detected(real)
     yield from _lost(real)
 
@@ -52,6 +55,31 @@ def _counts(
             "where a stage takes every route with every classical key."
         )
     return Statement("Attacks", " ".join(sentences), headline=headline, gravity=gravity)
+
+
+def _shown_nothing(cells: Sequence[AttackCell]) -> Iterator[Statement]:
+    if void := [_name(each.attack) for each in cells if each.doubt is Doubt.CONTROL_HELD]:
+        yield Statement(
+            "Shown nothing",
+            f"No control fell to {listed(void, 12)}, so being blocked says nothing of a client. "
+            "Mend the attack, or add a weaker control.",
+            headline=f"No control fell to {listed(void, 4)}, so blocking it shows nothing.",
+            gravity=Gravity.UNKNOWN,
+        )
+
+
+def _uncontrolled(real: Sequence[AttackCell]) -> Iterator[Statement]:
+    if alone := [each.attack for each in real if each.doubt is Doubt.NO_CONTROL]:
+        blocked = sum(each.attack.outcome is Outcome.BLOCKED for each in real)
+        yield Statement(
+            "No control",
+            f"No control ran beside {share(len(alone), blocked, 'blocked attack')} "
+            f"({listed((each.kind for each in alone), 12)}), so nothing here shows that the same "
+            "attack, with the same keys, works on a weaker client.",
+            headline=f"The Uptane client blocked {share(blocked, len(real), 'attack')}, "
+            f"but {len(alone):,} had no control.",
+            gravity=Gravity.UNCONTROLLED,
+        )
 
 
 def _detected(real: Sequence[AttackCell]) -> Iterator[Statement]:

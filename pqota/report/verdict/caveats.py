@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from pqota.judge.controls import control_caveats
 from pqota.report.fleet import gathered
 from pqota.report.stages import unprobed
 from pqota.report.verdict.migration import since_last_stage
@@ -30,6 +31,12 @@ def caveats(results: Results) -> list[str]:
         for text, names in runs_of.items()
     ]
     return [*said, *_of_attacks(results)]
+
+
+def of_input(run: RunResult) -> list[str]:
+    """Without those about controls, which the report weighs across the runs of a matrix."""
+    about_controls = control_caveats(run.attacks)
+    return [each for each in run.caveats if each not in about_controls]
 
 
 def of_stage(stage: StageResult) -> Iterator[str]:
@@ -73,7 +80,7 @@ def left_classical(rotation: RotationResult) -> str:
 
 
 def _of_run(run: RunResult) -> Iterator[str]:
-    yield from run.caveats
+    yield from of_input(run)
     if run.stages:
         stage = run.stages[-1]
         changes = [

@@ -21,6 +21,7 @@ class Gravity(IntEnum):
     DETECTED = auto()
     UNFINISHED = auto()
     SAFE = auto()
+    UNCONTROLLED = auto()
     BLOCKED = auto()
     FINISHED = auto()
     NEUTRAL = auto()
@@ -29,7 +30,7 @@ class Gravity(IntEnum):
     def tone(self) -> str:
         if self <= Gravity.STRANDED:
             return "bad"
-        return "open" if self < Gravity.SAFE else "good"
+        return "open" if self < Gravity.SAFE or self is Gravity.UNCONTROLLED else "good"
 
 
 @dataclass(frozen=True)

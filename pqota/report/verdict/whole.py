@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pqota.report.grid import Grid
 from pqota.report.verdict import attacks, migration, updates
-from pqota.report.verdict.caveats import caveats
+from pqota.report.verdict.caveats import caveats, of_input
 from pqota.report.verdict.statement import Statement
 from pqota.report.words import share
 from pqota.results.models import Results
@@ -30,7 +30,7 @@ def verdict_on(results: Results, grid: Grid) -> ReportVerdict:
         key=lambda each: (each.gravity, -each.extent),
     )
     headline, tone = statements[0].headline, statements[0].gravity.tone
-    if tone == "good" and any(run.caveats for run in results.runs):
+    if tone == "good" and any(map(of_input, results.runs)):
         headline, tone = (
             f"{headline.removesuffix('.')}, but part of the input was not used.",
             "open",

@@ -158,6 +158,30 @@ def test_a_control_is_meant_to_fall():
     assert (attempt.outcome, attempt.problem) == ("succeeded", None)
 
 
+@pytest.mark.parametrize(
+    ("client", "expected", "another", "fails"),
+    [
+        ("unprotected", None, OLD, True),
+        ("unprotected", Outcome.BLOCKED, OLD, False),
+        ("unprotected", None, EVIL, False),
+        ("signed-package", None, OLD, False),
+    ],
+)
+def test_an_attack_that_no_check_was_needed_for_fails_the_run(client, expected, another, fails):
+    (control := polled(begun(client=client), rejection=REFUSAL)).expected = expected
+    result = attack_results([control, attempt_after(another, REFUSAL)])[0]
+    assert (result.outcome, "shows nothing" in (result.problem or "")) == ("blocked", fails)
+
+
+@pytest.mark.parametrize("goal", [goals.MisleadsDirector(), goals.Discloses(sha256=NEW.sha256)])
+def test_a_weak_client_is_no_control_for_the_director_or_for_encryption(goal):
+    attempt = polled(begun(goal, client="unprotected", setback=REFUSAL))
+    attempt.consult(director(refused=REFUSAL))
+    attempt.inspect_loot(None)
+    (result,) = attack_results([attempt])
+    assert (result.outcome, result.problem) == ("blocked", None)
+
+
 @pytest.mark.parametrize("goal", [RUNS_EVIL, goals.Withholds()])
 def test_a_forged_root_that_is_trusted_outweighs_any_rejection(goal):
     took_it = {"rejection": REFUSAL, "beliefs": {"root_hashes": [FORGED_ROOT]}}

@@ -134,7 +134,8 @@ def test_no_safe_stage_hides_a_worse_run(fields, headline):
 
 
 def test_runs_without_a_stage_open_with_their_own_answer():
-    blocked = results_of(run_of(attacks=[attack("blocked")]))
+    control = attack("succeeded", client="unprotected")
+    blocked = results_of(run_of(attacks=[attack("blocked"), control]))
     assert verdict(blocked).headline == "The Uptane client blocked 1 of 1 attack."
     assert "No stage was judged" in verdict(blocked).caveats[0]
     (run,) = (updated := results_of(run_of())).runs
