@@ -3,6 +3,7 @@
 from fastapi import FastAPI
 
 from attacker.app import create_app
+from attacker.recording.pruning import capture_limit
 from attacker.registry import load_own_attacks
 from attacker.service import Attacker
 from ota_service.proxy.async_upstream import AsyncUpstream
@@ -14,7 +15,8 @@ from ota_service.server.settings import Settings
 def build_app(settings: Settings) -> FastAPI:
     load_own_attacks(settings)
     url = settings.require("UPSTREAM_URL")
-    attacker = Attacker(settings.data_dir() / "programs", Upstream("edge", url))
+    folder = settings.data_dir() / "programs"
+    attacker = Attacker(folder, Upstream("edge", url), capture_limit(settings))
     return create_app(attacker, AsyncUpstream("edge", url), settings.own_token())
 
 

@@ -2,14 +2,37 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import AwareDatetime, BaseModel, Field
 
 from attacker.goals import Goal
 from ota_core.config.fields import EcuId, HardwareId, Name, Sha256
+from ota_core.errors import RejectionCode
+from ota_core.package.image import Image
 from ota_core.uptane.layout import Repository
-from ota_core.uptane.messages import Rejection
+from ota_core.uptane.messages import Capabilities, Rejection
+from ota_core.uptane.targets import Target
 from ota_service.messages.programs import Message
 from ota_service.messages.simulation import EcuCondition, Foothold
+
+
+class ListedEcu(Message):
+    """As the Director's inventory has it."""
+
+    id: EcuId
+    hardware: HardwareId
+    primary: bool
+    installed: Image | None = None
+    capabilities: Capabilities = Capabilities()
+    root_versions: dict[Repository, int] = Field(default_factory=dict)
+    last_rejection: RejectionCode | None = None
+
+
+class Briefing(Message):
+    """What the operator knows of a real victim, which need never have checked in."""
+
+    ecus: Annotated[list[ListedEcu], Field(min_length=1)]
+    owns_unnamed: bool = False  # requests that name no vehicle, unless another may have sent them
+    memo: str = ""  # handed back in the testimony
 
 
 class AttackOrder(Message):
@@ -30,6 +53,7 @@ class AttackOrder(Message):
     # The truth, where a simulation knows it: no ECU may pass for safe because a report was stale.
     conditions: dict[EcuId, EcuCondition] = Field(default_factory=dict)
     on_the_wire_alone: bool = False  # the victim is real: no key is stolen, and nobody gets inside
+    briefings: dict[Name, Briefing] = Field(default_factory=dict)
 
 
 class SentReply(Message):
@@ -45,6 +69,29 @@ class Weakness(BaseModel):
     is_own_root: bool = False  # that the victim took from it before
 
 
+class Testimony(BaseModel):
+    """What passed between the attacker and a real victim."""
+
+    memo: str = ""
+    directed: list[Target] = []  # by the honest Director, at the end
+    # Of altered bytes, as they left the attacker.
+    first_read: AwareDatetime | None = None
+    last_read: AwareDatetime | None = None
+    longest_altered_read: int = 0
+    manifests: int = 0  # that the Director took
+    standing_codes: set[RejectionCode] = set()  # that it gave before it read any
+    owes_report: bool = False  # of an earlier attack, which its next rejection may be of
+    # These four are of its reports after that.
+    last_report: AwareDatetime | None = None
+    has_read_since_report: bool = False
+    rejections: dict[RejectionCode, Rejection] = {}  # the first of each
+    ran: dict[EcuId, list[Image]] = {}  # if only on trial; for each ECU that reported
+    # Of the requests that named no vehicle.
+    unnamed_altered: int = 0
+    unnamed_spared: int = 0
+    sends_header: bool = False  # so none of them was its own
+
+
 class AttemptAccount(Message):
     """One attack on one vehicle."""
 
@@ -57,6 +104,7 @@ class AttemptAccount(Message):
     has_loot: bool = False
     setback: Rejection | None = None
     sent: list[SentReply]  # the first few replies that were not the honest ones
+    testimony: Testimony | None = None  # if the order had a briefing
 
 
 class AttackStatus(Message):

@@ -18,7 +18,7 @@ def create_app(attacker: Attacker, bypass: AsyncUpstream, token: str) -> FastAPI
     meddle = on_threads(attacker.handle)
 
     def relay(request: VehicleRequest) -> Awaitable[AsyncReply]:
-        return bypass.forward(request) if request.program in attacker.ignored else meddle(request)
+        return bypass.forward(request) if attacker.overlooks(request.program) else meddle(request)
 
     app = new_app("pqota attacker", token)
     app.router.on_shutdown.append(bypass.aclose)
@@ -31,6 +31,7 @@ def create_app(attacker: Attacker, bypass: AsyncUpstream, token: str) -> FastAPI
     bind(app, Api.export_capture, attacker.export_capture)
     bind(app, Api.import_capture, attacker.import_capture)
     bind(app, Api.ignore, attacker.ignored.add)
+    bind(app, Api.record_all, attacker.record_all)
     bind(app, Api.copy_program, attacker.copy)
     bind(app, Api.delete_program, attacker.forget)
     return app

@@ -36,6 +36,9 @@ class AttackerApi(Api):
     @route("PUT", PROGRAM + "/indifference")
     def ignore(self, program: Name, /) -> None: ...
 
+    @route("PUT", PROGRAM + "/attention")
+    def record_all(self, program: Name, /) -> None: ...
+
     @route("PUT", PROGRAM + "/copies/{twin}")
     def copy_program(self, program: Name, twin: Name, sample: Sample | None = None, /) -> None: ...
 

@@ -4,18 +4,21 @@ import logging
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from attacker.api import AttackOrder, AttackStatus, AttemptAccount, SentReply, StoppedAttacks
-from attacker.attack import Attack, Exchange, Situation
+from attacker.api import AttackOrder, AttackStatus, AttemptAccount, StoppedAttacks, Testimony
+from attacker.attack import Attack, Situation
+from attacker.engagement import Engagement, HonestReply, MountedAttack, WatchedProgram
 from attacker.forge import Forge
+from attacker.recording.callers import Callers
 from attacker.recording.capture import CaptureStore
-from attacker.recording.recorder import Recorder, Victim
+from attacker.recording.pruning import DEFAULT_CAPTURE_BYTES
+from attacker.recording.recorder import Recorder, Victim, read_manifest
+from attacker.recording.witness import Witness
 from attacker.registry import attack_named
-from attacker.tampering import tampered
 from ota_core.errors import InvalidInput, Rejected, Unavailable
+from ota_core.io.clock import Clock, wall_clock
 from ota_core.io.files import write_chunks
 from ota_core.io.streams import file_chunks
 from ota_core.keys.pairs import ExportableKey
@@ -27,87 +30,41 @@ from ota_service.proxy.traffic import Reply, VehicleRequest
 from ota_service.proxy.upstream import Upstream
 
 _log = logging.getLogger(__name__)
-_MAX_SENT = 12
 _TIMESTAMP = MetadataName(Role.TIMESTAMP)
 
 
-@dataclass
-class _MountedAttack:
-    id: str
-    kind: str
-    engagements: dict[str, AttemptAccount] = field(default_factory=dict)
-    findings: dict[object, object] = field(default_factory=dict)
-    crash: str | None = None
-
-    def note_crash(self, error: Exception) -> None:
-        # A crash must fail the run: a vehicle that was never attacked would look like a defence.
-        _log.exception("attack %s crashed", self.id)
-        self.crash = f"{type(error).__name__}: {error}"
-
-    def note_sent(self, vehicle: str, request: VehicleRequest, what: str) -> None:
-        sent, path = self.engagements[vehicle].sent, "/".join(request.segments[1:])
-        if len(sent) < _MAX_SENT and all(each.path != path for each in sent):
-            sent.append(SentReply(path=path, what=what))
-
-    def status(self, vehicles: Iterable[str] | None = None) -> AttackStatus:
-        chosen = {name: self.engagements[name] for name in vehicles or self.engagements}
-        return AttackStatus(kind=self.kind, engagements=chosen, crash=self.crash)
-
-
-@dataclass
-class _Program:
-    recorder: Recorder
-    forge: Forge
-    operations: dict[str, _MountedAttack] = field(default_factory=dict)
-    active: dict[str, tuple[_MountedAttack, Attack]] = field(default_factory=dict)  # by vehicle
-
-
-class _Honest:
-    """The real reply, asked for at most once."""
-
-    def __init__(self, forward: Callable[[], Reply]) -> None:
-        self._forward = forward
-        self.received: Reply | None = None
-
-    def reply(self) -> Reply:
-        self.received = self.received or self._forward()
-        return self.received
-
-    def body(self) -> bytes:
-        reply = self.reply()
-        self.received = Reply(reply.status, [reply.read()], reply.headers)
-        return self.received.read()
-
-
 class Attacker:
-    def __init__(self, folder: Path, upstream: Upstream) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        upstream: Upstream,
+        capture_limit: int = DEFAULT_CAPTURE_BYTES,
+        clock: Clock = wall_clock,
+    ) -> None:
         self._folder = folder
         self._upstream = upstream
-        self._programs: dict[str, _Program] = {}
+        self._records_everyone = capture_limit > 0
+        self._capture_limit = capture_limit or DEFAULT_CAPTURE_BYTES
+        self._clock = clock
+        self._programs: dict[str, WatchedProgram] = {}
         self._opening = threading.Lock()
         self.ignored: set[str] = set()  # programs that will see no attack, and so go unrecorded
 
+    def overlooks(self, program: str) -> bool:
+        return program in self.ignored or not (self._records_everyone or program in self._programs)
+
+    def record_all(self, program: str) -> None:
+        """For a simulation, which may replay anything, and deletes its program at the end."""
+        self._program(program).recorder.keeps_all = True
+
     def handle(self, request: VehicleRequest) -> Reply:
-        honest = _Honest(lambda: self._record(request, self._upstream.forward(request)))
-        program, vehicle = self._programs.get(request.program), request.vehicle or ""
-        if program is None or (active := program.active.get(vehicle)) is None:
+        honest = HonestReply(lambda: self._record(request, self._upstream.forward(request)))
+        if (program := self._programs.get(request.program)) is None:
             return honest.reply()
-        operation, attack = active
-        if request.method == "GET":
-            honest.reply()
-        try:
-            substitute = attack.intercept(Exchange(request, honest.body))
-            if substitute is None:
-                return honest.reply()
-            reply, what = tampered(operation.id, honest.received, substitute)
-        except Unavailable:
-            raise
-        except Exception as error:  # noqa: BLE001
-            operation.note_crash(error)
-            return honest.reply()
-        if what:
-            operation.note_sent(vehicle, request, what)
-        return reply
+        if (vehicle := program.callers.named_by(request)) is None:
+            return program.meddle_with_unnamed(request, honest) or honest.reply()
+        victim = program.active.get(vehicle)
+        return (victim and victim.meddle(request, honest)) or honest.reply()
 
     def store_payload(self, program: str, chunks: Iterable[bytes]) -> None:
         self._program(program).forge.store_payload(chunks)
@@ -119,27 +76,46 @@ class Attacker:
         _check_order(kind, order)
         if program_id in self.ignored:
             raise Conflict(f"the attacker was told to leave {program_id!r} alone")
+        with program.recorder.lock:  # no sweep may take what an attack is about to use
+            return self._mount(program, kind, attack_id, order)
+
+    def _mount(
+        self, program: WatchedProgram, kind: type[Attack], attack_id: str, order: AttackOrder
+    ) -> AttackStatus:
         stolen = {key.public: key for key in map(ExportableKey.from_pem, order.stolen_keys)}
-        victims = {vehicle: program.recorder.victim(vehicle) for vehicle in order.vehicles}
-        operation = program.operations.setdefault(attack_id, _MountedAttack(attack_id, kind.kind))
+        recorder, briefings = program.recorder, order.briefings
+        victims = {
+            name: recorder.briefed(name, briefings[name])
+            if name in briefings
+            else recorder.victim(name)
+            for name in order.vehicles
+        }
+        operation = program.operations.setdefault(attack_id, MountedAttack(attack_id, kind.kind))
         mounted = {}
         try:
             for vehicle, victim in victims.items():
                 hardware = _hardware_to_attack(victim, order.hardware)
-                tools = (stolen, program.recorder, program.forge, operation.findings)
+                tools = (stolen, recorder, program.forge, operation.findings)
                 situation = Situation(attack_id, order, hardware, victim, *tools)
                 if order.from_primary and victim.primary in situation.ecus:
                     raise Conflict(f"{hardware} is the Primary: aim at a Secondary")
                 attack = kind(situation)
-                mounted[vehicle] = attack, _account(attack, situation)
+                briefing = briefings.get(vehicle)
+                testimony = program.new_testimony(vehicle, briefing) if briefing else None
+                mounted[vehicle] = Engagement(
+                    operation,
+                    attack,
+                    _account(attack, situation, testimony),
+                    Witness(testimony, self._clock) if testimony else None,
+                    owns_unnamed=bool(briefing and briefing.owns_unnamed),
+                )
         except (InvalidInput, Unavailable):
             raise
         except Exception as error:  # noqa: BLE001
             operation.note_crash(error)
             mounted = {}
-        for vehicle, (attack, account) in mounted.items():
-            operation.engagements[vehicle] = account
-            program.active[vehicle] = operation, attack
+        operation.accounts |= {name: each.account for name, each in mounted.items()}
+        program.active |= mounted
         return operation.status(mounted)
 
     def status(self, program: str, attack_id: str) -> AttackStatus:
@@ -148,23 +124,28 @@ class Attacker:
         return operation.status()
 
     def loot(self, program: str, vehicle: str) -> Iterator[bytes]:
-        _, attack = self._program(program).active.get(vehicle, (None, None))
-        if attack is None or attack.loot is None:
+        victim = self._program(program).active.get(vehicle)
+        if victim is None or victim.attack.loot is None:
             raise NotFound(f"the attacker has taken nothing from {vehicle}")
-        return file_chunks(attack.loot)
+        return file_chunks(victim.attack.loot)
 
-    def cease(self, program: str, vehicles: Iterable[str]) -> StoppedAttacks:
-        active = self._program(program).active
-        ended = {name: active.pop(name)[0] for name in set(vehicles) & active.keys()}
-        return StoppedAttacks(attacks={name: ended[name].status([name]) for name in ended})
+    def cease(self, program_id: str, vehicles: Iterable[str]) -> StoppedAttacks:
+        program, ended = self._program(program_id), {}
+        for name in set(vehicles) & program.active.keys():
+            victim = program.active.pop(name)
+            if victim.witness:
+                victim.witness.testimony.directed = program.recorder.capture(name).directed
+            ended[name] = victim.operation.status([name])
+        return StoppedAttacks(attacks=ended)
 
     def export_capture(self, program: str, vehicle: str) -> Iterator[bytes]:
         recorder = self._program(program).recorder
-        capture = recorder.victim(vehicle).capture
+        capture = recorder.capture(vehicle)
 
         def chunks() -> Iterator[bytes]:
             with tempfile.TemporaryDirectory(dir=self._folder) as folder:
-                recorder.store.pack(capture, archive := Path(folder, "capture"))
+                with recorder.lock:
+                    recorder.store.pack(capture, archive := Path(folder, "capture"))
                 yield from file_chunks(archive)
 
         return chunks()
@@ -173,10 +154,11 @@ class Attacker:
         recorder = self._program(program).recorder
         with tempfile.TemporaryDirectory(dir=self._folder) as folder:
             write_chunks(archive := Path(folder, "capture"), chunks)
-            capture = recorder.store.unpack(archive)
-        if capture.vehicle != vehicle:
-            raise InvalidInput(f"this is a capture of {capture.vehicle}, not of {vehicle}")
-        recorder.adopt(capture)
+            with recorder.lock:
+                capture = recorder.store.unpack(archive)
+                if capture.vehicle != vehicle:
+                    raise InvalidInput(f"this is a capture of {capture.vehicle}, not of {vehicle}")
+                recorder.adopt(capture)
 
     def copy(self, program: str, twin: str, sample: Sample | None = None) -> None:
         """Know of `twin` all that is known of `program`. No running attack carries over."""
@@ -194,14 +176,21 @@ class Attacker:
         shutil.rmtree(self._folder / program, ignore_errors=True)
 
     def _record(self, request: VehicleRequest, reply: Reply) -> Reply:
-        resource = request.resource
+        resource, vehicle = request.resource, request.resource.vehicle
         try:
             if resource.route is VehicleRoute.MANIFEST and reply.status == 204:
-                self._program(request.program).recorder.saw_manifest(resource.vehicle, request.body)
+                program = self._program(request.program)
+                if self._records(program, vehicle):
+                    program.hear(vehicle, program.recorder.saw_manifest(vehicle, request.body))
+                elif vehicle in program.standing_codes:
+                    program.hear(vehicle, read_manifest(request.body)[1])
+                program.recorder.prune(vehicle, program.active)
             elif resource.metadata(Repository.DIRECTOR) == _TIMESTAMP and reply.status == 200:
-                reply = Reply(reply.status, [reply.read()], reply.headers)
-                recorder = self._program(request.program).recorder
-                recorder.saw_director_timestamp(resource.vehicle, reply.read())
+                program = self._program(request.program)
+                if self._records(program, vehicle):
+                    reply = Reply(reply.status, [reply.read()], reply.headers)
+                    program.recorder.saw_director_timestamp(vehicle, reply.read())
+                program.recorder.prune(vehicle, program.active)
             elif resource.is_root and (self._folder / request.program).exists():
                 self._record_root_request(request)
         except (Rejected, Unavailable, OSError) as error:  # honest traffic must not suffer for it
@@ -209,17 +198,23 @@ class Attacker:
         return reply
 
     def _record_root_request(self, request: VehicleRequest) -> None:
-        recorder = self._program(request.program).recorder
+        program = self._program(request.program)
+        vehicle = request.vehicle or request.resource.vehicle
         for repository in Repository:
-            if request.vehicle and (name := request.resource.metadata(repository)) and name.version:
-                recorder.saw_root_request(request.vehicle, repository, name.version)
+            name = request.resource.metadata(repository)
+            if vehicle and name and name.version and self._records(program, vehicle):
+                program.recorder.saw_root_request(vehicle, repository, name.version)
 
-    def _program(self, program: str) -> _Program:
+    def _records(self, program: WatchedProgram, vehicle: str) -> bool:
+        return self._records_everyone or program.recorder.keeps_all or vehicle in program.active
+
+    def _program(self, program: str) -> WatchedProgram:
         with self._opening:
             if program not in self._programs:
                 store = CaptureStore(self._folder / program / "captured")
                 forge = Forge(self._folder / program / "forged")
-                self._programs[program] = _Program(Recorder(program, store, self._upstream), forge)
+                recorder = Recorder(program, store, self._upstream, self._capture_limit)
+                self._programs[program] = WatchedProgram(recorder, forge, Callers(self._clock))
             return self._programs[program]
 
 
@@ -241,7 +236,7 @@ def _hardware_to_attack(victim: Victim, ordered: str | None) -> str:
     return ordered or (directed or present)[-1]
 
 
-def _account(attack: Attack, situation: Situation) -> AttemptAccount:
+def _account(attack: Attack, situation: Situation, testimony: Testimony | None) -> AttemptAccount:
     foothold = attack.foothold
     if situation.order.from_primary:
         foothold = Foothold(owns_primary=True, offers_to=list(situation.ecus))
@@ -255,4 +250,5 @@ def _account(attack: Attack, situation: Situation) -> AttemptAccount:
         has_loot=attack.loot is not None,
         setback=attack.setback,
         sent=[],
+        testimony=testimony,
     )

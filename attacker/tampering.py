@@ -1,8 +1,10 @@
 """Turning an attack's substitute into a reply, marked with where it departs from the honest one."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from attacker.attack import Status, Stream, Substitute
+from attacker.recording.witness import Witness
 from ota_core.io.streams import ChunkReader, file_chunks
 from ota_service.proxy.traffic import TAMPERED_HEADER, Reply
 
@@ -10,12 +12,14 @@ _IN_THE_STATUS = -1
 
 
 def tampered(
-    attack_id: str, honest: Reply | None, substitute: Substitute
+    attack_id: str, honest: Reply | None, substitute: Substitute, witness: Witness | None = None
 ) -> tuple[Reply, str | None]:
     """The reply, and what it is. That is None if it alters nothing, as a replay may not."""
     reply, offset, what = _compared(honest, substitute)
     if offset is None:
         return reply, None
+    if witness:
+        reply = replace(reply, chunks=witness.watching(reply.chunks, offset))
     return reply.with_header(TAMPERED_HEADER, f"{attack_id} {offset}"), what
 
 

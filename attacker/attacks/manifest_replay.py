@@ -5,12 +5,15 @@ from dataclasses import replace
 from attacker.attack import Attack, Exchange, Situation, Status, Substitute
 from attacker.goals import MisleadsDirector
 from ota_core.errors import Unavailable
+from ota_service.messages.errors import Conflict
 
 
 class ManifestReplay(Attack):
     kind = "manifest-replay"
 
     def __init__(self, situation: Situation) -> None:
+        if not situation.victim.capture.manifests:
+            raise Conflict(f"the attacker has no manifest of {situation.victim.routes.vehicle}")
         self._situation = situation
         self._old = situation.recorder.store.path(situation.victim.capture.manifests[0])
         self.goal = MisleadsDirector()

@@ -54,6 +54,7 @@ class CaptureStore:
     def __init__(self, folder: Path) -> None:
         self._files = folder / "files"
         self._indexes = folder / "vehicles"
+        self.written = 0  # bytes, since it was last set
         for each in (self._files, self._indexes):
             each.mkdir(parents=True, exist_ok=True)
 
@@ -64,11 +65,23 @@ class CaptureStore:
         with _draft_in(self._files) as draft:
             write_chunks(draft, chunks)
             sha256 = sha256_of(file_chunks(draft))
+            self.written += draft.stat().st_size
             draft.replace(self.path(sha256))
         return sha256
 
     def vehicles(self) -> list[str]:
         return sorted(path.stem for path in self._indexes.glob("*.json"))
+
+    def file_sizes(self) -> dict[str, int]:
+        """By hash, oldest first."""
+        return _sizes(self._files.glob("[!.]*"))
+
+    def index_sizes(self) -> dict[str, int]:
+        """By vehicle, the longest unchanged first."""
+        return _sizes(self._indexes.glob("*.json"))
+
+    def remove(self, vehicle: str) -> None:
+        (self._indexes / f"{vehicle}.json").unlink()
 
     def knows(self, vehicle: str) -> bool:
         return (self._indexes / f"{vehicle}.json").exists()
@@ -112,6 +125,11 @@ class CaptureStore:
         except (zipfile.BadZipFile, KeyError, NotImplementedError, RuntimeError, zlib.error):
             raise InvalidInput("this is not a whole capture from `pqota attack save`") from None
         return capture
+
+
+def _sizes(paths: Iterable[Path]) -> dict[str, int]:
+    found = sorted(((path.stem, path.stat()) for path in paths), key=lambda each: each[1].st_mtime)
+    return {name: status.st_size for name, status in found}
 
 
 def _member(packed: zipfile.ZipFile, name: str, limit: int) -> Iterable[bytes]:

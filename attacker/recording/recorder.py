@@ -1,14 +1,16 @@
 """What an attacker on the path learns about one program, by listening and by asking."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
 from tuf.api.metadata import Root, Snapshot, Targets, Timestamp
 
+from attacker.api import Briefing
 from attacker.recording.capture import Capture, CaptureStore, CheckIn
+from attacker.recording.pruning import Sweeper, trim
 from ota_core.errors import Unavailable
 from ota_core.uptane.envelope import Envelope
 from ota_core.uptane.layout import MetadataName, Repository, Role
@@ -47,8 +49,12 @@ class RecordedMetadata:
 
 
 class Recorder:
-    def __init__(self, program: str, store: CaptureStore, upstream: Upstream) -> None:
+    def __init__(self, program: str, store: CaptureStore, upstream: Upstream, limit: int) -> None:
         self.store = store
+        self.keeps_all = False
+        self.lock = threading.RLock()  # no sweep may come between keeping a file and listing it
+        self._sweeper = Sweeper(store, limit)
+        self._in_use: set[str] = set()  # the files that attacks were given
         self._program = program
         self._prefix = PROGRAM_PREFIX.format(program=program)
         self._upstream = upstream
@@ -64,21 +70,52 @@ class Recorder:
             raise Conflict(f"the attacker has not seen {vehicle} check in")
         return victim
 
-    def saw_manifest(self, vehicle: str, data: bytes) -> None:
+    def briefed(self, vehicle: str, briefing: Briefing) -> Victim:
+        """The inventory stands in for the reports that the attacker may never have seen."""
+        victim, now = self._victim(vehicle), self.now()
+        victim.primary = next((ecu.id for ecu in briefing.ecus if ecu.primary), "")
+        victim.reports = [
+            EcuReport(
+                vehicle=vehicle,
+                ecu=ecu.id,
+                hardware=ecu.hardware,
+                installed=ecu.installed,
+                rejection=None,
+                time=now,
+                counter=0,
+                capabilities=ecu.capabilities,
+                root_versions=ecu.root_versions,
+            )
+            for ecu in briefing.ecus
+        ]
+        victim.timestamp = None  # so that it looks again, even if a sweep took the capture
+        self.catch_up(victim)
+        return victim
+
+    def capture(self, vehicle: str) -> Capture:
+        if not self.store.knows(vehicle):
+            raise Conflict(f"the attacker has recorded nothing of {vehicle}")
+        return self._victim(vehicle).capture
+
+    def saw_manifest(self, vehicle: str, data: bytes) -> list[EcuReport]:
+        """Return the reports in it."""
         victim = self._victim(vehicle)
         before = _gist(victim.reports)
-        _note_reports(victim, data)
-        if before != _gist(victim.reports):
-            victim.capture.manifests.append(self.store.keep([data]))
-            self.store.save(victim.capture)
+        fresh = _note_reports(victim, data)
+        if before != _gist(victim.reports) or not victim.capture.manifests:
+            with self.lock:
+                victim.capture.manifests.append(self.store.keep([data]))
+                self.store.save(victim.capture)
+        return fresh
 
     def saw_root_request(self, vehicle: str, repository: Repository, version: int) -> None:
         """Only of a vehicle that the Director has accepted: anyone can claim a name."""
         if vehicle in self._victims or self.store.knows(vehicle):
-            capture = self._victim(vehicle).capture
-            if version - 1 > capture.root_versions.get(repository, 1):
-                capture.root_versions[repository] = version - 1
-                self.store.save(capture)
+            victim = self._victim(vehicle)
+            if version - 1 > victim.capture.root_versions.get(repository, 1):
+                with self.lock:
+                    victim.capture.root_versions[repository] = version - 1
+                    self.store.save(victim.capture)
 
     def saw_director_timestamp(self, vehicle: str, data: bytes) -> None:
         victim = self._victim(vehicle)
@@ -95,7 +132,24 @@ class Recorder:
         path = victim.routes.metadata(Repository.DIRECTOR, MetadataName(Role.TIMESTAMP))
         self.saw_director_timestamp(victim.routes.vehicle, self._get(path).read())
 
+    def prune(self, vehicle: str, victims: Collection[str]) -> None:
+        """After a request of `vehicle`. It never waits: the next request will do as well."""
+        if self.keeps_all or not self.lock.acquire(blocking=False):
+            return
+        try:
+            seen = self._victims.get(vehicle)
+            if seen and vehicle not in victims and trim(seen.capture):
+                self.store.save(seen.capture)
+            if not victims:
+                self._in_use.clear()
+            if self._sweeper.is_due:
+                for gone in self._victims.keys() & self._sweeper.sweep(victims, self._in_use):
+                    self._victims[gone].capture = Capture(vehicle=gone)
+        finally:
+            self.lock.release()
+
     def learn_from(self, other: "Recorder", vehicles: Iterable[str]) -> None:
+        self.keeps_all = other.keeps_all
         for vehicle in filter(other.has_seen, vehicles):
             known = other.victim(vehicle)
             self.store.link(known.capture, other.store)
@@ -113,16 +167,13 @@ class Recorder:
         del self._victims[older.vehicle]
 
     def replay(self, check_in: CheckIn) -> dict[str, Path]:
+        self._use(check_in.files.values())
         return {self._prefix + name: self.store.path(sha) for name, sha in check_in.files.items()}
 
     def package(self, target: Target) -> Path:
         """As it is sent, which may be encrypted."""
-        path = self.store.path(target.wire.sha256)
-        with self._fetching:
-            if not path.exists():
-                route = Routes(self._program, "").target(target.file_name)
-                self.store.keep(self._get(route).chunks)
-        return path
+        self._use([target.wire.sha256])
+        return self._fetch(target)
 
     def roots(self, victim: Victim, repository: Repository) -> list[Document[Root]]:
         """The whole genuine chain. It only grows, and is the same for every victim."""
@@ -185,7 +236,7 @@ class Recorder:
             Repository.DIRECTOR: director,
             Repository.IMAGE: self.listing(victim, Repository.IMAGE),
         }
-        files = {}
+        contents = {}
         for repository, listing in listings.items():
             for name, data in (
                 (MetadataName(Role.TIMESTAMP), listing.timestamp.data),
@@ -193,19 +244,34 @@ class Recorder:
                 (MetadataName(Role.TARGETS, listing.targets.version), listing.targets.data),
             ):
                 path = victim.routes.metadata(repository, name).removeprefix(self._prefix)
-                files[path] = self.store.keep([data])
+                contents[path] = data
+        with self.lock:
+            files = {path: self.store.keep([data]) for path, data in contents.items()}
+            victim.capture.check_ins.append(CheckIn(files=files, directed=directed))
+            self.store.save(victim.capture)
         for target in directed:
             if target.wire.length <= _MAX_PREFETCH_BYTES:
-                self.package(target)
-        victim.capture.check_ins.append(CheckIn(files=files, directed=directed))
-        self.store.save(victim.capture)
+                self._fetch(target)
+
+    def _use(self, files: Iterable[str]) -> None:
+        with self.lock:
+            self._in_use.update(files)
+
+    def _fetch(self, target: Target) -> Path:
+        path = self.store.path(target.wire.sha256)
+        with self._fetching:
+            if not path.exists():
+                route = Routes(self._program, "").target(target.file_name)
+                self.store.keep(self._get(route).chunks)
+        return path
 
     def _victim(self, vehicle: str) -> Victim:
         if vehicle not in self._victims:
-            victim = Victim(Routes(self._program, vehicle), self.store.load(vehicle))
-            for sha256 in victim.capture.manifests:
-                _note_reports(victim, self.store.path(sha256).read_bytes())
-            self._victims.setdefault(vehicle, victim)
+            with self.lock:
+                victim = Victim(Routes(self._program, vehicle), self.store.load(vehicle))
+                for sha256 in victim.capture.manifests:
+                    _note_reports(victim, self.store.path(sha256).read_bytes())
+                self._victims.setdefault(vehicle, victim)
         return self._victims[vehicle]
 
     def _get(self, path: str) -> Reply:
@@ -223,8 +289,13 @@ def _gist(reports: list[EcuReport]) -> object:
     return {each.ecu: (each.installed, each.capabilities, each.root_versions) for each in reports}
 
 
-def _note_reports(victim: Victim, data: bytes) -> None:
+def read_manifest(data: bytes) -> tuple[VehicleManifest, list[EcuReport]]:
     manifest = VehicleManifest.read_unverified(Envelope.parse(data))
-    fresh = [EcuReport.read_unverified(envelope) for envelope in manifest.report_envelopes()]
+    return manifest, [EcuReport.read_unverified(each) for each in manifest.report_envelopes()]
+
+
+def _note_reports(victim: Victim, data: bytes) -> list[EcuReport]:
+    manifest, fresh = read_manifest(data)
     silent = [report for report in victim.reports if report.ecu in manifest.silent]
     victim.primary, victim.reports = manifest.primary, fresh + silent
+    return fresh

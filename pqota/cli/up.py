@@ -26,6 +26,14 @@ def up(
             "this machine's host name.",
         ),
     ] = None,
+    no_record: Annotated[
+        bool,
+        typer.Option(
+            "--no-record",
+            help="Have the attacker record a vehicle only while it attacks it. "
+            "A replay then needs a saved capture.",
+        ),
+    ] = False,
 ) -> None:
     """Keep a stack running for real vehicles, until Ctrl-C.
 
@@ -38,7 +46,8 @@ def up(
     folder = DataFolder.chosen(data, os.environ)
     address = Address.parse(listen)
     public = None if public_name is None else Address.parse(public_name)
-    with standing_stack(folder, address, public, os.environ) as stack:
+    environment = os.environ | ({"PQOTA_CAPTURE_SIZE": "0"} if no_record else {})
+    with standing_stack(folder, address, public, environment) as stack:
         note(f"Keys, data and logs are in {folder.path}")
         if address.is_wildcard and public is None:
             note("If vehicles cannot resolve this machine's name, give --public-name.")

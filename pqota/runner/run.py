@@ -51,9 +51,9 @@ def _set_up(run: Run) -> None:
     run.log("program", id=run.program.id, suites=run.suites)
     for name in run.scenario.factory_images:
         run.publish(name)
-    if not any(step.attack or step.stage for step in run.scenario.steps):
-        for attacker in run.simulation.attackers.values():
-            attacker.ignore(run.program.id)
+    has_attacks = any(step.attack or step.stage for step in run.scenario.steps)
+    for attacker in run.simulation.attackers.values():
+        (attacker.record_all if has_attacks else attacker.ignore)(run.program.id)
     run.fleet.provision(run.progress)
     run.poll(list(run.fleet.vehicles.values()))
 

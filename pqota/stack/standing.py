@@ -16,7 +16,6 @@ from pqota.stack.processes import START_SECONDS, Child, Launcher
 
 _USUAL_PORT = 8443
 _POLL_SECONDS = 0.1
-_PRIVATE_SERVICES = ("repository", "signer", "edge", "attacker")
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,9 @@ def standing_stack(
 
         tokens = {name: folder.token(name) for name in ("signer", "repository", "attacker")}
         launcher = keep(Launcher(folder.path, folder.spool, environment, tokens).supervising())
-        urls = {name: launcher.start(name).url for name in _PRIVATE_SERVICES}
+        urls = {name: launcher.start(name).url for name in ("repository", "signer", "edge")}
+        capture_size = environment.get("PQOTA_CAPTURE_SIZE", "")
+        urls["attacker"] = launcher.start("attacker", CAPTURE_SIZE=capture_size).url
         port = launcher.spawn(
             "vehicle-port",
             outer,
