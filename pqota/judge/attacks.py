@@ -90,11 +90,11 @@ class Attempt:
         """Take in what the operator would see."""
         if (before := self._director_before) is None:
             return
-        self.operator_told = self.operator_told or _alert(before, director, self._is_old)
+        self.operator_told = self.operator_told or alert(before, director, self._is_old)
         if self._aims_at(goals.MisleadsDirector):
             self.rejection = self.rejection or director.refused
             truth = {name: image and image.sha256 for name, image in self.vehicle.running.items()}
-            self.landed |= _believed(director) not in (truth, _believed(before))
+            self.landed |= believed(director) not in (truth, believed(before))
 
     @property
     def outcome(self) -> Outcome | None:
@@ -201,11 +201,11 @@ class Attempt:
         return False
 
 
-def _believed(director: VehicleStatus) -> dict[str, str | None]:
+def believed(director: VehicleStatus) -> dict[str, str | None]:
     return {ecu.id: ecu.installed.sha256 if ecu.installed else None for ecu in director.ecus}
 
 
-def _alert(
+def alert(
     before: VehicleStatus, now: VehicleStatus, is_old: Callable[[Rejection], bool]
 ) -> str | None:
     known = {ecu.id: len(ecu.rejections) for ecu in before.ecus}

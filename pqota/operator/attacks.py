@@ -5,26 +5,33 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import Self
 
-from attacker.api import AttackOrder, AttackStatus, AttemptAccount, StopOrder
+from attacker.api import AttackOrder, AttackStatus, AttemptAccount, Briefing, ListedEcu, StopOrder
 from attacker.goals import Runs
 from attacker.registry import known_attacks, load_own_attacks
 from attacker.routes import AttackerApi
-from cloud_repo.api import VehicleStatus
+from cloud_repo.api import UpdateState, VehicleStatus
 from ota_core.config.fields import check_hardware_id, check_name
 from ota_core.errors import InvalidInput, Unavailable
+from ota_core.io.clock import wall_clock
 from ota_core.io.inputs import check_input_file
 from ota_core.io.streams import file_chunks, sha256_of
+from ota_core.package.image import Image
 from ota_service.messages.errors import NotFound
 from ota_service.messages.limits import MAX_IMAGE_BYTES
 from ota_service.server.settings import Settings
+from pqota.judge.real_vehicle import RealAttempt
 from pqota.operator.tasks import Operator
+from pqota.results.models import SentResult
+from pqota.results.stopped_attack import StoppedAttack
 
 
 @dataclass(frozen=True)
 class VehicleAttacks:
+    operator: Operator
     attacker: AttackerApi
     program: str
     vehicle: str
@@ -43,7 +50,7 @@ class VehicleAttacks:
         if len(having) > 1:
             raise InvalidInput(f"{' and '.join(having)} each have a {vehicle}; give --program")
         name, reported = having.popitem()
-        return cls(operator.attacker, name, vehicle, reported)
+        return cls(operator, operator.attacker, name, vehicle, reported)
 
     def is_met_already(self, account: AttemptAccount) -> bool:
         ecus = (each for each in self.reported.ecus if each.hardware == account.hardware)
@@ -56,6 +63,8 @@ class VehicleAttacks:
         image: str | None,
         payload: Path | None,
         capture: Path | None,
+        *,
+        owns_unnamed: bool = False,
     ) -> AttemptAccount:
         for file in filter(None, (payload, capture)):
             check_input_file(file, MAX_IMAGE_BYTES)
@@ -66,6 +75,7 @@ class VehicleAttacks:
             image=None if image is None else check_name(image),
             payload=sha256_of(file_chunks(payload)) if payload else None,
             on_the_wire_alone=True,
+            briefings={self.vehicle: self._briefing(owns_unnamed or self._is_alone())},
         )
         if payload:
             self.attacker.store_payload(self.program, file_chunks(payload))
@@ -76,12 +86,80 @@ class VehicleAttacks:
             raise Unavailable(f"the attack crashed: {status.crash}")
         return status.engagements[self.vehicle]
 
-    def stop(self) -> AttackStatus | None:
+    def stop(self, installed: str | None = None) -> tuple[StoppedAttack, str | None]:
+        """The verdict, and why the attack crashed if it did."""
+        due = self._due()  # first, since the attacker gives its testimony only once
         stopped = self.attacker.stop(self.program, StopOrder(vehicles=[self.vehicle]))
-        return stopped.attacks.get(self.vehicle)
+        blank = StoppedAttack(
+            pqota=version("pqota"),
+            finished=wall_clock(),
+            program=self.program,
+            vehicle=self.vehicle,
+            installed_sha256=installed,
+            reason=f"{self.vehicle} was not under attack",
+        )
+        if (status := stopped.attacks.get(self.vehicle)) is None:
+            return blank, None
+        return blank.model_copy(update=self._findings(status, due, installed)), status.crash
 
     def capture(self) -> Iterable[bytes]:
         return self.attacker.export_capture(self.program, self.vehicle)
+
+    def _is_alone(self) -> bool:
+        programs = self.operator.programs()
+        return any(each.id == self.program and each.vehicles == 1 for each in programs)
+
+    def _briefing(self, owns_unnamed: bool) -> Briefing:
+        shared = ListedEcu.model_fields.keys() - {"last_rejection"}
+        ecus = [
+            ListedEcu(
+                **{name: getattr(ecu, name) for name in shared},
+                last_rejection=ecu.rejections[-1].code if ecu.rejections else None,
+            )
+            for ecu in self.reported.ecus
+        ]
+        brief = [ecu.model_copy(update={"rejections": []}) for ecu in self.reported.ecus]
+        memo = self.reported.model_copy(update={"ecus": brief}).model_dump_json()
+        return Briefing(ecus=ecus, owns_unnamed=owns_unnamed, memo=memo)
+
+    def _due(self) -> dict[str, Image]:
+        listed = self.operator.repository.list_images(self.program).images
+        return {
+            ecu.id: target.image
+            for ecu in self.reported.ecus
+            if ecu.state in (UpdateState.PENDING, UpdateState.UP_TO_DATE)
+            for target in listed
+            if target.image.name == ecu.assigned and ecu.hardware in target.hardware_ids
+        }
+
+    def _findings(
+        self, status: AttackStatus, due: Mapping[str, Image], installed: str | None
+    ) -> dict[str, object]:
+        account = status.engagements[self.vehicle]
+        told: dict[str, object] = {
+            "kind": status.kind,
+            "hardware": account.hardware,
+            "goal": str(account.goal),
+            "method": account.method,
+            "sent": [SentResult(**dict(each)) for each in account.sent],
+        }
+        if status.crash:
+            return told | {"reason": f"the attack crashed: {status.crash}"}
+        if not (testimony := account.testimony) or not testimony.memo:
+            return told | {"reason": "`pqota attack start` did not start the attack"}
+        before = VehicleStatus.model_validate_json(testimony.memo)
+        attempt = RealAttempt(account, testimony, before, self.reported, due, installed)
+        outcome, reason = attempt.ruling
+        rejection = attempt.rejection if outcome else None
+        return told | {
+            "delivered": testimony.first_read is not None,
+            "outcome": outcome,
+            "reason": reason,
+            "rejection": rejection and rejection.code,
+            "detail": rejection and rejection.detail,
+            "rests_on": list(attempt.rests_on()),
+            "caveats": list(attempt.caveats()),
+        }
 
 
 def listed(environment: Mapping[str, str]) -> Iterator[tuple[str, str, str]]:

@@ -83,7 +83,8 @@ class Grid:
 def attack_grid(results: Results) -> Grid:
     rows: dict[object, GridRow] = {}
     findings: dict[object, AttackCell] = {}
-    side_by_side = defaultdict(list)  # a matrix of clients puts each control in a run of its own
+    # A matrix of clients puts each control in a run of its own.
+    side_by_side: dict[object, list[AttackResult]] = defaultdict(list)
     for run in results.runs:
         side_by_side[run.file, run.signing] += run.attacks
     doubted = {key: doubts(attacks) for key, attacks in side_by_side.items()}
