@@ -8,6 +8,7 @@ from cloud_repo.service import CloudRepository
 from cloud_repo.simulation.app import create_simulation_app
 from cloud_repo.storage.blobs import BlobStore, FolderStore, S3Store
 from cloud_repo.storage.database import Database, database_url
+from ota_core.errors import Unavailable
 from ota_core.io.clock import wall_clock
 from ota_service.server.serve import run_service
 from ota_service.server.settings import Settings
@@ -31,10 +32,18 @@ def _blobs(settings: Settings) -> BlobStore:
 
 
 def build_app(settings: Settings) -> FastAPI:
-    database = _database(settings)
+    database, blobs = _database(settings), _blobs(settings)
+    is_simulation = settings.flag("SIMULATION")
+    if not is_simulation:  # whose database may be new for each run, and its bucket not
+        database.require_sound()
+        if any(blobs.listing()) and database.is_empty():
+            raise Unavailable(
+                "the database is lost: it is empty, and the blob store holds packages; restore it "
+                "as docs/recovery.md says, or give a new stack a new folder or bucket"
+            )
     database.migrate()
-    service = CloudRepository(database, _blobs(settings), wall_clock)
-    create = create_simulation_app if settings.flag("SIMULATION") else create_app
+    service = CloudRepository(database, blobs, wall_clock)
+    create = create_simulation_app if is_simulation else create_app
     return create(service, settings.own_token())
 
 

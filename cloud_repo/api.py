@@ -6,7 +6,7 @@ from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, Field
 
-from ota_core.config.fields import EcuId, HardwareId, Name, check_text
+from ota_core.config.fields import EcuId, HardwareId, Name, Sha256, check_text
 from ota_core.crypto.algorithms import SuiteName
 from ota_core.package.encryption import Kem
 from ota_core.package.image import Image
@@ -14,7 +14,7 @@ from ota_core.uptane.enrolment import ProvisionedEcu
 from ota_core.uptane.layout import KeyRole, Repository
 from ota_core.uptane.messages import MAX_ECUS, Capabilities, Rejection
 from ota_core.uptane.targets import Target
-from ota_service.messages.programs import Message, Publication
+from ota_service.messages.programs import Message, Publication, Room
 
 MAX_BATCH = 500
 
@@ -139,6 +139,27 @@ class ImageList(Message):
     images: list[Target]
 
 
+class ImageUses(Message):
+    images: dict[str, list[str]]  # for each that is in use, how
+
+
+class Headroom(Message):
+    rooms: dict[str, Room]  # by document
+    unreported: int  # ECUs that are yet to say what they can hold
+
+
+class StoredPackage(Message):
+    image: Name
+    sha256: Sha256
+    length: int
+
+
+class Holdings(Message):
+    publication: Publication | None  # None if it cannot be read
+    packages: list[StoredPackage]  # that the blob store must have, ciphertexts included
+    faults: list[str]  # within the database
+
+
 class Recipients(Message):
     """For each encrypted image: how many ECUs were sent its key under each KEM, weakest first."""
 
@@ -207,7 +228,7 @@ class RecoveryOrder(Message):
 class Recovered(Message):
     version_floor: int
     lost_keys: list[KeyRole]  # the latest Roots list them
-    lost_images: list[Name]  # the signer lists them, and the store lacks their packages
+    lost_images: list[Name]  # the signer lists them, and their packages are lost or damaged
     suppliers: list[Name]  # each must sign again
     paused_campaigns: list[Name]
     voided_tokens: list[Name]  # by vehicle

@@ -7,7 +7,8 @@ from anyio.to_thread import run_sync
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import StreamingResponse
 
-from cloud_repo.api import AuditPage, Expiries
+from cloud_repo.api import AuditPage, Expiries, ImageUses
+from cloud_repo.campaigns.uses import image_uses
 from cloud_repo.images.expiry import ExpiryMetrics, expiries
 from cloud_repo.pages.routes import page_routes
 from cloud_repo.programs.audit import audit_page
@@ -91,8 +92,14 @@ def _bind_operator_routes(app: FastAPI, service: CloudRepository) -> None:
         with service.programs.reading(program) as opened:
             return audit_page(opened, after)
 
-    def publish_delegated(program: str, role: str, targets: Iterable[bytes]) -> None:
-        service.images.publish_delegated(program, role, b"".join(targets))
+    def publish_delegated(
+        program: str, role: str, targets: Iterable[bytes], force: bool = False
+    ) -> None:
+        service.images.publish_delegated(program, role, b"".join(targets), force)
+
+    def uses(program: str) -> ImageUses:
+        with service.programs.reading(program) as opened:
+            return image_uses(opened)
 
     bind(app, Api.create_program, service.programs.create)
     bind(app, Api.list_programs, service.programs.listed)
@@ -107,6 +114,8 @@ def _bind_operator_routes(app: FastAPI, service: CloudRepository) -> None:
     bind(app, Api.publish_delegated, publish_delegated)
     bind(app, Api.delegated_targets, service.images.delegated)
     bind(app, Api.list_images, service.images.listed)
+    bind(app, Api.image_uses, uses)
+    bind(app, Api.headroom, service.images.headroom)
     bind(app, Api.recipients, service.images.recipients)
 
     bind(app, Api.enrol, service.registrar.enrol)
@@ -129,6 +138,7 @@ def _bind_operator_routes(app: FastAPI, service: CloudRepository) -> None:
     bind(app, Api.cancel_campaign, service.campaigns.cancel)
 
     bind(app, Api.published, service.recovery.published)
+    bind(app, Api.holdings, service.recovery.holdings)
     bind(app, Api.recover, service.recovery.recover)
 
 

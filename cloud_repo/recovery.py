@@ -5,15 +5,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from sqlalchemy import exists, func, select, update
 from tuf.api.metadata import TOP_LEVEL_ROLE_NAMES, Snapshot, Targets
 
-from cloud_repo.api import Recovered, RecoveryOrder
+from cloud_repo.api import Holdings, Recovered, RecoveryOrder
 from cloud_repo.campaigns.api import CampaignState
 from cloud_repo.images.confidentiality import encrypt_once
+from cloud_repo.images.inspection import holdings, publication_of
 from cloud_repo.images.repository import accept_roots
 from cloud_repo.images.suppliers import check_role_name, placeholder
 from cloud_repo.programs.online_keys import follow_root
 from cloud_repo.programs.registry import Program, Programs
 from cloud_repo.programs.series import MetadataSeries
-from cloud_repo.storage.blobs import BlobStore
+from cloud_repo.storage.blobs import BlobStore, is_whole
+from cloud_repo.storage.database import Database
 from cloud_repo.storage.tables import AuditRow, CampaignRow, EcuRow, MetadataRow, VehicleRow
 from ota_core.config.fields import MAX_COUNTER
 from ota_core.errors import InvalidInput, concerning
@@ -26,21 +28,27 @@ from ota_service.messages.programs import Publication
 
 
 class Recovery:
-    def __init__(self, programs: Programs, blobs: BlobStore) -> None:
+    def __init__(self, programs: Programs, database: Database, blobs: BlobStore) -> None:
+        self._database = database
         self._programs = programs
         self._blobs = blobs
 
     def published(self, program_id: str) -> Publication:
         """What the signer has pushed, for a signer whose own backup is older."""
         with self._programs.reading(program_id) as program:
-            targets = MetadataSeries(program, Repository.IMAGE).find(Role.TARGETS)
-            return Publication(
-                roots={name: _chain(program, name) for name in Repository},
-                image_targets=targets.content.decode() if targets else "",
-            )
+            return publication_of(program)
+
+    def holdings(self, program_id: str) -> Holdings:
+        self._database.require_sound()
+        with self._programs.reading(program_id) as program:
+            return holdings(program)
 
     def recover(self, program_id: str, order: RecoveryOrder) -> Recovered:
         """Nothing is signed here: the signer's next push, and each check-in, does that."""
+        with concerning("Image Targets"):
+            targets = parse(Targets, order.publication.image_targets.encode())
+            listed = entries(targets.signed)
+        spoilt = self._spoilt(program_id, listed)
         with self._programs.writing(program_id, exclusive=True) as program:
             lost_keys = []
             for name in Repository:
@@ -48,9 +56,9 @@ class Recovery:
                     MetadataSeries(program, name), order.publication.roots.get(name, [])
                 )
                 lost_keys += follow_root(program, name, trust, trust)
-            with concerning("Image Targets"):
-                targets = parse(Targets, order.publication.image_targets.encode())
-                listed = entries(targets.signed)
+            for target in listed:
+                if target.is_encrypted and target not in spoilt:
+                    encrypt_once(program, self._blobs, target.sha256)
             seen = dict.fromkeys(map(check_role_name, order.suppliers), 0)
             for snapshot in order.snapshots:
                 for role, version in _versions_in(program, snapshot).items():
@@ -61,7 +69,7 @@ class Recovery:
             recovered = Recovered(
                 version_floor=floor,
                 lost_keys=sorted(lost_keys),
-                lost_images=list(self._check_store(program, listed)),
+                lost_images=[target.image.name for target in spoilt],
                 suppliers=list(_suspend(program, seen)),
                 voided_tokens=_void_tokens(program),  # vehicles first, as a check-in locks them
                 paused_campaigns=_pause_campaigns(program),
@@ -69,13 +77,11 @@ class Recovery:
             program.audit("restored", program.id, f"versions go on above {floor}")
             return recovered
 
-    def _check_store(self, program: Program, listed: Sequence[Target]) -> Iterator[str]:
-        """Yield the images whose packages are lost. A lost ciphertext can be made again."""
-        for target in listed:
-            if self._blobs.size(program.blob_key(target.sha256)) != target.length:
-                yield target.image.name
-            elif target.is_encrypted:
-                encrypt_once(program, self._blobs, target)
+    def _spoilt(self, program_id: str, listed: Sequence[Target]) -> list[Target]:
+        """Outside any transaction, since it reads every package."""
+        with self._programs.reading(program_id) as program:
+            keys = [program.blob_key(each.sha256) for each in listed]
+        return [t for t, key in zip(listed, keys, strict=True) if not is_whole(self._blobs, key)]
 
 
 def _new_floor(program: Program, *seen: int) -> int:
@@ -97,16 +103,10 @@ def _new_floor(program: Program, *seen: int) -> int:
     return max(floor, reached)
 
 
-def _chain(program: Program, repository: Repository) -> list[str]:
-    query = select(MetadataRow.content).order_by(MetadataRow.version)
-    query = query.filter_by(program=program.id, repository=repository, vehicle="", role=Role.ROOT)
-    return [content.decode() for content in program.session.scalars(query)]
-
-
 def _versions_in(program: Program, snapshot: str) -> dict[str, int]:
     """By role, its own included. An edge is not trusted, so some Root must vouch for it."""
-    for root in reversed(_chain(program, Repository.IMAGE)):
-        if found := Trust.first(root.encode()).remembered(Snapshot, snapshot.encode()):
+    for root in reversed(MetadataSeries(program, Repository.IMAGE).roots()):
+        if found := Trust.first(root).remembered(Snapshot, snapshot.encode()):
             meta = found.signed.meta
             listed = {name.removesuffix(".json"): meta[name].version for name in meta}
             return listed | {Role.SNAPSHOT: found.version}

@@ -6,8 +6,11 @@ from cloud_repo.api import (
     AuditPage,
     Enrolment,
     Expiries,
+    Headroom,
     History,
+    Holdings,
     ImageList,
+    ImageUses,
     ProgramList,
     Provisions,
     Readmission,
@@ -59,11 +62,19 @@ class RepositoryApi(PublishingApi):
     @route("GET", PROGRAM + "/images")
     def list_images(self, program: Name, /) -> ImageList: ...
 
+    @route("GET", PROGRAM + "/image-uses")
+    def image_uses(self, program: Name, /) -> ImageUses: ...
+
+    @route("GET", PROGRAM + "/headroom")
+    def headroom(self, program: Name, /) -> Headroom: ...
+
     @route("GET", PROGRAM + "/recipients")
     def recipients(self, program: Name, /) -> Recipients: ...
 
     @route("PUT", _ROLE, max_body_size=SIZE_CAPS[Role.TARGETS])
-    def publish_delegated(self, program: Name, role: Name, targets: Chunks, /) -> None: ...
+    def publish_delegated(
+        self, program: Name, role: Name, targets: Chunks, force: bool = False, /
+    ) -> None: ...
 
     @route("GET", _ROLE, media_type="application/json")
     def delegated_targets(self, program: Name, role: Name, /) -> bytes: ...
@@ -129,6 +140,9 @@ class RepositoryApi(PublishingApi):
 
     @route("GET", PUBLICATION)
     def published(self, program: Name, /) -> Publication: ...
+
+    @route("GET", PROGRAM + "/holdings")
+    def holdings(self, program: Name, /) -> Holdings: ...
 
     @route("POST", PROGRAM + "/recovery")
     def recover(self, program: Name, order: RecoveryOrder, /) -> Recovered: ...

@@ -21,5 +21,5 @@ class CloudRepository:
         self.inventory = Inventory(self.programs, members)
         self.director = Director(self.programs, members)
         self.campaigns = Campaigns(self.programs)
-        self.recovery = Recovery(self.programs, blobs)
+        self.recovery = Recovery(self.programs, database, blobs)
         self.readiness = {"database": database.check, "blob-store": blobs.check}

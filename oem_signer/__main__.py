@@ -4,6 +4,7 @@ from fastapi import FastAPI
 
 from oem_signer.app import Signer, create_app
 from oem_signer.records.publisher import Publisher
+from oem_signer.records.scratch import remove_abandoned_scratch
 from oem_signer.records.vault import Vault
 from oem_signer.simulation import add_simulation
 from ota_core.io.clock import wall_clock
@@ -19,11 +20,14 @@ def build_app(settings: Settings) -> FastAPI:
         settings.require("REPOSITORY_URL"),
         settings.require_secret("REPOSITORY_TOKEN"),
     )
+    remove_abandoned_scratch()
     vault = Vault(settings.data_dir() / "programs")
     signer = Signer(Publisher(vault, PublishingApi(repository), wall_clock))
     app = create_app(signer, settings.own_token())
     if settings.flag("SIMULATION"):
         add_simulation(app, signer)
+    else:
+        signer.programs.require_database()
     return app
 
 

@@ -34,12 +34,27 @@ class ImageDetails(Message):
     )
     conflicts: list[Name] = Field(default_factory=list)
     encrypted: bool = False
+    force: bool = False  # list it even if Image Targets then outgrows an ECU
 
     @model_validator(mode="after")
     def _requires_other_hardware(self) -> Self:
         if self.hardware_id in self.requires:
             raise ValueError("an image cannot require a release of its own hardware")
         return self
+
+
+class Withdrawal(Message):
+    images: Annotated[list[Name], Field(min_length=1)]
+    dry_run: bool = False
+
+
+class KeptPrograms(Message):
+    programs: list[str]  # without simulated ones
+
+
+class RecordStatement(Message):
+    publication: Publication | None  # None if the record cannot be read
+    faults: list[str]  # within the record
 
 
 class KeyChange(Message):

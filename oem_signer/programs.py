@@ -1,16 +1,26 @@
 """A program's life apart from its keys and images: its start, renewal and recovery."""
 
+from contextlib import suppress
+
 from tuf.api.metadata import Root
 
-from oem_signer.api import Relisting, SurvivingMetadata
-from oem_signer.records.drafting import add_root, current_targets, list_targets, listed_targets
+from oem_signer.api import KeptPrograms, RecordStatement, Relisting, SurvivingMetadata
+from oem_signer.records.drafting import (
+    add_root,
+    current_targets,
+    list_targets,
+    list_without,
+    listed_targets,
+)
+from oem_signer.records.inspection import statement_of, unreadable
 from oem_signer.records.publisher import Publisher
 from oem_signer.records.recovery import caught_up, holders_of_lost_roots
 from oem_signer.records.vault import ProgramRecord
+from ota_core.errors import Unavailable
 from ota_core.uptane.issuing import is_due
 from ota_core.uptane.layout import OFFLINE_ROLES, Repository, Role
 from ota_core.uptane.metadata import parse
-from ota_service.messages.errors import Conflict
+from ota_service.messages.errors import Conflict, NotFound
 from ota_service.messages.programs import NewProgram, Publication, private_pems
 
 
@@ -60,6 +70,29 @@ class ProgramSigning:
                 list_targets(record, now, listed_targets(record))
             self._publisher.save_and_push(record)
 
+    def listed(self) -> KeptPrograms:
+        return KeptPrograms(programs=self._publisher.vault.real_ones())
+
+    def statement(self, program: str) -> RecordStatement:
+        try:
+            return statement_of(self._publisher.vault.load(program))
+        except Unavailable as error:
+            return unreadable(error)
+
+    def require_database(self) -> None:
+        """One program that the repository knows is enough: a backup may be older than the rest."""
+        programs = self.listed().programs
+        for program in programs:
+            with suppress(NotFound):
+                with suppress(Unavailable):  # the repository may start later
+                    self._publisher.repository.online_keys(program)
+                return
+        if programs:
+            raise Unavailable(
+                f"the repository's database is lost: it knows nothing of {', '.join(programs)}; "
+                "restore it as docs/recovery.md says, or move the signer's records away"
+            )
+
     def catch_up(self, program: str, survivors: SurvivingMetadata) -> Publication:
         """The first step after a restore. It signs nothing, and pushes nothing."""
         with self._publisher.editing(program) as restored:
@@ -71,6 +104,5 @@ class ProgramSigning:
         """The last step: Image Targets at a version that cannot have been used."""
         with self._publisher.editing(program) as record:
             record.version_floor = max(record.version_floor, relisting.version_floor)
-            kept = [t for t in listed_targets(record) if t.image.name not in relisting.without]
-            list_targets(record, self._publisher.now(record), kept)
+            list_without(record, self._publisher.now(record), set(relisting.without))
             self._publisher.save_and_push(record)

@@ -3,6 +3,8 @@
 from oem_signer.api import (
     Endorsements,
     ImageDetails,
+    KeptPrograms,
+    RecordStatement,
     Relisting,
     RootChange,
     Rotation,
@@ -10,6 +12,7 @@ from oem_signer.api import (
     SupplierDelegation,
     SupplierDelegations,
     SurvivingMetadata,
+    Withdrawal,
 )
 from oem_signer.holders import Proposal
 from ota_core.config.fields import Name
@@ -32,6 +35,12 @@ class SignerApi(Api):
     @route("POST", PROGRAMS, status_code=201)
     def create_program(self, program: NewProgram, /) -> Publication: ...
 
+    @route("GET", PROGRAMS)
+    def list_programs(self, /) -> KeptPrograms: ...
+
+    @route("GET", PROGRAM + "/statement")
+    def statement(self, program: Name, /) -> RecordStatement: ...
+
     @route("POST", PROGRAM + "/renewal")
     def renew(self, program: Name, /) -> None: ...
 
@@ -44,6 +53,9 @@ class SignerApi(Api):
     def sign_package(
         self, program: Name, name: Name, details: ImageDetails, image: Chunks, /
     ) -> Target: ...
+
+    @route("POST", PROGRAM + "/withdrawal")
+    def withdraw(self, program: Name, withdrawal: Withdrawal, /) -> None: ...
 
     @route("PUT", _DELEGATIONS)
     def delegate(self, program: Name, listed: SupplierDelegations, /) -> None: ...

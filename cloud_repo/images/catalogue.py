@@ -99,6 +99,11 @@ class Catalogue:
         found = {each.file_name: each for name in names for each in self.named(name).values()}
         return list(found.values())
 
+    def packages(self) -> list[Target]:
+        """Those in any role's latest file, since a delegation that was revoked may come back."""
+        files = map(self._document, (Role.TARGETS, *self._series.delegated_roles()))
+        return [target for file in files if file for target in entries(file.signed)]
+
     @cached_property
     def roles(self) -> dict[str, DelegatedRole]:
         """Every role that an authentic chain leads to. A name is its nearest delegator's."""

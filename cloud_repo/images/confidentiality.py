@@ -1,46 +1,47 @@
 """Encrypted releases (5.3.2): each package is encrypted once, and its key wrapped for each ECU."""
 
-import tempfile
 from collections import Counter, defaultdict
-from pathlib import Path
 
 from sqlalchemy import select
 
 from cloud_repo.api import Recipients
 from cloud_repo.programs.registry import Program
-from cloud_repo.storage.blobs import BlobStore
+from cloud_repo.storage.blobs import BlobStore, is_whole, spooled
 from cloud_repo.storage.tables import CiphertextRow, EcuKeysRow, EcuRow, RecipientRow
-from ota_core.io.files import write_chunks
-from ota_core.io.streams import file_chunks, sha256_of
+from ota_core.io.streams import sha256_of
 from ota_core.package.encryption import EncryptionKey, Kem, WrappedKey, encrypted, new_content_key
 from ota_core.uptane.targets import Ciphertext, Target
+from ota_service.messages.errors import Conflict
 
 
-def encrypt_once(program: Program, blobs: BlobStore, target: Target) -> None:
-    """Or again, if the store has lost it: under the same key, which ECUs have had wrapped."""
-    row = find_ciphertext(program, target)
-    if row and blobs.size(program.blob_key(row.sha256)) == row.length:
+def encrypt_once(program: Program, blobs: BlobStore, package: str) -> None:
+    """Or again, if the store has spoilt it: under the same key, which ECUs have had wrapped."""
+    row = find_ciphertext(program, package)
+    if row and is_whole(blobs, program.blob_key(row.sha256)):
         return
+    if not is_whole(blobs, program.blob_key(package)):
+        raise Conflict(f"the package {package} is damaged; upload it again")
+    if row:
+        blobs.remove(program.blob_key(row.sha256))
     key = row.key if row else new_content_key()
-    with tempfile.TemporaryDirectory() as folder:
-        path, package = Path(folder, "ciphertext"), blobs.read(program.blob_key(target.sha256))
-        write_chunks(path, encrypted(package, key, target.sha256))
-        sha256, length = sha256_of(file_chunks(path)), path.stat().st_size
-        blobs.put(program.blob_key(sha256), path)
+    with spooled(encrypted(blobs.read(program.blob_key(package)), key, package)) as made:
+        sha256 = sha256_of(made.chunks())
+        blobs.put(program.blob_key(sha256), made)
     program.session.merge(
         CiphertextRow(
-            program=program.id, package=target.sha256, sha256=sha256, length=length, key=key
+            program=program.id, package=package, sha256=sha256, length=made.length, key=key
         )
     )
 
 
-def find_ciphertext(program: Program, target: Target) -> CiphertextRow | None:
-    return program.session.get(CiphertextRow, (program.id, target.sha256))
+def find_ciphertext(program: Program, package: str) -> CiphertextRow | None:
+    """By the package's SHA-256."""
+    return program.session.get(CiphertextRow, (program.id, package))
 
 
 def with_ciphertext(program: Program, target: Target, ecus: dict[str, EcuRow]) -> Target:
     """The Director's entry. An ECU that has sent no key yet gets none, and says so."""
-    if not target.is_encrypted or (row := find_ciphertext(program, target)) is None:
+    if not target.is_encrypted or (row := find_ciphertext(program, target.sha256)) is None:
         return target
     keys = {
         name: _wrapped(program, target, row, ecus[name])

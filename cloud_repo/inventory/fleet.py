@@ -17,6 +17,7 @@ from cloud_repo.api import (
     VehicleStatus,
 )
 from cloud_repo.images.catalogue import Catalogue
+from cloud_repo.images.headroom import rooms
 from cloud_repo.inventory import selection
 from cloud_repo.inventory.history import history_of, remember
 from cloud_repo.inventory.selection import EcuPosition
@@ -129,6 +130,7 @@ class Inventory:
                 kinds=_kinds(program),
                 revoked_identities=program.row.revoked_identities,
                 supplier_targets={file.role: file.content.decode() for file in files},
+                rooms=rooms(program),
             )
 
 

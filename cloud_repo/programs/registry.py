@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from sqlalchemy import CursorResult, Executable, Row, Select, func, select, update
 from sqlalchemy.exc import IntegrityError
@@ -52,6 +52,7 @@ class Program:
     row: ProgramRow
     now: datetime
     changes: list[AuditRow] = field(default_factory=list)
+    is_pruned: ClassVar[bool] = True  # of the files that no vehicle can still need
 
     @property
     def seconds(self) -> int:

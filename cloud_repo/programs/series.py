@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import bindparam, delete, insert, select
 from tuf.api.metadata import TOP_LEVEL_ROLE_NAMES, MetaFile
 
 from cloud_repo.programs.registry import Program, Programs
@@ -43,7 +43,13 @@ _SERVED_LATEST, _SERVED_VERSION = (
     for query in (_LATEST, _VERSION)
 )
 _ADD = insert(MetadataRow).values(program=PROGRAM)
-_REMOVE = delete(MetadataRow).where(_IS_VERSION)
+_NEWEST_SURPLUS = _LATEST.with_only_columns(MetadataRow.version).offset(bindparam("kept"))
+_PRUNE = delete(MetadataRow).where(
+    _IN_SERIES, MetadataRow.version <= _NEWEST_SURPLUS.correlate(None).scalar_subquery()
+)
+# A vehicle starts each cycle from the latest Timestamp, so it needs an earlier file only if that
+# is replaced in mid-cycle. The Director's are replaced by the vehicle's own check-ins alone.
+VERSIONS_KEPT = {Repository.IMAGE: 32, Repository.DIRECTOR: 2}
 
 
 def stored_file(
@@ -93,7 +99,15 @@ class MetadataSeries:
             role, version, seconds, listed_version, directions, key_changes, content
         )
         self.program.run(_ADD, **stored._asdict() | self._series(role))
+        if role == Role.TIMESTAMP:  # no route can name an old one
+            self.program.run(_PRUNE, **self._series(role), kept=1)
+        elif role != Role.ROOT and self.program.is_pruned:
+            self.program.run(_PRUNE, **self._series(role), kept=VERSIONS_KEPT[self.repository])
         return stored
+
+    def roots(self) -> list[bytes]:
+        query = _FILES.where(_IN_SERIES).order_by(MetadataRow.version)
+        return [row.content for row in self.program.run(query, **self._series(Role.ROOT))]
 
     def delegated_roles(self) -> Sequence[str]:
         """Those that have ever had a file."""
@@ -132,8 +146,6 @@ class MetadataSeries:
         is_stale = relist or self._is_due(current)
         if current and current.listed_version == listed.version and not is_stale:
             return current
-        if current and role is Role.TIMESTAMP:  # no route can name an old Timestamp
-            self.program.run(_REMOVE, **self._series(role), version=current.version)
         version = self._after(current)
         content = self._issue(role, version, issuing.pin(listed.version, listed.content))
         return self.add(role, version, content, self._expiry(role), listed.version)

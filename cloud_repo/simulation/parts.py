@@ -17,6 +17,9 @@ _NEVER = 2**62
 class ProgramInSimulation(Program):
     """Its clock is set, and its Director is lax with the vehicles that serve as controls."""
 
+    # The attacker asks for old files, in place of having recorded them, and copies share blobs.
+    is_pruned = False
+
     def __post_init__(self) -> None:
         self.now += timedelta(seconds=self.row.clock_offset_seconds)
 

@@ -1,10 +1,14 @@
 """Where packages are kept: an S3 bucket, or a folder. A blob's key ends in its SHA-256."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import IO, BinaryIO, Protocol, cast
 
 import urllib3
 from minio import Minio
@@ -13,11 +17,41 @@ from minio.error import MinioException, S3Error
 from ota_core.errors import InvalidInput, Unavailable
 from ota_core.io.files import make_folder, remove_abandoned_drafts, write_atomically
 from ota_core.io.http import reaching
-from ota_core.io.streams import CHUNK_SIZE, file_chunks
+from ota_core.io.streams import CHUNK_SIZE, file_chunks, sha256_of
+
+# Amazon's S3 answers 500 or 503 now and then, and expects the request again after a pause.
+_RETRIES = urllib3.Retry(
+    total=4,
+    connect=2,
+    read=2,
+    allowed_methods=None,  # the POSTs of an upload in parts too
+    status_forcelist=(500, 502, 503, 504),
+    backoff_factor=0.2,
+    respect_retry_after_header=False,  # a vehicle or an operator is waiting
+    raise_on_status=False,  # so that the store's own reason is shown
+)
+
+
+@dataclass(frozen=True)
+class Spooled:
+    file: IO[bytes]
+    length: int
+
+    def chunks(self) -> Iterator[bytes]:
+        self.file.seek(0)
+        return iter(partial(self.file.read, CHUNK_SIZE), b"")
+
+
+@contextmanager
+def spooled(chunks: Iterable[bytes]) -> Iterator[Spooled]:
+    """The file has no name, so not even a kill leaves it behind."""
+    with tempfile.TemporaryFile() as file:
+        file.writelines(chunks)
+        yield Spooled(file, file.tell())
 
 
 class BlobStore(Protocol):
-    def put(self, key: str, source: Path) -> None:
+    def put(self, key: str, source: Spooled) -> None:
         """Store a file whole, or not at all."""
 
     def size(self, key: str) -> int | None:
@@ -25,8 +59,20 @@ class BlobStore(Protocol):
 
     def read(self, key: str, start: int = 0) -> Iterator[bytes]: ...
 
+    def listing(self, folder: str = "") -> Iterator[tuple[str, datetime]]:
+        """Each key, and when it was written."""
+
+    def remove(self, key: str) -> None: ...
+
+    def remove_unfinished(self, folder: str, before: datetime) -> None:
+        """What writers that were killed have left, if they began before then."""
+
     def check(self) -> None:
         """Raise unless the store can be used."""
+
+
+def is_whole(blobs: BlobStore, key: str) -> bool:
+    return blobs.size(key) is not None and key.endswith(sha256_of(blobs.read(key)))
 
 
 class FolderStore:
@@ -34,10 +80,10 @@ class FolderStore:
         self._folder = folder
         remove_abandoned_drafts(folder)
 
-    def put(self, key: str, source: Path) -> None:
+    def put(self, key: str, source: Spooled) -> None:
         path = self._folder / key
         make_folder(path.parent)
-        write_atomically(path, file_chunks(source))
+        write_atomically(path, source.chunks())
 
     def size(self, key: str) -> int | None:
         path = self._folder / key
@@ -45,6 +91,18 @@ class FolderStore:
 
     def read(self, key: str, start: int = 0) -> Iterator[bytes]:
         return file_chunks(self._folder / key, start)
+
+    def listing(self, folder: str = "") -> Iterator[tuple[str, datetime]]:
+        for path in self._folder.glob(f"{folder or '*'}/[!.]*"):
+            with suppress(FileNotFoundError):
+                written = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+                yield f"{path.parent.name}/{path.name}", written
+
+    def remove(self, key: str) -> None:
+        (self._folder / key).unlink(missing_ok=True)
+
+    def remove_unfinished(self, folder: str, before: datetime) -> None:
+        remove_abandoned_drafts(self._folder / folder)  # their locks tell, whatever their age
 
     def check(self) -> None:
         make_folder(self._folder)
@@ -59,7 +117,7 @@ class S3Store:
             raise InvalidInput("PQOTA_S3_ENDPOINT must be http://HOST:PORT or https://HOST:PORT")
         # The client's defaults would wait five minutes for a store that is down.
         connections = urllib3.PoolManager(
-            maxsize=16, timeout=urllib3.Timeout(connect=5, read=60), retries=urllib3.Retry(2)
+            maxsize=16, timeout=urllib3.Timeout(connect=5, read=60), retries=_RETRIES
         )
         self._bucket = bucket
         try:
@@ -70,16 +128,21 @@ class S3Store:
         except ValueError as error:
             raise InvalidInput(f"the PQOTA_S3_* settings are not valid: {error}") from None
 
-    def put(self, key: str, source: Path) -> None:
+    def put(self, key: str, source: Spooled) -> None:
+        source.file.seek(0)
         with _reaching_store():
             try:
-                self._client.fput_object(self._bucket, key, str(source))
+                file = cast(BinaryIO, source.file)
+                self._client.put_object(self._bucket, key, file, source.length)
             except S3Error as error:
                 # We sent all of it. MinIO says this too when its own write falls short.
                 if error.code != "IncompleteBody":
                     raise
                 detail = f"{error.code}: it kept only a part, and may have no space left"
                 raise Unavailable(f"the blob store refused a request ({detail})") from error
+        # S3 may report a failure to join the parts under status 200, which the client overlooks.
+        if self.size(key) != source.length:
+            raise Unavailable("the blob store did not keep an upload; try again")
 
     def size(self, key: str) -> int | None:
         with _reaching_store():
@@ -93,6 +156,25 @@ class S3Store:
     def read(self, key: str, start: int = 0) -> Iterator[bytes]:
         with _reaching_store(), self._client.get_object(self._bucket, key, start) as response:
             yield from response.stream(CHUNK_SIZE)
+
+    def listing(self, folder: str = "") -> Iterator[tuple[str, datetime]]:
+        with _reaching_store():
+            for each in self._client.list_objects(self._bucket, folder and f"{folder}/", True):
+                if each.object_name and each.last_modified:
+                    yield each.object_name, each.last_modified
+
+    def remove(self, key: str) -> None:
+        with _reaching_store():
+            self._client.remove_object(self._bucket, key)
+
+    def remove_unfinished(self, folder: str, before: datetime) -> None:
+        """Amazon keeps such parts for ever, and the client has no public call for them."""
+        client, bucket = self._client, self._bucket
+        with _reaching_store():
+            found = client._list_multipart_uploads(bucket, prefix=f"{folder}/")  # noqa: SLF001
+            for each in found.uploads:
+                if each.upload_id and each.initiated_time and each.initiated_time < before:
+                    client._abort_multipart_upload(bucket, each.object_name, each.upload_id)  # noqa: SLF001
 
     def check(self) -> None:
         with _reaching_store():

@@ -9,7 +9,7 @@ from typing import Any
 import alembic.command
 import alembic.config
 import alembic.util
-from sqlalchemy import URL, Connection, create_engine, event, exc, func, make_url, select
+from sqlalchemy import URL, Connection, create_engine, event, exc, func, inspect, make_url, select
 from sqlalchemy.orm import Session
 
 from cloud_repo.storage.tables import ProgramRow
@@ -17,6 +17,8 @@ from ota_core.errors import InvalidInput, Unavailable
 
 _MIGRATION_LOCK = int.from_bytes(b"pqota")
 _POSTGRES_DISK_FULL = "53100"
+_SQLITE_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_POSTGRES_DAMAGE = ("XX001", "XX002")
 
 
 def database_url(text: str, password: str | None = None) -> URL:
@@ -57,6 +59,19 @@ class Database:
     def check(self) -> None:
         with self.reading() as session:
             session.execute(select(ProgramRow.id).limit(1))
+
+    def require_sound(self) -> None:
+        """Reads every page of SQLite's file. PostgreSQL looks after its own."""
+        if self._is_sqlite:
+            with self.connection() as connection:
+                verdict = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar_one()
+            if verdict != "ok":
+                raise _damaged(verdict.splitlines()[-1])
+
+    def is_empty(self) -> bool:
+        with self.connection() as connection:
+            has_tables = inspect(connection).has_table(ProgramRow.__tablename__)
+            return not (has_tables and connection.scalar(select(ProgramRow.id).limit(1)))
 
     def migrate(self) -> None:
         config = alembic.config.Config()
@@ -104,6 +119,21 @@ def _reaching_database() -> Iterator[None]:
         if _is_disk_full(error.orig):
             raise Unavailable(f"the database's disk is full ({reason})") from error
         raise Unavailable(f"the database did not answer ({reason})") from error
+    except exc.DatabaseError as error:
+        if _is_damage(error.orig):
+            raise _damaged(str(error.orig).partition("\n")[0]) from error
+        raise
+
+
+def _damaged(reason: str) -> Unavailable:
+    return Unavailable(f"the database is damaged ({reason}); restore it as docs/recovery.md says")
+
+
+def _is_damage(error: BaseException | None) -> bool:
+    return (
+        getattr(error, "sqlite_errorcode", 0) & 0xFF in _SQLITE_DAMAGE  # the rest tells the kind
+        or getattr(error, "sqlstate", None) in _POSTGRES_DAMAGE
+    )
 
 
 def _is_disk_full(error: BaseException | None) -> bool:

@@ -1,20 +1,20 @@
 """Signing images into packages, and handing those to the repository."""
 
-import tempfile
 from collections.abc import Iterable
-from pathlib import Path
 
 from oem_signer.api import ImageDetails
 from oem_signer.records.publisher import Publisher
+from oem_signer.records.scratch import scratch_folder
 from oem_signer.records.vault import ProgramRecord
 from ota_core.crypto.algorithms import Suite
-from ota_core.errors import concerning
+from ota_core.errors import Rejected, concerning
 from ota_core.io.files import write_chunks
 from ota_core.io.streams import file_chunks
 from ota_core.package.layout import digest_mode_for, read_unverified
 from ota_core.package.signing import write_package
 from ota_core.uptane.layout import KeyRole
-from ota_core.uptane.targets import Target, checked_against
+from ota_core.uptane.targets import Target, checked_against, require_match
+from ota_service.messages.errors import NotFound
 from ota_service.messages.programs import load_keys
 
 
@@ -26,9 +26,9 @@ class Packager:
 
     def sign(self, name: str, details: ImageDetails, image: Iterable[bytes]) -> Target:
         """Return the entry that would list the package."""
-        header = details.model_dump(exclude={"requires", "conflicts", "encrypted"})
-        with tempfile.TemporaryDirectory() as folder:
-            image_path, package_path = Path(folder, "image"), Path(folder, "package")
+        header = details.model_dump(exclude={"requires", "conflicts", "encrypted", "force"})
+        with scratch_folder() as folder:
+            image_path, package_path = folder / "image", folder / "package"
             write_chunks(image_path, image)
             write_package(image_path, package_path, self._keys, **header)
             target = Target.of_package(name, package_path)
@@ -36,11 +36,24 @@ class Packager:
         rules = {"requires": details.requires, "conflicts": sorted(set(details.conflicts))}
         return target.model_copy(update=rules | {"is_encrypted": details.encrypted})
 
+    def is_stored(self, target: Target) -> bool:
+        """Whether the repository has the package, undamaged."""
+        package = self._repository.stored_package(self._program, target.sha256)
+        try:
+            require_match(package, target.length, target.hashes)
+        except (NotFound, Rejected):
+            return False
+        return True
+
+    def upload_again(self, target: Target) -> None:
+        package = self._repository.stored_package(self._program, target.sha256)
+        self._repository.store_package(self._program, target.sha256, package)
+
     def sign_again(self, target: Target, earlier: Suite) -> Target:
         """The repository supplies the image, and the signer's own entry vouches for it."""
-        with tempfile.TemporaryDirectory() as folder, concerning(f"package {target.image.name}"):
+        with scratch_folder() as folder, concerning(f"package {target.image.name}"):
             package = self._repository.stored_package(self._program, target.sha256)
-            with (path := Path(folder, "image")).open("wb") as image:
+            with (path := folder / "image").open("wb") as image:
                 listed = checked_against(package, target.length, target.hashes)
                 header = read_unverified(listed, image.write)[0].header
             was_chosen = header.digest is not digest_mode_for(earlier, None)

@@ -1,6 +1,6 @@
 """The documents that follow from a program's record, signed but not yet published."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 
 from tuf.api.metadata import Targets
@@ -49,6 +49,13 @@ def list_targets(record: ProgramRecord, now: datetime, listed: Iterable[Target])
     version = max(current.version if current else 0, record.version_floor) + 1
     signed = issue_targets(version, now, listed, keys, None, delegations)
     record.publication = record.publication.model_copy(update={"image_targets": signed.decode()})
+
+
+def list_without(record: ProgramRecord, now: datetime, names: Collection[str]) -> None:
+    listed = listed_targets(record)
+    if gone := {each.image.name: each for each in listed if each.image.name in names}:
+        record.format, record.withdrawn = 2, record.withdrawn | gone
+    list_targets(record, now, [each for each in listed if each.image.name not in gone])
 
 
 def current_targets(record: ProgramRecord) -> Targets | None:

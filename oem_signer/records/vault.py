@@ -8,21 +8,23 @@ from pydantic import BaseModel, Field, ValidationError
 from oem_signer.api import SupplierDelegation
 from oem_signer.holders import Custody
 from ota_core.config.fields import check_name, first_problem
-from ota_core.errors import Unavailable
+from ota_core.errors import InvalidInput, Unavailable
 from ota_core.io.files import PRIVATE, remove_abandoned_drafts, sync_folder, write_atomically
 from ota_core.uptane.identity import IdentityPolicy
+from ota_core.uptane.targets import Target
 from ota_service.messages.errors import NotFound
 from ota_service.messages.programs import PemsByRole, Publication
 
 
 class ProgramRecord(BaseModel):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 1  # 2 once something is `withdrawn`, which a reader of 1 would lose
     id: str
     simulated: bool
     clock_offset_seconds: int = 0
     private_keys: PemsByRole = Field(repr=False)
     online_public_keys: PemsByRole
     delegations: list[SupplierDelegation] = []
+    withdrawn: dict[str, Target] = {}  # a name stands for one image for good
     epoch: int = 0
     version_floor: int = 0  # Image Targets goes on above it, after a restore
     identity: IdentityPolicy | None = None
@@ -41,6 +43,11 @@ class Vault:
     def __contains__(self, program: str) -> bool:
         return self._path(program).exists()
 
+    def real_ones(self) -> list[str]:
+        """With any whose record cannot be read."""
+        names = sorted(path.stem for path in self._folder.glob("[!.]*.json"))
+        return [name for name in names if not self._is_simulated(name)]
+
     def load(self, program: str) -> ProgramRecord:
         try:
             return ProgramRecord.model_validate_json(self._path(program).read_bytes())
@@ -55,6 +62,14 @@ class Vault:
 
     def delete(self, program: str) -> None:
         self._path(program).unlink()
+
+    def _is_simulated(self, program: str) -> bool:
+        try:
+            return self.load(program).simulated
+        except Unavailable:
+            return False
+        except InvalidInput:  # deleted meanwhile, or no record at all
+            return True
 
     def _path(self, program: str) -> Path:
         return self._folder / f"{check_name(program)}.json"

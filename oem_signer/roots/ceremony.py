@@ -43,6 +43,8 @@ def endorsed(old: ProgramRecord, endorsements: Sequence[Endorsement]) -> Program
     since = {
         "publication": old.publication.model_copy(update={"roots": roots}),
         "delegations": old.delegations,
+        "withdrawn": old.withdrawn,
+        "format": old.format,
         "version_floor": old.version_floor,
         "clock_offset_seconds": old.clock_offset_seconds,
     }

@@ -18,11 +18,12 @@ from ota_core.uptane.identity import IdentityPolicy
 from ota_core.uptane.issuing import issue_snapshot
 from ota_core.uptane.layout import KeyRole, Repository, Role
 from ota_core.uptane.messages import Capabilities
-from ota_core.uptane.metadata import parse
+from ota_core.uptane.metadata import SIZE_CAPS, parse
 from ota_core.uptane.trust import Trust
 from ota_service.messages.programs import EcuKind, EcuKinds, Publication, RotationReport, Stranding
 
 _PARTIAL_ROLES = (KeyRole.DIRECTOR_TARGETS, KeyRole.DIRECTOR_TIME, KeyRole.IMAGE_PACKAGE)
+_ANY_ECU = Capabilities(metadata_limit=SIZE_CAPS[Role.TARGETS])
 
 
 class Forecast:
@@ -64,7 +65,8 @@ class Forecast:
             with concerning(f"the {role} role"):
                 _require_usable(trusts[role.repository].authority(role.role))
                 if role is KeyRole.IMAGE_TARGETS:
-                    ecu.check_size(len(self._draft.image_targets))
+                    for reader in (ecu, _ANY_ECU):
+                        reader.check_size(len(self._draft.image_targets))
                 elif ecu.metadata_limit and role.role not in (Role.ROOT, Role.PACKAGE):
                     ecu.check_size(len(self._smallest_document(role)))
 

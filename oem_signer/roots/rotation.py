@@ -109,15 +109,18 @@ class RootSigning:
         stranded = list(report.would_strand)
         for name in proposal_of(old, new).drafts:
             stranded += holders_of_lost_roots(old, name, fleet.kinds)
+        packager = Packager(self._publisher, new)
+        to_sign = listed_targets(old) if KeyRole.IMAGE_PACKAGE in replaced else []
+        if spoilt := [each.image.name for each in to_sign if not packager.is_stored(each)]:
+            raise Conflict(
+                f"new package keys must sign each image again, and the packages of "
+                f"{', '.join(spoilt)} are lost or damaged; publish those again, or withdraw them"
+            )
         if options.dry_run or (stranded and not options.strand):
             return report.model_copy(update={"would_strand": stranded})
         if KeyRole.IMAGE_PACKAGE in replaced:
-            packager, earlier = (
-                Packager(self._publisher, new),
-                _suite_of(old, KeyRole.IMAGE_PACKAGE),
-            )
-            again = [packager.sign_again(target, earlier) for target in listed_targets(old)]
-            list_targets(new, now, again)
+            earlier = _suite_of(old, KeyRole.IMAGE_PACKAGE)
+            list_targets(new, now, [packager.sign_again(each, earlier) for each in to_sign])
         self._publisher.save_and_push(new)
         return report.model_copy(update={"published": True, "would_strand": stranded})
 

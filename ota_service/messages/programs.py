@@ -19,6 +19,8 @@ from ota_service.messages.errors import Conflict
 
 PemsByRole = dict[KeyRole, list[str]]
 MAX_CLOCK_OFFSET_SECONDS = 100 * 365 * 86400
+# Bytes by which a file may lengthen with nothing added, as versions and signatures vary.
+RENEWAL_MARGIN = 64
 
 
 class Message(BaseModel):
@@ -81,10 +83,40 @@ class EcuKind(Message):
     identity: str | None = None  # the suite of its keys, if that is known
 
 
+class SizeLimit(Message):
+    """The largest file that some ECUs can hold or, without an `example`, that any takes."""
+
+    size: int
+    ecus: int = 0
+    example: str | None = None
+
+    def __str__(self) -> str:
+        others = f" and {self.ecus - 1:,} other ECU(s)" if self.ecus > 1 else ""
+        return f"the {self.size:,} bytes that {self.example or 'any ECU'}{others} can hold"
+
+
+class Room(Message):
+    """A file of the Image repository, and the limits of the ECUs that must read it."""
+
+    size: int
+    limits: list[SizeLimit]  # lowest first
+
+    def require(self, document: str, size: int) -> None:
+        """Refuse to pass a limit. One that was passed before, by force, is only warned of."""
+        has_grown = size > self.size + RENEWAL_MARGIN
+        for limit in self.limits:
+            if self.size <= limit.size < size + has_grown * RENEWAL_MARGIN:
+                raise Conflict(
+                    f"{document} would grow to {size:,} bytes, which leaves no room in {limit}; "
+                    "withdraw old images, or force it and stop those ECUs' updates"
+                )
+
+
 class EcuKinds(Message):
     kinds: list[EcuKind]
     revoked_identities: str | None  # a family
     supplier_targets: dict[str, str] = {}  # each role's latest file
+    rooms: dict[str, Room] = {}  # by document
 
 
 class Stranding(Message):

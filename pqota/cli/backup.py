@@ -140,7 +140,10 @@ def _report(outcome: "ProgramRecovery") -> None:
     say(f"{outcome.program}: {roots}; other versions go on above {recovered.version_floor}")
     for names, advice in (
         (recovered.lost_keys, "Lost keys, which stop updates until `pqota keys rotate`"),
-        (recovered.lost_images, "Lost packages, no longer listed; `pqota release publish`"),
+        (
+            recovered.lost_images,
+            "Lost or damaged packages, no longer listed; `pqota release publish`",
+        ),
         (recovered.suppliers, "Held back until `pqota supplier publish`"),
         (recovered.paused_campaigns, "Paused until `pqota campaign resume`"),
         (

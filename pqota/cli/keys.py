@@ -7,6 +7,7 @@ import typer
 
 from ota_core.io.progress import working
 from pqota.cli.common import Data, Program, command_group, connected, note, print_table, say
+from pqota.cli.programs import warn_of_growth
 
 if TYPE_CHECKING:
     from ota_service.messages.programs import RotationReport
@@ -41,10 +42,12 @@ def rotate(
 
     Example: pqota keys rotate all identity --program sedan --to ml-dsa-65 --dry-run
     """
-    with connected(data) as operator, working("Drafting the Roots"):
-        report = operator.rotate(
-            program, keys, suite=to, reset_floors=reset_floors, dry_run=dry_run, strand=strand
-        )
+    with connected(data) as operator:
+        with working("Drafting the Roots"):
+            report = operator.rotate(
+                program, keys, suite=to, reset_floors=reset_floors, dry_run=dry_run, strand=strand
+            )
+        warn_of_growth(operator, program)
     conclude(report, "Published the new Roots", dry_run=dry_run)
 
 

@@ -1,7 +1,8 @@
 """`pqota program`."""
 
 import json
-from typing import Annotated
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -19,7 +20,11 @@ from pqota.cli.common import (
     warn_of_expiry,
 )
 
+if TYPE_CHECKING:
+    from pqota.operator.tasks import Operator
+
 commands = command_group("program", "Look after programs: vehicle lines with their own keys.")
+_NEARLY_FULL = 0.75
 
 
 @commands.command()
@@ -136,3 +141,52 @@ def audit(
             for e in entries
         )
         print_table(("N", "TIME (UTC)", "BY", "ACTION", "SUBJECT", "DETAIL"), rows)
+
+
+@commands.command()
+def check(
+    name: Annotated[str | None, typer.Argument(help="Default: every program.")] = None,
+    as_json: AsJson = False,
+    data: Data = None,
+) -> None:
+    """Check the signer's records, the database and the packages against each other.
+
+    It reads every listed package, changes nothing, and exits with 1 if it finds a fault.
+
+    Example: pqota program check sedan
+    """
+    from pqota.operator import checking
+
+    with connected(data) as operator:
+        with working("Reading the stores"):
+            found = list(checking.check(operator, name))
+        for each in found:
+            if not each.faults:
+                warn_of_growth(operator, each.program)
+    if as_json:
+        typer.echo(json.dumps({"programs": [asdict(each) for each in found]}))
+    else:
+        for each in found:
+            for line in each.faults or [f"the stores agree, with {each.packages:,} package(s)"]:
+                say(f"{each.program}: {line}")
+        if not found:
+            say("Neither the signer nor the database has a program")
+    note("Not checked: each vehicle's records and Director files, and what edges have cached.")
+    if any(each.faults for each in found):
+        raise typer.Exit(1)
+
+
+def warn_of_growth(operator: "Operator", program: str) -> None:
+    """Name the limits that each file has passed, and the next one if it is near."""
+    headroom = operator.repository.headroom(program)
+    for document, room in headroom.rooms.items():
+        passed = [each for each in room.limits if each.size < room.size]
+        near = [each for each in room.limits if each.size * _NEARLY_FULL <= room.size <= each.size]
+        for standing in (
+            *(f"past {each}, which stops their updates" for each in passed),
+            *(f"{room.size / each.size:.0%} of {each}" for each in near[:1]),
+        ):
+            advice = "see `pqota release withdraw --help`"
+            note(f"Warning: {document} of {program} is {room.size:,} bytes, {standing}; {advice}.")
+    if headroom.unreported:
+        note(f"{headroom.unreported:,} ECU(s) have yet to report how much metadata they can hold.")

@@ -23,6 +23,7 @@ from pqota.cli.common import (
     warn_if_empty,
     warn_of_expiry,
 )
+from pqota.cli.programs import warn_of_growth
 
 commands = command_group("release", "Publish firmware, and assign it to vehicles.")
 _Vehicles = Annotated[
@@ -55,9 +56,12 @@ def publish(
     no_assign: Annotated[
         bool, typer.Option("--no-assign", help="Leave it for `pqota release assign`.")
     ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Even if Image Targets then outgrows an ECU.")
+    ] = False,
     data: Data = None,
 ) -> None:
-    """Sign and publish an image, and assign it. After a failure, run it again.
+    """Sign and publish an image, and assign it. After a failure or damage, run it again.
 
     Example: pqota release publish brake.bin --program sedan --hardware-id brake-ecu --release 2
     """
@@ -68,7 +72,7 @@ def publish(
     lowest = _requirements(requires or [])
     warn_if_empty(file)
     with connected(data) as operator:
-        for each in vehicle or []:  # a name cannot be taken back, so find mistakes first
+        for each in vehicle or []:  # a name cannot be reused, so find mistakes first
             operator.repository.vehicle_status(program, each)
         with working("Signing and publishing"):
             image = operator.publish(
@@ -81,9 +85,11 @@ def publish(
                 requires=lowest,
                 conflicts=conflicts or [],
                 encrypted=encrypt,
+                force=force,
             ).image
         say(f"Published {name}: release {release} for {hardware_id}, {image.length:,} bytes")
         warn_of_expiry(operator, program)
+        warn_of_growth(operator, program)
         rivals = (
             each
             for each in operator.repository.list_images(program).images
@@ -108,6 +114,37 @@ def assign(
     """
     with connected(data) as operator:
         _say_assigned(operator.assign(program, names, vehicle or []).ecus, vehicle)
+
+
+@commands.command()
+def withdraw(
+    program: Program,
+    names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...")] = None,
+    superseded: Annotated[
+        bool, typer.Option("--superseded", help="Every unused image below a release in use.")
+    ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Even named ones that are in use.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only name them.")] = False,
+    data: Data = None,
+) -> None:
+    """Stop listing images, which shrinks Image Targets, and delete their packages.
+
+    A supplier withdraws its own with `pqota supplier publish --withdraw`.
+
+    Example: pqota release withdraw --superseded --program sedan
+    """
+    if bool(names) == superseded:
+        raise InvalidInput("name the images, or else give --superseded")
+    with connected(data) as operator:
+        names = names or operator.superseded(program)
+        if not force:
+            operator.require_unused(program, names)
+        if names:
+            operator.withdraw(program, names, dry_run=dry_run)
+        say(f"{'Would withdraw' if dry_run else 'Withdrew'} {', '.join(names) or 'nothing'}")
+        warn_of_growth(operator, program)
 
 
 @commands.command("list")

@@ -15,6 +15,7 @@ from ota_core.keys.pairs import ExportableKey, PublicKey
 from pqota.cli.common import AsJson, Data, Program, command_group, connected, note, print_table, say
 from pqota.cli.keys import DryRun, conclude
 from pqota.cli.packages import read_keys
+from pqota.cli.programs import warn_of_growth
 
 commands = command_group("supplier", "Let suppliers list images under keys of their own.")
 _Role = Annotated[str, typer.Argument(metavar="ROLE")]
@@ -57,6 +58,7 @@ def delegate(
             min_roles=min_roles,
             terminating=terminating,
         )
+        warn_of_growth(operator, program)
     conclude(report, f"Delegated {', '.join(path)} to {', '.join(roles)}", dry_run=dry_run)
     if report.published:
         note("Those images are held back until each role has run `pqota supplier publish`.")
@@ -112,6 +114,12 @@ def publish(
     release: Annotated[
         int | None, typer.Option(min=0, max=MAX_COUNTER, metavar="N", help="The release counter.")
     ] = None,
+    withdraw: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="An image to list no longer.")
+    ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Even if it outgrows an ECU, or withdraws one in use.")
+    ] = False,
     data: Data = None,
 ) -> None:
     """Sign a role's Targets with its own keys. Without a file, that renews it.
@@ -124,10 +132,14 @@ def publish(
     if len({each is None for each in (file, name, hardware_id, release)}) > 1:
         raise InvalidInput("FILE, --name, --hardware-id and --release go together")
     keys, added = read_keys(key, ExportableKey.from_pem), []
-    with connected(data) as operator, working("Signing and publishing"):
+    with connected(data) as operator:
+        if withdraw and not force:
+            operator.require_unused(program, withdraw)
         supplier = Supplier(operator, program, role, keys)
-        if file is not None and name is not None:
-            added.append(supplier.package(name, file, hardware_id=hardware_id, release=release))
-        targets = supplier.publish(added, wall_clock())
+        with working("Signing and publishing"):
+            if file is not None and name is not None:
+                added.append(supplier.package(name, file, hardware_id=hardware_id, release=release))
+            targets = supplier.publish(added, wall_clock(), withdraw or (), force=force)
+        warn_of_growth(operator, program)
     listed = ", ".join(sorted(targets.targets)) or "nothing"
     say(f"Published version {targets.version} of {role}, which lists {listed}")

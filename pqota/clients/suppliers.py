@@ -8,7 +8,7 @@ from tuf.api.metadata import Targets
 
 from oem_signer.api import SupplierDelegation
 from oem_signer.roots.forecast import Forecast, with_delegations
-from ota_core.errors import InvalidInput, Rejected
+from ota_core.errors import InvalidInput, Rejected, suggest
 from ota_core.keys.pairs import PrivateKey
 from ota_core.uptane.envelope import seal
 from ota_core.uptane.issuing import LIFETIMES
@@ -42,10 +42,20 @@ class SupplierClient:
         return parse(Targets, self.repository.delegated_targets(self.program, role))
 
     def publish(
-        self, role: str, keys: Sequence[PrivateKey], added: Sequence[Target], now: datetime
+        self,
+        role: str,
+        keys: Sequence[PrivateKey],
+        added: Sequence[Target],
+        now: datetime,
+        withdrawn: Sequence[str] = (),
+        *,
+        force: bool = False,
     ) -> Targets:
-        """Sign the role's next Targets here, and upload it."""
+        """Sign the role's next Targets here, and upload it. `force` lets it outgrow an ECU."""
         targets = self._next_targets(role, keys)
+        for name in dict.fromkeys(withdrawn):
+            if targets.targets.pop(name, None) is None:
+                raise NotFound(f"{role} lists no image {name!r}; {suggest(name, targets.targets)}")
         for target in added:
             known = targets.targets.get(name := target.image.name)
             if known and Target.from_tuf(known).image != target.image:
@@ -54,7 +64,7 @@ class SupplierClient:
         targets.expires = now + LIFETIMES[Role.TARGETS]
         try:
             signed = seal(targets.to_dict(), signers(keys))
-            self.repository.publish_delegated(self.program, role, [signed])
+            self.repository.publish_delegated(self.program, role, [signed], force)
         except Rejected as rejected:
             raise InvalidInput(f"the repository does not take it: {rejected}") from None
         return targets

@@ -1,20 +1,30 @@
 """Copying the folder of `pqota up` at one instant, whether or not the stack is running."""
 
 import sqlite3
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 
-from oem_signer.records.drafting import listed_targets
+from pydantic import ValidationError
+from sqlalchemy import URL
+
+from cloud_repo.api import Holdings
+from cloud_repo.images.inspection import holdings
+from cloud_repo.programs.registry import Programs
+from cloud_repo.storage.database import Database
+from oem_signer.records.inspection import statement_of, unreadable
+from oem_signer.records.scratch import scratch_folder
 from oem_signer.records.vault import ProgramRecord
+from ota_core.config.fields import first_problem
 from ota_core.errors import InvalidInput, Unavailable
 from ota_core.io.files import PRIVATE, draft_of
 from ota_core.io.streams import file_chunks
 from pqota.operator import backup_file
 from pqota.operator.backup_file import BLOBS, DATABASE, PORT_FILES, RECORDS
+from pqota.operator.checking import disagreements
 
 _ATTEMPTS = 20
 
@@ -37,23 +47,23 @@ def back_up(folder: Path, out: Path, now: datetime) -> BackupContents:
     ):
         with _at_one_instant(folder, out.parent) as (records, database):
             backup.add(DATABASE, file_chunks(database))
-            keyless = [
-                name for name in programs_in(database) if f"{RECORDS}/{name}.json" not in records
-            ]
+            held = _holdings_in(database, now)
         for name, record in records.items():
             backup.add(name, [record])
         # Last: a package is stored before anything lists it, and never changes.
-        packages = list(members(folder, f"{BLOBS}/*/*"))
-        for name in (*packages, *(each for each in PORT_FILES if (folder / each).exists())):
-            backup.add(name, file_chunks(folder / name))
-        damaged = [name for name in packages if not name.endswith(backup.files[name].sha256)]
-        faults = [f"{folder / name} is damaged" for name in damaged]
-        faults += [
-            f"the signer's record of {name}, with its keys, is not in the folder"
-            for name in keyless
-        ]
-        faults += _faults_in(records, {Path(name).name for name in packages})
-    return BackupContents([Path(name).stem for name in records], len(packages), faults)
+        ports = (each for each in PORT_FILES if (folder / each).exists())
+        for name in (*members(folder, f"{BLOBS}/*/*"), *ports):
+            with suppress(FileNotFoundError):  # pruned meanwhile: a fault only if it is listed
+                chunks = file_chunks(folder / name)
+                backup.add(name, chain([next(chunks, b"")], chunks))
+        packages = {n: file.sha256 for n, file in backup.files.items() if n.startswith(BLOBS)}
+        whole = {name for name, sha256 in packages.items() if name.endswith(sha256)}
+        faults = [f"{folder / name} is damaged" for name in packages if name not in whole]
+        kept = {Path(name).stem: data for name, data in records.items()}
+        for program in sorted(kept.keys() | held.keys()):
+            found = _faults_of(program, kept.get(program), held.get(program), whole)
+            faults += (f"{program}: {fault}" for fault in found)
+    return BackupContents(list(kept), len(packages), faults)
 
 
 def members(folder: Path, pattern: str) -> Iterator[str]:
@@ -82,10 +92,10 @@ def _at_one_instant(folder: Path, scratch: Path) -> Iterator[tuple[dict[str, byt
     def records() -> dict[str, bytes]:
         return {name: (folder / name).read_bytes() for name in members(folder, f"{RECORDS}/*")}
 
-    with tempfile.TemporaryDirectory(prefix=".pqota-backup-", dir=scratch) as private:
+    with scratch_folder(scratch) as private:
         for _ in range(_ATTEMPTS):
             before = records()
-            _copy_database(folder / DATABASE, copy := Path(private, "database"))
+            _copy_database(folder / DATABASE, copy := private / "database")
             if records() == before:
                 yield before, copy
                 return
@@ -103,13 +113,23 @@ def _copy_database(source: Path, copy: Path) -> None:
         raise Unavailable(f"{source} could not be copied: {error}") from None
 
 
-def _faults_in(records: Mapping[str, bytes], packages: set[str]) -> Iterator[str]:
-    for name, data in records.items():
-        try:
-            record = ProgramRecord.model_validate_json(data)
-        except ValueError:
-            yield f"{name} cannot be read"
-            continue
-        for target in listed_targets(record):
-            if target.sha256 not in packages:
-                yield f"the package of {target.image.name} ({record.id}) is not in the folder"
+def _holdings_in(copy: Path, now: datetime) -> dict[str, Holdings]:
+    """Raise if no restore would take it."""
+    found = {}
+    with closing(Database(URL.create("sqlite", database=str(copy)))) as database:
+        database.require_sound()
+        programs = Programs(database, lambda: now)
+        for name in programs_in(copy):
+            with programs.reading(name) as program:
+                found[name] = holdings(program)
+    return found
+
+
+def _faults_of(
+    program: str, record: bytes | None, held: Holdings | None, whole: Collection[str]
+) -> Iterator[str]:
+    try:
+        stated = None if record is None else statement_of(ProgramRecord.model_validate_json(record))
+    except ValidationError as error:
+        stated = unreadable(first_problem(error))
+    return disagreements(stated, held, lambda each: f"{BLOBS}/{program}/{each.sha256}" in whole)

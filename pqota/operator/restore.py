@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
@@ -10,6 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from oem_signer.records.drafting import current_targets
+from oem_signer.records.scratch import scratch_folder
 from oem_signer.records.vault import ProgramRecord, Vault
 from ota_core.config.fields import check_name
 from ota_core.errors import InvalidInput, Rejected, Unavailable
@@ -44,8 +44,8 @@ def restore(
     check_input_file(backup)
     _check_places(folder := folder.resolve(), survivor)
     make_folder(folder.parent)
-    with tempfile.TemporaryDirectory(prefix=".pqota-restore-", dir=folder.parent) as private:
-        (draft := Path(private, "stack")).mkdir(mode=0o700)
+    with scratch_folder(folder.parent) as private:
+        (draft := private / "stack").mkdir(mode=0o700)
         made = unpack(backup, draft)
         if now < made:
             raise InvalidInput(

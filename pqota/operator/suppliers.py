@@ -29,5 +29,13 @@ class Supplier:
         query = from_user(ImageDetails, **details)
         return self.operator.signer.sign_package(self.program, name, query, file_chunks(file))
 
-    def publish(self, added: Sequence[Target], now: datetime) -> Targets:
-        return self.operator.suppliers(self.program).publish(self.role, self.keys, added, now)
+    def publish(
+        self,
+        added: Sequence[Target],
+        now: datetime,
+        withdrawn: Sequence[str] = (),
+        *,
+        force: bool = False,
+    ) -> Targets:
+        client = self.operator.suppliers(self.program)
+        return client.publish(self.role, self.keys, added, now, withdrawn, force=force)

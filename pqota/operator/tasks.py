@@ -1,10 +1,12 @@
 """The operator's tasks, as calls to the signer and the repository."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
+from tuf.api.metadata import Targets
 
 from attacker.routes import AttackerApi
 from cloud_repo.api import (
@@ -16,14 +18,22 @@ from cloud_repo.api import (
     Retirement,
 )
 from cloud_repo.campaigns.api import CampaignStatus, NewCampaign
-from oem_signer.api import Endorsements, ImageDetails, RootChange, Rotation, SupplierDelegation
+from oem_signer.api import (
+    Endorsements,
+    ImageDetails,
+    RootChange,
+    Rotation,
+    SupplierDelegation,
+    Withdrawal,
+)
 from oem_signer.holders import Proposal
 from ota_core.config.fields import check_hardware_id, check_name, first_problem
 from ota_core.errors import InvalidInput, Unavailable, suggest
 from ota_core.io.inputs import check_firmware
 from ota_core.io.streams import file_chunks
 from ota_core.uptane.enrolment import ProvisionedEcu, ProvisioningFile
-from ota_core.uptane.targets import Target
+from ota_core.uptane.metadata import parse
+from ota_core.uptane.targets import Target, entries
 from ota_service.client.service import ServiceClient
 from ota_service.messages.errors import Conflict, NotFound
 from ota_service.messages.limits import MAX_IMAGE_BYTES
@@ -58,12 +68,16 @@ class Operator:
         try:
             keys = self.repository.online_keys(name)
         except NotFound:
+            if name in self.signer.list_programs().programs:
+                raise Conflict(f"the database has lost {name!r}; see docs/recovery.md") from None
             keys = self.repository.create_program(program)
         if suite is not None and keys.suite != program.suite:
             raise Conflict(f"there is already a program {name!r}, which signs with {keys.suite}")
         try:
             self.renew(name)  # which pushes all that the signer has signed
         except NotFound:
+            if self.repository.published(name).image_targets:
+                raise Conflict(f"the signer has lost {name!r}; see docs/recovery.md") from None
             self.signer.create_program(NewProgram(id=name, suite=keys.suite))
             return keys.suite, True
         return keys.suite, False
@@ -115,8 +129,31 @@ class Operator:
         check_firmware(file, MAX_IMAGE_BYTES)
         check_name(name)
         query = from_user(ImageDetails, **details)
-        self.renew(program)
+        with suppress(Conflict):  # such as this very package, lost; any other is raised again
+            self.renew(program)
         return self.signer.add_image(program, name, query, file_chunks(file))
+
+    def require_unused(self, program: str, images: Sequence[str]) -> None:
+        uses = self.repository.image_uses(program).images
+        if used := [f"{name} {' and '.join(uses[name])}" for name in images if name in uses]:
+            raise Conflict(f"{'; '.join(used)}; to withdraw it all the same, add --force")
+
+    def superseded(self, program: str) -> list[str]:
+        """The OEM's unused images that are below a release in use on their hardware."""
+        uses = self.repository.image_uses(program).images
+        listed = self.repository.list_images(program).images
+        own = parse(Targets, self.repository.published(program).image_targets.encode()).signed
+        rising = sorted((t for t in listed if t.image.name in uses), key=lambda t: t.image.release)
+        highest = {hardware: t.image.release for t in rising for hardware in t.hardware_ids}
+        return [
+            each.image.name
+            for each in entries(own)
+            if each.image.name not in uses
+            and all(each.image.release < highest.get(hardware, 0) for hardware in each.hardware_ids)
+        ]
+
+    def withdraw(self, program: str, images: Sequence[str], *, dry_run: bool = False) -> None:
+        self.signer.withdraw(program, from_user(Withdrawal, images=list(images), dry_run=dry_run))
 
     def assign(self, program: str, images: Sequence[str], vehicles: Sequence[str]) -> Assigned:
         """Without `vehicles`, to the whole fleet."""

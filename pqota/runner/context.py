@@ -48,16 +48,22 @@ class Run:
     def suites(self) -> dict[str, str]:
         return {str(role): str(suite) for role, suite in self.program.keys.suites().items()}
 
-    def publish(self, name: str) -> None:
+    def publish(self, name: str, *, force: bool = False) -> None:
         if name in self.record.published:
             return
         self.progress(f"signing {name}")
         spec, digest = self.scenario.images[name], self.scenario.digest
-        target = self.program.publish(name, spec, digest, self.firmware.chunks(name))
+        target = self.program.publish(name, spec, digest, self.firmware.chunks(name), force=force)
         if target.image != self.firmware.images[name]:
             raise InvalidInput(f"the file of {name!r} changed during the run")
         self.record.published[name] = target
         self.log("publish", image=name, package_sha256=target.sha256, bytes=target.length)
+
+    def try_to_publish(self, names: Sequence[str]) -> bool:
+        with self.unless_refused("every ECU has room for the release, or it has 'force: true'"):
+            for name in names:
+                self.publish(name, force=self.scenario.steps[self.index].force)
+        return all(name in self.record.published for name in names)
 
     def note_release(self, names: Sequence[str], vehicles: Sequence[Vehicle]) -> None:
         images = {self.scenario.images[name].hardware: self.firmware.images[name] for name in names}

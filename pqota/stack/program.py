@@ -58,8 +58,15 @@ class SimulatedProgram:
         self.first_roots = {name: chain[0] for name, chain in first.roots.items()}
 
     def publish(
-        self, name: str, spec: ImageSpec, digest: DigestMode | None, image: Iterable[bytes]
+        self,
+        name: str,
+        spec: ImageSpec,
+        digest: DigestMode | None,
+        image: Iterable[bytes],
+        *,
+        force: bool = True,
     ) -> Target:
+        """A probe forces its images in, to see for itself what each ECU then does."""
         details = ImageDetails(
             hardware_id=spec.hardware,
             release=spec.release,
@@ -68,6 +75,7 @@ class SimulatedProgram:
             requires=spec.requires,
             conflicts=spec.conflicts or [],
             encrypted=spec.encrypted,
+            force=force,
         )
         if spec.supplier:
             return self.suppliers.add_image(spec.supplier, name, details, image)

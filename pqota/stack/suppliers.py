@@ -36,7 +36,7 @@ class SimulatedSuppliers(SupplierClient):
         self, supplier: str, name: str, details: ImageDetails, image: Iterable[bytes]
     ) -> Target:
         target = self.signer.sign_package(self.program, name, details, image)
-        self._list(supplier, [target])
+        self._list(supplier, [target], force=details.force)
         return target
 
     def delegations_to(self, fresh: Keys) -> list[SupplierDelegation]:
@@ -70,9 +70,10 @@ class SimulatedSuppliers(SupplierClient):
             if is_due(Role.TARGETS, expires, self.repository.time(self.program)):
                 self._list(supplier, [])
 
-    def _list(self, supplier: str, added: Sequence[Target]) -> None:
+    def _list(self, supplier: str, added: Sequence[Target], *, force: bool = True) -> None:
+        """New keys need no second opinion: their rotation has been forecast."""
         keys = self.keys.current[SUPPLIER + supplier]
-        self.publish(supplier, keys, added, self.repository.time(self.program))
+        self.publish(supplier, keys, added, self.repository.time(self.program), force=force)
 
     def _signed_again(self, target: Target, earlier: Suite) -> Target:
         with tempfile.NamedTemporaryFile() as image:

@@ -270,7 +270,37 @@ def test_a_survivor_from_another_stack_is_refused_and_a_ruined_one_passed_over(s
 def test_a_backup_without_a_programs_offline_keys_says_so(saved, tmp_path):
     shutil.rmtree(saved.folder / "signer")
     faults = backup.back_up(saved.folder, tmp_path / "late", wall_clock()).faults
-    assert faults == [f"the signer's record of {PROGRAM}, with its keys, is not in the folder"]
+    assert faults == [f"{PROGRAM}: the signer's record, with its keys, is missing"]
+
+
+def test_a_backup_of_a_database_that_started_afresh_says_so(saved, tmp_path):
+    (saved.folder / backup_file.DATABASE).unlink()
+    with running_cloud(saved.folder / "repository"):
+        faults = backup.back_up(saved.folder, tmp_path / "late", wall_clock()).faults
+    assert faults == [f"{PROGRAM}: the signer has it, and the database does not"]
+
+
+@pytest.mark.parametrize("kept", [0, 0.001, 0.5])
+def test_no_backup_is_made_of_a_truncated_database(saved, tmp_path, kept):
+    database = saved.folder / backup_file.DATABASE
+    os.truncate(database, int(database.stat().st_size * kept))
+    with pytest.raises((InvalidInput, Unavailable), match="database"):
+        backup.back_up(saved.folder, tmp_path / "late", wall_clock())
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["backup", "stack"]
+
+
+def test_a_package_that_goes_during_a_backup_is_named(saved, tmp_path, monkeypatch):
+    read = backup.file_chunks
+
+    def too_late(path):
+        if path.parent.name == PROGRAM:
+            path.unlink()
+        return read(path)
+
+    monkeypatch.setattr(backup, "file_chunks", too_late)
+    (fault,) = backup.back_up(saved.folder, tmp_path / "late", wall_clock()).faults
+    assert fault.startswith(f"{PROGRAM}: the package of brake-1 is lost or damaged")
+    backup_file.unpack(tmp_path / "late", tmp_path / "new")
 
 
 def test_a_restore_that_could_not_recover_a_program_fails(saved, tmp_path):

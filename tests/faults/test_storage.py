@@ -5,19 +5,23 @@ import random
 import secrets
 import subprocess
 import sys
+import tempfile
 from contextlib import ExitStack, closing
 
 import pytest
 from minio import Minio
 
-from cloud_repo.storage.blobs import FolderStore, S3Store
+from cloud_repo.storage.blobs import FolderStore, S3Store, spooled
 from cloud_repo.storage.database import Database, database_url
 from oem_signer.api import Rotation
+from oem_signer.records.scratch import remove_abandoned_scratch, scratch_folder
 from oem_signer.records.vault import Vault
 from ota_core import Unavailable
+from ota_core.io.clock import wall_clock
 from ota_core.io.files import draft_of
 from support import servers
 from support.cloud import PROGRAM, running_cloud
+from support.command import environment
 from support.enrolled import enrolled_car
 
 MIB = 1024**2
@@ -26,6 +30,14 @@ import os, pathlib, sys
 from ota_core.io.files import draft_of
 with draft_of(pathlib.Path(sys.argv[1])) as draft:
     draft.write_bytes(b"half a key")
+    os.kill(os.getpid(), 9)
+"""
+KILLED_WHILE_UPLOADING = """
+import os
+from cloud_repo.storage.blobs import spooled
+from oem_signer.records.scratch import scratch_folder
+with scratch_folder() as folder, spooled([bytes(100_000)]):
+    (folder / "image").write_bytes(b"half an image")
     os.kill(os.getpid(), 9)
 """
 
@@ -41,26 +53,35 @@ def bucket():
     return f"test-{secrets.token_hex(6)}"
 
 
-def check_round_trip(store, folder):
+def check_round_trip(store):
     store.check()
     for size in (1, 70_000, 11 * MIB):  # the last goes up in parts
         content = random.Random(size).randbytes(size)
         key = f"line/{hashlib.sha256(content).hexdigest()}"
-        (folder / "source").write_bytes(content)
         assert store.size(key) is None
         for _ in range(2):
-            store.put(key, folder / "source")
+            with spooled([content]) as source:
+                store.put(key, source)
         assert store.size(key) == size
         for start in {0, size // 2, size - 1}:
             assert b"".join(store.read(key, start)) == content[start:]
+        assert [[name for name, _ in store.listing(each)] for each in ("", "line", "lin")] == [
+            [key],
+            [key],
+            [],
+        ]
+        for _ in range(2):
+            store.remove(key)
+        assert store.size(key) is None
+    store.remove_unfinished("line", wall_clock())
 
 
 def test_a_folder_returns_what_it_was_given_from_any_offset(tmp_path):
-    check_round_trip(FolderStore(tmp_path / "blobs"), tmp_path)
+    check_round_trip(FolderStore(tmp_path / "blobs"))
 
 
-def test_a_bucket_returns_what_it_was_given_from_any_offset(s3, bucket, tmp_path):
-    check_round_trip(S3Store(*s3, bucket), tmp_path)
+def test_a_bucket_returns_what_it_was_given_from_any_offset(s3, bucket):
+    check_round_trip(S3Store(*s3, bucket))
 
 
 def test_a_wrong_secret_is_refused(s3, bucket):
@@ -111,6 +132,18 @@ def test_a_start_clears_what_a_kill_left_half_written(tmp_path, owner, place):
         owner(tmp_path)
     found = {path.name: path.read_bytes() for path in folder.iterdir()}
     assert found == {"kept": b"whole", "new": b"another process's"}
+
+
+def test_a_kill_in_mid_upload_leaves_nothing_for_good(tmp_path, monkeypatch):
+    (spool := tmp_path / "spool").mkdir()
+    command = [sys.executable, "-c", KILLED_WHILE_UPLOADING]
+    assert subprocess.run(command, env=environment(TMPDIR=str(spool))).returncode == -9
+    assert [path.name for path in spool.rglob("*") if path.is_file()] == ["image"]
+    monkeypatch.setattr(tempfile, "tempdir", str(spool))
+    with scratch_folder() as live:
+        (live / "image").write_bytes(b"another upload")
+        remove_abandoned_scratch()
+        assert list(spool.rglob("*")) == [live, live / "image"]
 
 
 def test_sqlite_never_makes_a_reader_wait_for_a_connection(tmp_path):

@@ -8,8 +8,8 @@ from pqota.scenario.model.campaigns import CampaignSpec
 
 
 def take(run: Run, spec: CampaignSpec, vehicles: Sequence[Vehicle]) -> None:
-    for name in spec.release:
-        run.publish(name)
+    if not run.try_to_publish(spec.release):
+        return
     hardware = [run.scenario.images[name].hardware for name in spec.release]
     fitting = [each for each in vehicles if any(map(each.group.has, hardware))]
     with run.unless_refused("the repository takes this step"):

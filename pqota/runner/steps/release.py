@@ -7,8 +7,9 @@ from pqota.runner.context import Run
 
 
 def take(run: Run, images: Sequence[str], vehicles: Sequence[Vehicle]) -> None:
+    if not run.try_to_publish(images):
+        return
     for name in images:
-        run.publish(name)
         run.log("release", image=name, groups=groups(vehicles))
     run.program.assign(images, ids(vehicles))
     run.note_release(images, vehicles)

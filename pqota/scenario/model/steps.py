@@ -231,6 +231,8 @@ class Step(Fields):
     """The step is for these suites of the matrix alone."""
     renew: bool = True
     """With false, offline metadata is left to expire during this wait."""
+    force: bool = False
+    """With true, this step's images are published even if their metadata outgrows an ECU."""
 
     @classmethod
     def rearranged(cls, fields: dict[str, Any]) -> dict[str, Any]:
@@ -250,6 +252,8 @@ class Step(Fields):
             raise ValueError(f"a step does exactly one of: {', '.join(ACTIONS)}")
         if "renew" in given and self.wait is None:
             raise ValueError("'renew' goes with 'wait'")
+        if "force" in given and not self.released:
+            raise ValueError("'force' goes with 'release', 'campaign' or 'recover'")
         if given.intersection(SELECTORS) and (whole := given.intersection(_FOR_THE_PROGRAM)):
             raise ValueError(f"'{min(whole)}' is for the whole program")
         if self.vehicles and (self.park or self.unpark or self.retire):

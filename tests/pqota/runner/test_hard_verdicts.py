@@ -138,3 +138,23 @@ def test_a_link_that_is_too_slow_blocks_no_attack(run):
     )
     (result,) = run(f"{INSTALLED}, {{attack: malicious-image}}, {DAY}", *changes).attacks
     assert (result.delivered, result.outcome) == (True, None)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("action", ["release", "campaign"])
+def test_a_release_that_outgrows_an_ecu_fails_its_step_unless_it_is_forced(run, action):
+    many = "".join(f"\n  b{n}: {{hardware: brake, release: {n}, size: 9}}" for n in range(3, 23))
+    changes = [
+        ("images:", f"images:{many}"),
+        ("primary: true", "primary: true, metadata_limit: 4 KiB"),
+    ]
+    earlier = ", ".join(f"{{release: b{n}}}" for n in range(3, 22))
+    refused = run(f"{earlier}, {{{action}: b22}}, {DAY}, {{expect: {{rejected: none}}}}", *changes)
+    assert all(
+        "no room in the 4,096 bytes that sedan-1/gateway" in each for each in refused.problems
+    )
+    assert refused.vehicles[0].ecus[1].image == f"b{22 - len(refused.problems)}"
+    forced = (
+        f"{earlier}, {{{action}: b22, force: true}}, {DAY}, {{expect: {{rejected: too-large}}}}"
+    )
+    assert len(run(forced, *changes).problems) == len(refused.problems) - 1
