@@ -118,8 +118,9 @@ def _holdings_in(copy: Path, now: datetime) -> dict[str, Holdings]:
     found = {}
     with closing(Database(URL.create("sqlite", database=str(copy)))) as database:
         database.require_sound()
-        programs = Programs(database, lambda: now)
-        for name in programs_in(copy):
+        names, programs = programs_in(copy), Programs(database, lambda: now)
+        database.migrate()  # the folder may be an earlier release's, and the backup has it as it is
+        for name in names:
             with programs.reading(name) as program:
                 found[name] = holdings(program)
     return found

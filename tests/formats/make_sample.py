@@ -37,6 +37,8 @@ pqota vehicle enrol car-1 --program sedan --primary gateway --out car-1.json
 pqota vehicle enrol car-2 --program sedan --primary gateway --out car-2.json
 pqota-vehicle --config car-1/vehicle.toml provision car-1.json
 pqota release publish firmware.bin --program sedan --hardware-id gateway --release 1 --no-assign
+pqota release publish firmware.bin --program sedan --hardware-id door --release 1 --no-assign
+pqota release withdraw door-1 --program sedan
 pqota campaign start first --program sedan --image gateway-1 --waves 100%
 pqota keys rotate image/targets --program sedan
 pqota-vehicle --config car-1/vehicle.toml update

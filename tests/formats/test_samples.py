@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from pqota.operator.backup_file import DATABASE
 from support.command import environment, pqota_in_process
 from support.operator import running_stack
 
@@ -61,6 +62,13 @@ def test_results_and_evidence(folder):
     )
     assert old["files"] == new["files"]
     assert "results.json" in old["files"]
+
+
+@pytest.mark.slow
+def test_the_folder_can_be_backed_up_before_an_upgrade(folder):
+    before = (database := folder / "stack" / DATABASE).read_bytes()
+    pqota_in_process("backup", "create", "--data", "stack", "--out", "new.pqbackup", cwd=folder)
+    assert database.read_bytes() == before
 
 
 @pytest.mark.slow

@@ -57,6 +57,15 @@ def test_only_the_ecu_sees_the_image(cloud, car, kem):
         car.ecu("gateway").decrypt([], entry)
 
 
+@pytest.mark.slow
+def test_uploading_the_package_again_remakes_a_lost_ciphertext(cloud, car):
+    package, ciphertext = (p for p in cloud.link.holdings(PROGRAM).packages if p.image == "brake-2")
+    cloud.blobs.remove(f"{PROGRAM}/{ciphertext.sha256}")
+    content = b"".join(cloud.link.stored_package(PROGRAM, package.sha256))
+    cloud.link.store_package(PROGRAM, package.sha256, [content])
+    assert (car.update().rejection, car.runs("brake")) == (None, SECRET)
+
+
 def test_the_key_is_announced_until_confirmed_and_wrapped_once(car):
     assert b'"public"' in car.ecu("brake").report()
     car.update()

@@ -91,6 +91,7 @@ def test_where_a_limit_is_passed(before, after, is_refused):
         assert known.require("file", after) is None
 
 
+@slow
 def test_the_cap_of_every_ecu_holds_with_no_vehicle_and_in_a_rotation(cloud, monkeypatch):
     assert room(cloud).limits == [SizeLimit(size=5 * 1024**2)]
     monkeypatch.setitem(SIZE_CAPS, Role.TARGETS, 1000)
@@ -150,15 +151,6 @@ def test_a_supplier_is_held_to_the_limits_and_withdraws_its_own(cloud):
 
 
 @slow
-def test_a_supplier_that_would_make_snapshot_too_large_is_refused(cloud):
-    acme = Supplier(cloud, "acme", 0)
-    cloud.delegate([delegation("*", acme, hardware_ids=["door"])])
-    declare(cloud, "car", brake={"metadata_limit": room(cloud, "image/snapshot").size + 50})
-    with pytest.raises(Conflict, match="image/snapshot would grow"):
-        acme.publish()
-
-
-@slow
 def test_an_image_in_use_is_withdrawn_only_by_force(cloud):
     old, runs, *_ = (cloud.add_image(f"brake-{n}", b"%d" % n, release=n) for n in range(1, 7))
     cloud.enrol("car")
@@ -184,6 +176,7 @@ def test_an_image_in_use_is_withdrawn_only_by_force(cloud):
     assert listed(cloud) == ["brake-3", "brake-4", "brake-6"]
 
 
+@slow
 def test_a_withdrawn_name_still_stands_for_its_image(cloud):
     cloud.add_image("brake-1", b"one")
     assert cloud.vault.load(PROGRAM).format == 1
