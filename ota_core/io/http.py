@@ -247,6 +247,11 @@ class _WatchedResponse(http.client.HTTPResponse):
         self._used.add(self._socket)
         super().begin()
 
+    def _read_status(self) -> tuple[str, int, str]:
+        """Of the interim replies, `http.client` would pass over 100 alone."""
+        version, status, reason = super()._read_status()  # type: ignore[misc]
+        return version, 100 if 102 <= status < 200 else status, reason
+
     def read1(self, n: int = -1) -> bytes:
         self._reader.restart()
         return super().read1(n)

@@ -7,6 +7,8 @@ import signal
 
 from vehicle_client.board.settings import ServerSettings
 
+_MAX_RETRY_AFTER_SECONDS = 3600
+
 
 class Schedule:
     def __init__(self, settings: ServerSettings, chance: random.Random) -> None:
@@ -14,14 +16,17 @@ class Schedule:
         self._chance = chance
         self._retry_seconds = settings.retry_seconds
 
-    def delay(self, *, unfinished: bool) -> float:
+    def delay(self, *, unfinished: bool, retry_after: float = 0) -> float:
         """Doubles from `retry_seconds` up to `poll_seconds`. Jitter keeps a fleet out of step."""
         if unfinished:
             base = min(self._retry_seconds, self._settings.poll_seconds)
             self._retry_seconds = 2 * base
         else:
             base, self._retry_seconds = self._settings.poll_seconds, self._settings.retry_seconds
-        return base * self._chance.uniform(0.75, 1.25)
+        # Nothing signs a Retry-After, so it cannot keep the vehicle away for long.
+        asked = min(retry_after, max(self._settings.poll_seconds, _MAX_RETRY_AFTER_SECONDS))
+        jitter = self._chance.uniform(0.75, 1.25)
+        return max(base * jitter, asked * (jitter + 0.25))
 
 
 class WakeableSleep:

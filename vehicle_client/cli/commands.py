@@ -152,7 +152,7 @@ def tuf(arguments: Namespace, _environment: Environment) -> int:
     with Connections(through_proxy=True) as connections:
 
         def server(url: str) -> Server:
-            return Server(HttpTransport(connections, url, redirects=5), time.monotonic)
+            return Server(HttpTransport(connections, url, detours=True), time.monotonic)
 
         client = plain_tuf.TufClient(folder, server(arguments.metadata_url), wall_clock())
         if arguments.action == "download":

@@ -1,8 +1,8 @@
 """Requests to a repository. Byte limits and the speed floor sit here, once."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from pydantic import BaseModel, ValidationError
@@ -38,12 +38,12 @@ class Refused(Unavailable):
     """The server answered a POST with an error."""
 
     def __init__(self, path: str, status: int, reply: bytes) -> None:
-        super().__init__(_failure(path, status, reply))
         self.status = status
         try:
             self.grounds = Grounds.model_validate_json(reply)
         except ValidationError:
             self.grounds = Grounds()
+        super().__init__(_failure(path, status, (self.grounds.error or "").encode() or reply))
 
 
 class SpeedFloor:
@@ -80,8 +80,9 @@ class Server:
     def get(self, path: str, limit: int) -> bytes | None:
         """At most `limit` bytes, or None if there is no such file."""
         with self.transport.request(path) as response:
-            if response.status in (403, 404):  # S3 says 403 for what it does not have
-                next(response.chunks, b"")  # read to its end, so that the connection is kept
+            if response.status in (403, 404, 410):  # S3 says 403 for what it does not have
+                with suppress(Unavailable):
+                    next(response.chunks, b"")  # read to its end, so that the connection is kept
                 return None
             return ChunkReader(_body(path, response, SpeedFloor(self.stopwatch))).read(limit)
 
@@ -105,10 +106,9 @@ class Server:
                 return
             start = None
             if response.status == 206:
-                stated = re.match(r"bytes (\d{1,18})-", response.headers.get("Content-Range", ""))
-                if stated is None or int(stated[1]) > offset:
+                start = range_start(response.headers)
+                if start is None or start > offset:
                     raise Unavailable(f"the reply for {path} is not the range that was asked for")
-                start = int(stated[1])
             yield DownloadPart(start, _body(path, response, pace))
 
 
@@ -132,8 +132,13 @@ class Uplink:
         self.server.post(self.routes.manifest, manifest)
 
 
+def range_start(headers: Mapping[str, str]) -> int | None:
+    stated = re.match(r"(?i)bytes 0*([0-9]{1,18})-", headers.get("Content-Range", ""))
+    return int(stated[1]) if stated else None
+
+
 def _body(path: str, response: Response, pace: SpeedFloor) -> Iterator[bytes]:
-    if not 200 <= response.status < 300:
+    if response.status not in (200, 203, 206):  # no other reply holds the file
         # One piece only: a hostile server may trickle the rest.
         raise Unavailable(_failure(path, response.status, next(response.chunks, b"")))
     return pace.watch(path, response.chunks)

@@ -109,7 +109,7 @@ def test_each_redirect_chooses_its_own_way(url, scheme, fetch, monkeypatch):
     with answering(redirect) as first, proxying() as proxy:
         monkeypatch.setenv(f"{scheme}_proxy", proxy.url)
         monkeypatch.setenv("no_proxy", first.removeprefix("http://"))
-        assert (fetch(first, redirects=1), len(proxy.requests)) == (b"ok", 1)
+        assert (fetch(first, detours=True), len(proxy.requests)) == (b"ok", 1)
 
 
 @pytest.mark.parametrize("trouble", ["407", "Connection refused"])
