@@ -20,6 +20,7 @@ class CycleResult(BaseModel):
     installed: dict[str, Image] = {}  # by ECU id
     fell_back: dict[str, Image] = {}
     silent: list[str] = []
+    refused: dict[str, str] = {}  # by ECU id: the code that the Director gave its report, unsigned
     waiting: str | None = None  # why an update is held up
     rejection: Rejection | None = None  # the first
     rejections: list[EcuRejection] = []  # each once, in order

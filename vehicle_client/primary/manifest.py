@@ -13,10 +13,15 @@ from vehicle_client.uplink.requests import Refused, Uplink
 
 _MAX_NESTED_VALUES = 96  # a report has about 15 objects and lists, and each succession 12
 _SIGNATURE_CODES = (RejectionCode.BAD_SIGNATURE, RejectionCode.PQ_SIGNATURE_MISSING)
+_MENDED_BY_READMISSION = (*_SIGNATURE_CODES, RejectionCode.REPLAYED)
 
 
 def send_manifest(
-    uplink: Uplink, primary: Ecu, ecus: Mapping[str, Reporter], waiting: str | None = None
+    uplink: Uplink,
+    primary: Ecu,
+    ecus: Mapping[str, Reporter],
+    waiting: str | None = None,
+    note_refused: Callable[[str, str], None] = lambda _ecu, _code: None,
 ) -> dict[str, EcuReport]:
     """Return what each ECU that answered said. Only the Director has the keys to verify that.
 
@@ -36,7 +41,13 @@ def send_manifest(
             silent=[name for name in ecus if name not in signed or name in left_out],
             waiting=waiting,
         )
-        uplink.send_manifest(manifest.seal(primary.identity))
+        try:
+            uplink.send_manifest(manifest.seal(primary.identity))
+        except Refused as refusal:
+            culprit, code = refusal.grounds.ecu or primary.config.id, refusal.grounds.rejection
+            if code and code in _MENDED_BY_READMISSION and culprit in ecus:
+                note_refused(culprit, code)
+            raise
 
     try:
         for name in _send_past_bad_reports(send_without, signed.keys() - {primary.config.id}):

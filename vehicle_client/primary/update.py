@@ -1,7 +1,7 @@
 """The Primary's update cycle (5.4.2)."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from ota_core.errors import Rejected, RejectionCode, Unavailable
@@ -11,11 +11,22 @@ from ota_core.uptane.targets import Target
 from vehicle_client.ecu.checks import Ecu
 from vehicle_client.ports import Downloads, Link, Storage
 from vehicle_client.primary.cycle import Cycle, CycleResult
-from vehicle_client.primary.ecu_handles import EcuHandle, PrimaryHandle, SecondaryHandle
+from vehicle_client.primary.ecu_handles import (
+    EcuHandle,
+    PrimaryHandle,
+    RejectedBySecondary,
+    SecondaryHandle,
+)
 from vehicle_client.primary.manifest import send_manifest
 from vehicle_client.primary.ucm.journal import Journal
 from vehicle_client.primary.ucm.machine import Ucm
 from vehicle_client.uplink.requests import Uplink
+
+_UNDER_ANY_ROOT = (RejectionCode.TOO_SLOW, RejectionCode.TOO_LARGE, RejectionCode.HASH_MISMATCH)
+
+
+class _NewRoots(Exception):
+    """They were published during this cycle, so what was just rejected may be sound."""
 
 
 @dataclass(frozen=True)
@@ -49,20 +60,55 @@ class _PrimaryCycle(Cycle):
         self._journal = Journal(primary.storage, lambda: primary.ecu.state.time)
         self._ucm = Ucm(self._journal, self._handles, primary.downloads, primary.uplink, self)
         self._reported_waiting: str | None = None
+        self._may_walk_again = False
+        self._heard: set[str] = set()
 
     def complete(self) -> CycleResult:
         self.run(self._attempt, self._report_news)
         self.result.waiting = self._journal.waiting
         return self.result
 
+    def note(self, rejected: Rejected) -> None:
+        """Once in a cycle, walk the Roots again before a rejection counts."""
+        rejections = [rejected]
+        if self._may_walk_again and rejected.code not in _UNDER_ANY_ROOT:
+            self._may_walk_again, before = False, self._ecu.state.root_versions
+            try:
+                with suppress(Unavailable):
+                    self._ecu.follow_roots(self._uplink.metadata)
+            except Rejected as also:
+                rejections.append(also)
+            else:
+                if self._ecu.state.root_versions != before:
+                    self._take_back(rejected)
+                    raise _NewRoots
+        for each in rejections:
+            super().note(each)
+
+    def _take_back(self, rejected: Rejected) -> None:
+        """The Secondary will judge again. One that has not reported may hold an earlier alarm."""
+        if isinstance(rejected, RejectedBySecondary) and rejected.secondary in self._heard:
+            with suppress(Unavailable, Rejected):
+                self._secondaries[rejected.secondary].clear_rejection()
+
     def _attempt(self) -> None:
         self._ucm.resume()  # first, since an activation must be able to end with no network
+        self._ecu.follow_roots(self._uplink.metadata)  # before the time, since they list its key
+        self._may_walk_again = True
+        try:
+            with self.noting_rejection():
+                self._follow_director()
+        except _NewRoots:
+            self._follow_director()
+
+    def _follow_director(self) -> None:
         self._synchronise()
         reports = self._send_manifest()
+        self._heard = set(reports)
         self._journal.note_reports(reports)
         if self.result.rejection is None:
             reported = (report.rejection for report in reports.values())
-            self.result.earlier_rejections = list(filter(None, reported))
+            self.result.earlier_rejections += filter(None, reported)
         directed = self._ecu.refresh_director(self._uplink.metadata)
         pending = self._pending(directed)
         # With nothing to install, the Image repository is read once, for versions to hold it to.
@@ -75,8 +121,8 @@ class _PrimaryCycle(Cycle):
         self._ucm.advance(pending, absent=self._secondaries.keys() - self._in_step.keys())
 
     def _synchronise(self) -> None:
-        """Roots come before time, since they list its key; time comes before any expiry."""
-        self._ecu.follow_roots(self._uplink.metadata)
+        """Time comes before any expiry."""
+        self._in_step = dict(self._secondaries)
         nonces = [self._ecu.new_nonce()]
         for name, secondary in list(self._in_step.items()):
             with self._alone(name):
@@ -114,6 +160,11 @@ class _PrimaryCycle(Cycle):
 
     def _send_manifest(self) -> dict[str, EcuReport]:
         self._reported_waiting = self._journal.waiting
-        reports = send_manifest(self._uplink, self._ecu, self._handles, self._reported_waiting)
+        note_refused = self.result.refused.__setitem__
+        reports = send_manifest(
+            self._uplink, self._ecu, self._handles, self._reported_waiting, note_refused
+        )
+        for name in reports:  # a Director of 0.1.0 seems to blame the Primary for any report
+            self.result.refused.pop(name, None)
         self.result.silent = [name for name in self._handles if name not in reports]
         return reports
