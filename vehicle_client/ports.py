@@ -1,12 +1,18 @@
 """All that the agent needs from the world. A board, a simulation and a test each supply these."""
 
+import errno
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from ota_core.errors import Unavailable
+
 Slot = Literal["a", "b"]
 Sink = Callable[[bytes], object]
+
+DAMAGE = {errno.EIO, errno.EBADMSG}
+"""What bad flash, or a failed checksum below the file system, reads as."""
 
 Stopwatch = Callable[[], float]
 """Monotonic seconds. The agent has no calendar but the time that the Director attests."""
@@ -68,6 +74,10 @@ class Link(Protocol):
 
     def call(self, operation: str, body: Iterable[bytes]) -> bytes:
         """Raises `Unavailable` if the Secondary does not answer."""
+
+
+class NoAnswer(Unavailable):
+    """A hook could not start, or was told to stop. That says nothing about any image."""
 
 
 class Hooks(Protocol):

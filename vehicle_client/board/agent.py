@@ -2,28 +2,33 @@
 
 import fcntl
 import os
+import shlex
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Literal
 
 from pydantic import BaseModel
 
-from ota_core.errors import InvalidInput, Unavailable, suggest
+from ota_core.errors import InvalidInput, Rejected, Unavailable, suggest
 from ota_core.io.files import PRIVATE, make_folder
 from ota_core.io.http import Connections
 from ota_core.uptane.enrolment import ProvisionedEcu
 from ota_core.uptane.layout import VEHICLE_HEADER
 from ota_core.uptane.routes import Routes
-from vehicle_client.board.files import FileSlots, FolderDownloads, FolderStorage
+from vehicle_client.board.files import FileSlots, FolderDownloads
 from vehicle_client.board.hooks import CommandHooks
 from vehicle_client.board.link import HttpLink
 from vehicle_client.board.settings import AgentSettings
+from vehicle_client.board.spares import SPARE, Age, SparedStorage
 from vehicle_client.ecu.checks import Ecu
-from vehicle_client.ecu.state import EcuConfig, VerificationMode
-from vehicle_client.ports import Hardware
+from vehicle_client.ecu.fuses import Fuses
+from vehicle_client.ecu.identity import Identity
+from vehicle_client.ecu.state import EcuConfig, StateRecord, VerificationMode
+from vehicle_client.ports import Hardware, Storage
+from vehicle_client.primary.ucm.journal import Journal
 from vehicle_client.primary.update import Primary
-from vehicle_client.records import read_record
+from vehicle_client.records import LostRecord, read_record
 from vehicle_client.uplink.http_transport import HttpTransport, dateless_tls
 from vehicle_client.uplink.requests import Server, Uplink
 
@@ -42,16 +47,35 @@ class EnrolmentRecord(BaseModel):
     ecus: list[ProvisionedEcu]
     own: ProvisionedEcu
 
+    def readmission(self, ecu: str) -> str:
+        """The way back for an ECU whose keys or counter the Director does not accept."""
+        words = ["readmit", self.vehicle, "--program", self.program, "--ecu", ecu]
+        return (
+            f"have the operator run `pqota vehicle {shlex.join(words)} --out FILE`, "
+            "and run `pqota-vehicle provision FILE` on every ECU, the Primary last"
+        )
+
 
 class Agent:
     def __init__(self, settings: AgentSettings, environment: Mapping[str, str]) -> None:
         self.settings = settings
-        self.storage = FolderStorage(settings.state_dir)
+        self.retry_after = 0.0  # the seconds that a server asked for, at the end of a cycle
+        self.fuses = SparedStorage(settings.fuses_path, {"fuses.json": _ageless(Fuses.read)})
+        self.storage = SparedStorage(
+            settings.state_dir,
+            {
+                _RECORD: _ageless(lambda copy: read_record(EnrolmentRecord, copy, _RECORD)),
+                "identity.json": Identity.age,
+                "state.json": lambda copy: StateRecord.age(copy, Fuses.read(self.fuses)),
+                "ucm.json": Journal.age,
+            },
+        )
+        self.hooks = CommandHooks(settings, self.storage, environment)
         self.hardware = Hardware(
             self.storage,
-            FolderStorage(settings.fuses_path),
+            self.fuses,
             FileSlots(settings.slot_paths, settings.downloads_dir),
-            CommandHooks(settings, self.storage, environment),
+            self.hooks,
         )
 
     @contextmanager
@@ -68,19 +92,36 @@ class Agent:
                 raise Unavailable(f"another pqota-vehicle is using {folder}") from None
             for draft in self.settings.state_dir.rglob(".*.draft"):  # left by a power cut
                 draft.unlink()
+            self.fuses.mend()
+            self.storage.mend()
             yield
 
     def keep(self, enrolment: EnrolmentRecord) -> None:
         self.storage.write(_RECORD, enrolment.model_dump_json().encode())
 
     def enrolment(self) -> EnrolmentRecord:
-        if self.storage.read(_RECORD) is None:
+        try:
+            return read_record(EnrolmentRecord, self.storage, _RECORD)
+        except LostRecord as lost:
+            if self.is_provisioned:
+                way = "run `pqota-vehicle provision` with this vehicle's latest file"
+                raise LostRecord(_RECORD, f"lost, with its spare: {way}") from lost
             folder = self.settings.state_dir
-            raise InvalidInput(f"{folder} holds no ECU: run `pqota-vehicle provision` first")
-        return read_record(EnrolmentRecord, self.storage, _RECORD)
+            raise InvalidInput(
+                f"{folder} holds no ECU: run `pqota-vehicle provision` first"
+            ) from None
 
-    def ecu(self) -> Ecu:
-        enrolment, verification = self.enrolment(), self.settings.verification
+    @property
+    def is_provisioned(self) -> bool:
+        return StateRecord.exists(self.storage) or Identity.exists(self.storage)
+
+    @property
+    def folders(self) -> str:
+        places = (self.settings.state_dir, self.settings.fuses_path)
+        return " and ".join(dict.fromkeys(map(str, places)))
+
+    def ecu(self, enrolment: EnrolmentRecord | None = None) -> Ecu:
+        enrolment, verification = enrolment or self.enrolment(), self.settings.verification
         own = enrolment.own
         if own.primary and verification is not VerificationMode.FULL:
             raise InvalidInput("a Primary always does full verification")
@@ -93,28 +134,41 @@ class Agent:
             self.settings.metadata_limit,
             self.settings.encryption,
         )
-        return Ecu(config, self.hardware)
+        readmission = enrolment.readmission(own.id)
+        afresh = (
+            f"restore it, or start as a new part with no floor: move {self.folders} aside, "
+            f"{readmission}"
+        )
+        try:
+            return Ecu(config, self.hardware)
+        except Rejected as altered:
+            raise Rejected(altered.code, f"{altered.detail}; {afresh}") from None
+        except LostRecord as lost:
+            renew = f"move any {lost.name} and {SPARE}/{lost.name} aside, {readmission}"
+            way = renew if lost.name == "identity.json" else afresh
+            raise Unavailable(f"{lost}, and has no sound spare; {way}") from None
 
     @contextmanager
     def primary(self, enrolment: EnrolmentRecord | None = None) -> Iterator[Primary]:
         """With connections of its own, since idle ones do not last from one poll to the next."""
         enrolment, settings = enrolment or self.enrolment(), self.settings.server
-        with Connections(dateless_tls(enrolment.ca_certificate), through_proxy=True) as connections:
+        others = settings.authorities and self.settings.folder / settings.authorities
+        tls, stall = dateless_tls(enrolment.ca_certificate, others), settings.stall_seconds
+        with Connections(tls, through_proxy=True) as connections:
             headers = {VEHICLE_HEADER: enrolment.vehicle}
-            server, *mirrors = (
-                Server(
-                    HttpTransport(connections, url, headers, stall_seconds=settings.stall_seconds),
-                    time.monotonic,
-                )
+            transports = [
+                HttpTransport(connections, url, headers, stall_seconds=stall, detours=True)
                 for url in (settings.url or enrolment.url, *settings.mirrors)
-            )
+            ]
+            server, *mirrors = (Server(transport, time.monotonic) for transport in transports)
             yield Primary(
-                self.ecu(),
+                self.ecu(enrolment),
                 self.storage,
                 FolderDownloads(self.settings.downloads_dir),
                 Uplink(Routes(enrolment.program, enrolment.vehicle), server, mirrors),
                 self._links(enrolment),
             )
+            self.retry_after = max(transport.retry_after for transport in transports)
 
     def _links(self, enrolment: EnrolmentRecord) -> dict[str, HttpLink]:
         secondaries = [ecu for ecu in enrolment.ecus if not ecu.primary]
@@ -126,6 +180,14 @@ class Agent:
             line = f'"{missing[0].id}" = "http://HOST:PORT"'
             raise InvalidInput(f"the settings need an address under [secondaries]: {line}")
         return {name: HttpLink(url, enrolment.link_key) for name, url in urls.items()}
+
+
+def _ageless(read: Callable[[Storage], object]) -> Age:
+    def age(copy: Storage) -> tuple[()]:
+        read(copy)
+        return ()
+
+    return age
 
 
 def named_ecu(name: str | None, ecus: list[ProvisionedEcu]) -> ProvisionedEcu:

@@ -1,5 +1,6 @@
 """Storage, slots and downloads on a file system or on block devices."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator, Mapping
@@ -9,7 +10,7 @@ from pathlib import Path
 from ota_core.errors import Unavailable
 from ota_core.io.files import PRIVATE, make_folder, sync_folder, write_atomically
 from ota_core.io.streams import ChunkReader, file_chunks
-from vehicle_client.ports import Sink, Slot
+from vehicle_client.ports import DAMAGE, Sink, Slot
 
 _RESERVE_BYTES = 1024 * 1024  # left free for the agent's own records
 
@@ -24,6 +25,10 @@ class FolderStorage:
             return (self._folder / name).read_bytes()
         except FileNotFoundError:
             return None
+        except OSError as error:
+            if error.errno in DAMAGE:
+                return b""  # like any other damaged file
+            raise
 
     def write(self, name: str, data: bytes) -> None:
         path = self._folder / name
@@ -49,7 +54,14 @@ class FileSlots:
         # On a device, O_EXCL fails if it is mounted: a wrong setting must not wipe a live system.
         flags = os.O_EXCL if path.is_block_device() else os.O_CREAT | os.O_TRUNC
         make_folder(path.parent)
-        with os.fdopen(os.open(path, os.O_WRONLY | flags, 0o644), "wb") as file:
+        try:
+            descriptor = os.open(path, os.O_WRONLY | flags, 0o644)
+        except OSError as error:
+            if error.errno != errno.ETXTBSY:
+                raise
+            path.resolve().unlink()  # a hook left the old image running, and that keeps its bytes
+            descriptor = os.open(path, os.O_WRONLY | flags, 0o644)
+        with os.fdopen(descriptor, "wb") as file:
             yield file.write
             file.flush()
             os.fsync(file.fileno())

@@ -3,11 +3,8 @@
 import logging
 import os
 import signal
-import subprocess
-import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -15,31 +12,24 @@ from pydantic import BaseModel
 
 from ota_core.errors import Unavailable
 from ota_core.io.files import make_folder, sync_folder
-from ota_core.io.text import printable
+from ota_core.io.streams import file_chunks, sha256_of
+from vehicle_client.board.programs import Ending, ProgramRunner
 from vehicle_client.board.settings import AgentSettings
-from vehicle_client.ports import Slot, Storage
-from vehicle_client.records import read_record
+from vehicle_client.ports import NoAnswer, Slot, Storage
+from vehicle_client.records import read_or
 
 _log = logging.getLogger(__name__)
 _STARTED = "started.json"
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 _SLOTS: dict[str, Slot] = {"a": "a", "b": "b"}
+# As at a shutdown, or by a script's own `kill 0`. A crash has other signals.
+_TOLD_TO_STOP = (-signal.SIGTERM, -signal.SIGINT, -signal.SIGHUP)
 
 
 class _Started(BaseModel):
-    """What runs, where there is no `running` hook to ask."""
-
     format: Literal[1] = 1
-    slot: Slot | None
-
-
-@dataclass(frozen=True)
-class _Outcome:
-    said: str = ""  # the last line that it printed
-    failure: str | None = None
-
-    def complaint(self, hook: str) -> str:
-        return f"the {hook} hook {self.failure}" + (f": {self.said}" if self.said else "")
+    slot: Slot | None  # what runs, where there is no `running` hook to ask
+    health_hook: str | None = None  # a digest of its file, from before the switch
 
 
 class CommandHooks:
@@ -49,89 +39,102 @@ class CommandHooks:
         self._settings = settings
         self._commands = settings.hooks
         self._storage = storage
-        self._environment = environment
+        self._launcher = ProgramRunner(settings.folder, environment, settings.hooks.timeout_seconds)
 
     def objection(self) -> str | None:
-        outcome = self._run(self._commands.preconditions)
-        return outcome.failure and (outcome.said or outcome.complaint("preconditions"))
+        ending = self._run(self._commands.preconditions)
+        if ending.status == 0:
+            return None
+        return (ending.status and ending.said) or self._complaint("preconditions", ending)
 
     def activate(self, slot: Slot, *, trial: bool) -> None:
-        self._note_started(None)  # until the hook succeeds, nobody knows what runs
-        self._point_current_at(slot)
-        self._require("activate", self._commands.activate, slot, PQOTA_TRIAL=str(int(trial)))
-        self._note_started(slot)
+        before, health_hook = self._started(), self._health_hook()
+        # Until the hook succeeds, nobody knows what runs.
+        self._note(_Started(slot=None, health_hook=health_hook))
+        self.point_current_at(slot)
+        try:
+            self._require("activate", self._commands.activate, slot, PQOTA_TRIAL=str(int(trial)))
+        except NoAnswer:
+            if before.slot:
+                self.point_current_at(before.slot)
+            self._note(before)
+            raise
+        self._note(_Started(slot=slot, health_hook=health_hook))
 
     def running(self) -> Slot | None:
         if not self._commands.running:
-            if self._storage.read(_STARTED) is None:
-                return "a"
-            return read_record(_Started, self._storage, _STARTED).slot
+            return self._started().slot
         said = self._require("running", self._commands.running)
         if said.lower() not in _SLOTS:
             raise Unavailable(f"the running hook must print a or b, not {said!r}")
         return _SLOTS[said.lower()]
 
     def is_healthy(self) -> bool:
-        outcome = self._run(self._commands.health, self.running())
-        if outcome.failure:
-            _log.warning("%s", outcome.complaint("health"))
-        return not outcome.failure
+        slot = self.running()
+        try:
+            ending = self._run(self._commands.health, slot)
+        except NoAnswer as trouble:
+            if self._started().health_hook in (None, self._health_hook()):
+                self._note(_Started(slot=slot))  # a later change is someone's attempt to mend it
+                raise
+            _log.warning("the new image broke the health hook: %s", trouble)
+            return False
+        if ending.status in _TOLD_TO_STOP:
+            raise NoAnswer(self._complaint("health", ending))
+        if ending.status != 0:
+            _log.warning("%s", self._complaint("health", ending))
+        return ending.status == 0
 
     def confirm(self, slot: Slot) -> None:
-        self._point_current_at(slot)
+        self.point_current_at(slot)
         self._require("confirm", self._commands.confirm, slot)
 
     def boot_id(self) -> str:
         # Without a `running` hook nothing waits for a reboot, so /proc need not be there.
         return _BOOT_ID.read_text().strip() if self._commands.running else ""
 
-    def _note_started(self, slot: Slot | None) -> None:
-        self._storage.write(_STARTED, _Started(slot=slot).model_dump_json().encode())
-
-    def _point_current_at(self, slot: Slot) -> None:
+    def point_current_at(self, slot: Slot) -> None:
         link = self._settings.current_link
-        draft = link.with_name(f".{link.name}.draft")
-        make_folder(link.parent)
-        draft.unlink(missing_ok=True)
-        draft.symlink_to(os.path.relpath(self._settings.slot_paths[slot], link.parent.resolve()))
-        draft.replace(link)
-        sync_folder(link.parent)
+        place = Path(os.path.relpath(self._settings.slot_paths[slot], link.parent.resolve()))
+        if not (link.is_symlink() and link.readlink() == place):
+            draft = link.with_name(f".{link.name}.draft")
+            make_folder(link.parent)
+            draft.unlink(missing_ok=True)
+            draft.symlink_to(place)
+            draft.replace(link)
+            sync_folder(link.parent)
+
+    def _started(self) -> _Started:
+        is_new = self._storage.read(_STARTED) is None
+        return read_or(_Started(slot="a" if is_new else None), self._storage, _STARTED)
+
+    def _note(self, started: _Started) -> None:
+        self._storage.write(_STARTED, started.model_dump_json().encode())
+
+    def _health_hook(self) -> str:
+        command = self._commands.health
+        if command and (path := self._launcher.find(command[0])) and path.is_file():
+            with suppress(OSError):
+                return f"{path.stat().st_mode:o} {sha256_of(file_chunks(path))}"
+        return "none"
 
     def _require(
         self, name: str, command: list[str], slot: Slot | None = None, **extra: str
     ) -> str:
-        outcome = self._run(command, slot, **extra)
-        if outcome.failure:
-            raise Unavailable(outcome.complaint(name))
-        return outcome.said
+        if (ending := self._run(command, slot, **extra)).status != 0:
+            raise Unavailable(self._complaint(name, ending))
+        return ending.said
 
-    def _run(self, command: list[str], slot: Slot | None = None, **extra: str) -> _Outcome:
-        """No shell is involved."""
-        if not command:
-            return _Outcome()
+    def _run(self, command: list[str], slot: Slot | None = None, **extra: str) -> Ending:
         if slot:
             extra |= {"PQOTA_SLOT": slot, "PQOTA_SLOT_PATH": str(self._settings.slot_paths[slot])}
-        # A file, not a pipe: a hook may start a daemon that keeps its output open.
-        with tempfile.TemporaryFile(dir=self._settings.state_dir) as output:
-            try:
-                process = subprocess.Popen(
-                    command,
-                    cwd=self._settings.folder,
-                    env={**self._environment, **extra},
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    process_group=0,
-                )
-            except OSError as error:
-                raise Unavailable(f"cannot run {command[0]}: {error.strerror}") from None
-            try:
-                status = process.wait(self._commands.timeout_seconds)
-            except subprocess.TimeoutExpired:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
-                return _Outcome(failure=f"took more than {self._commands.timeout_seconds:g} s")
-            output.seek(max(output.seek(0, os.SEEK_END) - 300, 0))
-            lines = output.read().decode(errors="replace").strip().splitlines()
-        ending = f"exited with {status}" if status > 0 else f"was ended by signal {-status}"
-        return _Outcome(printable(lines[-1]) if lines else "", ending if status else None)
+        return self._launcher.run(command, extra) if command else Ending()
+
+    def _complaint(self, hook: str, ending: Ending) -> str:
+        if (status := ending.status) is None:
+            failure = f"took more than {self._commands.timeout_seconds:g} s"
+        else:
+            failure = f"exited with {status}" if status > 0 else f"was ended by signal {-status}"
+        return ": ".join(
+            filter(None, [f"the {hook} hook {failure}", ending.said, ending.complained])
+        )

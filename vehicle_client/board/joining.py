@@ -1,6 +1,7 @@
 """From a provisioning file to an enrolled ECU. Each step is safe to repeat."""
 
 import hashlib
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -14,11 +15,14 @@ from ota_core.uptane.identity import identity_suite
 from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.trust import Trust
 from vehicle_client.board.agent import Agent, EnrolmentRecord
+from vehicle_client.ecu.fuses import Fuses
+from vehicle_client.ecu.identity import Identity
 from vehicle_client.ecu.provisioning import provision
 from vehicle_client.ecu.root_chain import metadata_folder
 from vehicle_client.ecu.state import StateRecord
 from vehicle_client.primary.ecu_handles import SecondaryHandle
 from vehicle_client.primary.update import Primary
+from vehicle_client.records import LostRecord
 from vehicle_client.uplink.http_transport import check_url, dateless_tls
 from vehicle_client.uplink.requests import Refused
 
@@ -54,11 +58,14 @@ def join(agent: Agent, file: ProvisioningFile, own: ProvisionedEcu) -> None:
         link_key=hashlib.sha256(f"pqota link\0{file.token}".encode()).hexdigest(),
         own=own,
     )
-    if StateRecord.exists(agent.storage):
-        _require_same_ecu(agent, file, own)
+    identity = identity_suite(Suite.parse(file.suite), agent.settings.known_algorithms)
+    known: EnrolmentRecord | None = enrolment
+    if agent.is_provisioned:
+        known = _require_same_ecu(agent, file, own)
+        Identity.create(agent.storage, identity, _trust(file, Repository.DIRECTOR).root.version)
+        agent.ecu(enrolment)  # if its state is lost, a new one would lower the floor
     else:
         agent.keep(enrolment)
-        identity = identity_suite(Suite.parse(file.suite), agent.settings.known_algorithms)
         provision(agent.hardware, file.metadata, file.time, identity)
     if own.primary:
         with agent.primary(enrolment) as primary:
@@ -66,7 +73,20 @@ def join(agent: Agent, file: ProvisioningFile, own: ProvisionedEcu) -> None:
                 _enrol(primary, file.token)
             except Unavailable as trouble:
                 raise Unavailable(f"not enrolled yet, so run this again: {trouble}") from None
-    agent.keep(enrolment)  # last, so that a refused file changes nothing on an enrolled ECU
+    # Last, so that a refused file changes nothing on an enrolled ECU.
+    if known is None or known.link_key != enrolment.link_key:
+        _pass_used_counters(agent, file)
+    agent.keep(enrolment)
+
+
+def _pass_used_counters(agent: Agent, file: ProvisioningFile) -> None:
+    """A state from an old copy repeats counters, but no ECU has made a report every second.
+
+    Until 2106 that is a jump of less than 2**32, which the Director allows.
+    """
+    record = StateRecord(agent.storage, Fuses.read(agent.fuses))
+    if counter := record.current.report_counter:
+        record.change(report_counter=max(counter, int(file.time.timestamp())))
 
 
 def _trust(file: ProvisioningFile, repository: Repository) -> Trust:
@@ -76,22 +96,25 @@ def _trust(file: ProvisioningFile, repository: Repository) -> Trust:
     raise InvalidInput(f"it has no {repository.title()} Root")
 
 
-def _require_same_ecu(agent: Agent, file: ProvisioningFile, own: ProvisionedEcu) -> None:
-    known = agent.enrolment()
-    root = _trust(file, Repository.DIRECTOR).root
-    held = metadata_folder(agent.storage, Repository.DIRECTOR).read(
-        MetadataName(Role.ROOT, root.version)
-    )
-    if (known.program, known.own) != (file.program, own):
+def _require_same_ecu(
+    agent: Agent, file: ProvisioningFile, own: ProvisionedEcu
+) -> EnrolmentRecord | None:
+    """Return what it kept of its earlier file, unless that is lost."""
+    known, held, root = None, None, _trust(file, Repository.DIRECTOR).root
+    with suppress(LostRecord):
+        known = agent.enrolment()
+    with suppress(Rejected):  # a damaged Root is no other Root, and the next cycle mends it
+        folder = metadata_folder(agent.storage, Repository.DIRECTOR)
+        held = Trust.first(folder.read(MetadataName(Role.ROOT, root.version)) or b"").root.data
+    if known and (known.program, known.own) != (file.program, own):
         clash = f"as {known.own.id} in program {known.program}"
     elif held not in (None, root.data):
         clash = "under other Roots"
     else:
-        return
-    folders = dict.fromkeys(map(str, (agent.settings.state_dir, agent.settings.fuses_path)))
+        return known
     raise InvalidInput(
         f"this ECU is already provisioned {clash}; "
-        f"to give up that identity for good, delete {' and '.join(folders)}"
+        f"to give up that identity for good, delete {agent.folders}"
     )
 
 

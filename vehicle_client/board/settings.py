@@ -110,6 +110,7 @@ class HookSettings(Form):
 class ServerSettings(Form):
     url: Url | None = None
     mirrors: Annotated[list[Url], BeforeValidator(_listed)] = []
+    authorities: Place | None = None
     poll_seconds: Seconds = 3600
     retry_seconds: Seconds = 15
     stall_seconds: Seconds = 120

@@ -9,7 +9,7 @@ from ota_core.package.image import Image
 from vehicle_client.board.agent import Agent
 from vehicle_client.primary.cycle import CycleResult
 from vehicle_client.primary.ucm.journal import Journal
-from vehicle_client.records import read_record
+from vehicle_client.records import read_or
 
 _LAST_CYCLE = "last-cycle.json"
 _HISTORY_LINES = 12
@@ -17,7 +17,7 @@ _HISTORY_LINES = 12
 
 class _LastCycle(BaseModel):
     format: Literal[1] = 1
-    result: CycleResult
+    result: CycleResult | None = None
 
 
 def remember(agent: Agent, result: CycleResult) -> None:
@@ -33,6 +33,8 @@ def describe_cycle(result: CycleResult) -> Iterator[str]:
         yield f"fell back from {_image(image)} on {ecu}"
     for ecu in result.silent:
         yield f"silent: {ecu}"
+    for ecu, code in result.refused.items():
+        yield f"refused: the Director calls the report of {ecu} {code}"
     for earlier in result.earlier_rejections:
         yield f"reported from earlier: {earlier.as_error()}"
     for rejection in result.rejections or filter(None, [result.rejection]):  # 0.1.0 kept the first
@@ -49,7 +51,6 @@ def status(agent: Agent) -> dict[str, Any]:
     """It reads records alone: no lock, no hook and no network."""
     ecu, enrolment = agent.ecu(), agent.enrolment()
     state, journal = ecu.state, Journal(agent.storage, lambda: ecu.state.time)
-    has_run = agent.storage.read(_LAST_CYCLE) is not None
     return {
         "format": 1,
         "program": enrolment.program,
@@ -67,9 +68,7 @@ def status(agent: Agent) -> dict[str, Any]:
         "unreported_rejection": state.rejection,
         "vehicle_ecus": journal.installed,
         "waiting": journal.waiting,
-        "last_cycle": read_record(_LastCycle, agent.storage, _LAST_CYCLE).result
-        if has_run
-        else None,
+        "last_cycle": read_or(_LastCycle(), agent.storage, _LAST_CYCLE).result,
         "history": journal.history,
     }
 

@@ -27,6 +27,7 @@ from vehicle_client.board.files import FolderStorage
 from vehicle_client.board.link import LinkServer
 from vehicle_client.board.schedule import Schedule, WakeableSleep
 from vehicle_client.board.settings import AgentSettings, first_settings
+from vehicle_client.ecu.slots import Slots
 from vehicle_client.link.secondary import Secondary
 from vehicle_client.metadata import plain_tuf
 from vehicle_client.metadata.trust_store import MetadataFolder
@@ -74,8 +75,8 @@ def update(arguments: Namespace, environment: Environment) -> int:
             journal = Journal(agent.storage, lambda: agent.ecu().state.time)
             journal.failed.clear()
             journal.save()
-        _check_boot(agent)
-        result = _cycle(agent)
+        trouble = _check_boot(agent)
+        result = _cycle(agent, trouble)
     _say(telling.describe_cycle(result))
     if result.rejection or result.fell_back:
         return 1
@@ -99,7 +100,8 @@ def run(arguments: Namespace, environment: Environment) -> int:
         while True:
             result = _cycle(agent)
             delay = schedule.delay(
-                unfinished=bool(result.failure or result.rejection or result.waiting)
+                unfinished=bool(result.failure or result.rejection or result.waiting),
+                retry_after=agent.retry_after,
             )
             lines = "; ".join(telling.describe_cycle(result))
             _log.info("%s; next cycle in %.1f s", printable(lines), delay)
@@ -129,6 +131,7 @@ def boot(arguments: Namespace, environment: Environment) -> int:
             _log.warning("at boot: %s", printable(str(altered)))
             slots.boot()  # the slot that it fell back to must pass as well
         slot = slots.bootable
+        _mend_current(agent, slots)
     if slot is None:
         raise Rejected(RejectionCode.HASH_MISMATCH, "neither slot holds a verified image")
     _say([str(agent.settings.slot_paths[slot])])
@@ -174,18 +177,33 @@ def _unwinding_at_ctrl_c() -> Iterator[None]:
         signal.signal(signal.SIGINT, usual)
 
 
-def _check_boot(agent: Agent) -> None:
-    """A failed proof, slot or hook must not stop the agent: an update is the way to mend it."""
-    ecu = agent.ecu()
+def _check_boot(agent: Agent) -> str | None:
+    """A failed proof, slot or hook must not stop the agent: an update is the way to mend it.
+
+    Return what failed, unless it is a rejection, which the next report carries.
+    """
+    slots = agent.ecu().slots
     try:
-        ecu.slots.boot()
+        slots.boot()
+        _mend_current(agent, slots)
     except (Rejected, Unavailable, OSError) as trouble:
         _log.warning("at boot: %s", printable(str(trouble)))
+        return None if isinstance(trouble, Rejected) else str(trouble)
+    return None
 
 
-def _cycle(agent: Agent) -> CycleResult:
+def _mend_current(agent: Agent, slots: Slots) -> None:
+    if slots.bootable and not slots.is_on_trial:
+        agent.hooks.point_current_at(slots.bootable)
+
+
+def _cycle(agent: Agent, failure_at_boot: str | None = None) -> CycleResult:
     with agent.primary() as primary:
         result = primary.update()
+    result.failure = result.failure or failure_at_boot
+    for ecu in result.refused:
+        cause = f"if the files of {ecu} came from an older copy, or its keys were revoked"
+        _log.warning("%s", printable(f"{cause}, {agent.enrolment().readmission(ecu)}"))
     with suppress(OSError):  # on a full disk, the result says so already
         telling.remember(agent, result)
     return result

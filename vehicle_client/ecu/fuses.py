@@ -25,7 +25,7 @@ class RootPin(BaseModel):
 
 class Fuses(BaseModel):
     format: Literal[1] = 1
-    device_key: str = Field(repr=False)
+    device_key: str = Field(repr=False, pattern="^([0-9a-f]{2})+$")
     first_roots: dict[Repository, RootPin]
 
     @classmethod

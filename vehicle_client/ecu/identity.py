@@ -7,13 +7,14 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from ota_core.crypto.algorithms import Algorithm, Suite
+from ota_core.errors import InvalidInput
 from ota_core.keys.pairs import ExportableKey, PrivateKey
 from ota_core.package.encryption import DecryptionKey, EncryptionKey, Kem
 from ota_core.uptane.envelope import Json
 from ota_core.uptane.identity import IdentityPolicy, KnownKeys, fingerprint, identity_suite
 from ota_core.uptane.messages import MAX_SUCCESSIONS, Succession
 from vehicle_client.ports import Storage
-from vehicle_client.records import read_record
+from vehicle_client.records import LostRecord, read_record
 
 _RECORD = "identity.json"
 
@@ -36,10 +37,26 @@ class Identity:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
         self._record = read_record(_IdentityRecord, storage, _RECORD)
-        self.keys = _loaded(self._record.private_keys)
+        try:
+            self.keys = _loaded(self._record.private_keys)
+        except InvalidInput as error:
+            raise LostRecord(_RECORD, f"damaged ({error})") from None
+
+    @staticmethod
+    def exists(storage: Storage) -> bool:
+        return storage.read(_RECORD) is not None
+
+    @classmethod
+    def age(cls, storage: Storage) -> tuple[int, ...]:
+        record = cls(storage)._record  # noqa: SLF001
+        changes = len(record.confirmed) + len(record.successions)
+        return record.made_under_root, changes, record.decryption_key is not None
 
     @staticmethod
     def create(storage: Storage, suite: Suite, root_version: int) -> None:
+        """Keys that are there stay, even if they cannot be read."""
+        if Identity.exists(storage):
+            return
         keys = [ExportableKey.generate(algorithm).to_pem() for algorithm in suite.algorithms]
         record = _IdentityRecord(private_keys=keys, made_under_root=root_version)
         storage.write(_RECORD, record.model_dump_json().encode())

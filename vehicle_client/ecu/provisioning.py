@@ -33,7 +33,6 @@ def provision(
         for name in map(MetadataName, TOP_LEVEL):
             if text := metadata[repository].get(str(name)):
                 folder.write(name, text.encode())
-    Identity.create(hardware.storage, identity, fuses.first_roots[Repository.DIRECTOR].version)
     active = hardware.hooks.running() or "a"
     state = EcuState(
         time=now,
@@ -45,4 +44,6 @@ def provision(
         epoch=epoch_of(Trust.first(roots[Repository.IMAGE]).root.signed),
         floor=flashed.release if flashed else 0,
     )
-    StateRecord.store(hardware.storage, fuses, state)  # last: it marks the ECU as provisioned
+    StateRecord.store(hardware.storage, fuses, state)
+    # Last, so that keys without a state always mean that the state, and its floor, was lost.
+    Identity.create(hardware.storage, identity, fuses.first_roots[Repository.DIRECTOR].version)

@@ -1,8 +1,8 @@
 """A/B slots. The confirmed image is never written, and every step can be repeated after a cut."""
 
-import errno
 import hmac
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 
 from ota_core.errors import Rejected, RejectionCode, Unavailable
@@ -11,12 +11,10 @@ from ota_core.package.image import Image
 from ota_core.uptane.messages import Rejection
 from vehicle_client.ecu.fuses import Fuses
 from vehicle_client.ecu.state import BootTrial, EcuState, SlotImage, StateRecord
-from vehicle_client.ports import Hardware, Sink, Slot
+from vehicle_client.ports import DAMAGE, Hardware, NoAnswer, Sink, Slot
 
 # More than one, since a power cut is not the image's fault; few, since a crash looks the same.
 _MAX_ATTEMPTS = 3
-# What bad flash, or a failed checksum below the file system, reads as.
-_DAMAGE = {errno.EIO, errno.EBADMSG}
 _FRESH_COUNTS = {"starts": 0, "health_checks": 0, "start_requested_in": None}
 
 
@@ -134,10 +132,10 @@ class Slots:
         if progress is not Progress.DONE or self._state.trial is BootTrial.HEALTHY:
             return progress
         if self._state.health_checks < _MAX_ATTEMPTS:
-            self._record.change(health_checks=self._state.health_checks + 1)
-            if self._hooks.is_healthy():
-                self._record.change(trial=BootTrial.HEALTHY)
-                return Progress.DONE
+            with self._counting("health_checks"):
+                if self._hooks.is_healthy():
+                    self._record.change(trial=BootTrial.HEALTHY)
+                    return Progress.DONE
         self._record.change(trial=BootTrial.FAILED, fell_back_from=image)
         return Progress.FAILED
 
@@ -214,10 +212,21 @@ class Slots:
         ):
             if self._state.starts >= _MAX_ATTEMPTS:
                 return Progress.FAILED
-            self._record.change(starts=self._state.starts + 1)
-            self._hooks.activate(slot, trial=trial)
+            with self._counting("starts"):
+                self._hooks.activate(slot, trial=trial)
             self._record.change(start_requested_in=self._hooks.boot_id())
         return Progress.DONE if self._hooks.running() == slot else Progress.AWAITING_REBOOT
+
+    @contextmanager
+    def _counting(self, attempts: str) -> Iterator[None]:
+        """An attempt is counted first, since it may never return."""
+        before = getattr(self._state, attempts)
+        self._record.change(**{attempts: before + 1})
+        try:
+            yield
+        except NoAnswer:
+            self._record.change(**{attempts: before})
+            raise
 
     def _is_altered(self, slot: Slot) -> bool:
         return slot in self._state.slots and not self._is_intact(slot)
@@ -228,7 +237,7 @@ class Slots:
         try:
             content = sha256_of(self._store.read(slot, held.image.length))
         except OSError as error:
-            if isinstance(error, FileNotFoundError) or error.errno in _DAMAGE:
+            if isinstance(error, FileNotFoundError) or error.errno in DAMAGE:
                 return False
             raise
         return hmac.compare_digest(held.proof, _proof(self._fuses, held.image, content))

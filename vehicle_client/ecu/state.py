@@ -118,6 +118,12 @@ class StateRecord:
         return storage.read(_RECORD) is not None
 
     @staticmethod
+    def age(storage: Storage, fuses: Fuses) -> tuple[int, ...]:
+        """The floor comes before the counter, so that no choice between copies lowers it."""
+        state = StateRecord(storage, fuses).current
+        return state.epoch, state.floor, state.report_counter, sum(state.root_versions.values())
+
+    @staticmethod
     def store(storage: Storage, fuses: Fuses, state: EcuState) -> None:
         fields = state.model_dump(mode="json")
         sealed = _Sealed(state=fields, tag=_tag(fields, fuses))

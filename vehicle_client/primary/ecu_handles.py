@@ -35,6 +35,10 @@ class RejectedBySecondary(Rejected):
         self.secondary = ecu
 
 
+class Silence(Unavailable):
+    """A Secondary did not answer at all."""
+
+
 class Reporter(Protocol):
     def report(self) -> bytes: ...
 
@@ -86,7 +90,7 @@ class SecondaryHandle:
         self._link = link
         self._primary = primary
         self._hello: Hello | None = None
-        self._silence: Unavailable | None = None
+        self._silence: Silence | None = None
 
     def public_keys(self) -> list[str]:
         return self._call(Operation.IDENTITY).public_keys
@@ -158,7 +162,7 @@ class SecondaryHandle:
             answer = Answer.model_validate_json(self._link.call(operation, body))
         except (Unavailable, ValidationError) as error:
             reason = error if isinstance(error, Unavailable) else "its answer cannot be read"
-            self._silence = Unavailable(f"{self._id} is silent: {reason}")
+            self._silence = Silence(f"{self._id} is silent: {reason}")
             raise self._silence from error
         if answer.rejection:
             raise RejectedBySecondary(self._id, answer.rejection)

@@ -107,6 +107,13 @@ def test_back_off_doubles_to_the_poll_interval_and_starts_afresh_after_success()
     assert [schedule.delay(unfinished=each) for each in outcomes] == [10, 20, 40, 60, 60, 60, 10]
 
 
+@pytest.mark.parametrize(("asked", "least"), [(600, 600), (1e9, 3600)])
+def test_retry_after_is_heeded_for_up_to_an_hour(asked, least):
+    fleet = [Schedule(ServerSettings(poll_seconds=100), random.Random(n)) for n in range(50)]
+    delays = {schedule.delay(unfinished=True, retry_after=asked) for schedule in fleet}
+    assert (len(delays), least <= min(delays), max(delays) <= 1.5 * least) == (50, True, True)
+
+
 def test_jitter_spreads_a_fleet():
     fleet = [Schedule(ServerSettings(poll_seconds=100), random.Random(n)) for n in range(200)]
     delays = [schedule.delay(unfinished=False) for schedule in fleet]

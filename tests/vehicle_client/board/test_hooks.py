@@ -1,6 +1,8 @@
 """Hook commands, as real child processes."""
 
+import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -89,7 +91,7 @@ def test_activation_that_keeps_failing_is_given_up(line, ecu, old, command, said
     line.publish(2)
     ecu.configure(hooks={"activate": command})
     for _ in range(3):
-        assert said in ecu.call("update").stdout
+        assert said in ecu.call("update", status=3).stdout
     assert "fell back" in ecu.call("update", status=1).stdout
     assert ecu.current() == old
 
@@ -124,3 +126,97 @@ def test_activation_by_a_reboot_that_ends_the_agent_is_finished_with_no_network(
     interceptor.is_down = False
     ecu.call("update")
     assert line.seen().state == "up-to-date"
+
+
+UNSTARTABLE = {
+    "CRLF, as on Windows": (b"#!/bin/sh\r\nexit 0\r\n", 0o755),
+    "lines end in CRLF": (b"#!/usr/bin/env sh\r\nexit 0\r\n", 0o755),
+    "lacks permission to execute": (b"#!/bin/sh\n", 0o644),
+    "interpreter /absent/sh is missing": (b"#!/absent/sh -e\n", 0o755),
+    "interpreter absent-sh is missing": (b"#!/usr/bin/env absent-sh\n", 0o755),
+    "byte order mark": (b"\xef\xbb\xbf#!/bin/sh\n", 0o755),
+    "does not begin with #!": (b"exit 0\n", 0o755),
+    "Exec format error": (b"\x7fELF for another processor", 0o755),
+}
+
+
+def save(path, content, mode):
+    path.write_bytes(content)
+    path.chmod(mode)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("hook", ["preconditions", "running", "activate", "health", "confirm"])
+def test_hook_that_cannot_start_is_named_and_costs_no_image(line, ecu, old, hook):
+    new = line.publish(2)
+    ecu.configure(hooks={hook: "./hook"})
+    for reason, script in [*UNSTARTABLE.items(), *UNSTARTABLE.items()][:11]:  # past every count
+        save(ecu.folder / "hook", *script)
+        assert reason in ecu.call("update", status=3).stdout
+    assert ecu.current() == (new if hook in ("health", "confirm") else old)
+
+    save(ecu.folder / "hook", b"#!/bin/sh\nbasename $(readlink state/current)\n", 0o755)
+    assert "installed gateway-2" in ecu.call("update").stdout
+
+
+@pytest.mark.slow
+def test_hook_that_fails_with_nothing_to_install_is_a_failure_too(ecu, old):
+    ecu.configure(hooks={"running": "./absent"})
+    assert "failed: cannot run ./absent" in ecu.call("update", status=3).stdout
+
+
+@pytest.mark.slow
+def test_health_hook_that_the_new_image_breaks_is_the_images_fault(line, ecu, old, caplog):
+    line.publish(2)
+    save(ecu.folder / "hook", b"#!/bin/sh\n", 0o755)
+    ecu.script(activate="echo $PQOTA_TRIAL >hook")
+    ecu.configure(hooks={"health": "./hook"})
+    assert "fell back" in ecu.call("update", status=1).stdout
+    assert (ecu.current(), "the new image broke the health hook" in caplog.text) == (old, True)
+
+
+@pytest.mark.slow
+def test_trial_that_no_hook_can_judge_gives_way_to_the_next_release(line, ecu, old):
+    line.publish(2)
+    ecu.script(health="test $(wc -c <$PQOTA_SLOT_PATH) = 3 || kill 0")
+    assert "ended by signal 15" in ecu.call("update", status=3).stdout
+    new = line.publish(3, size=3)
+    assert "installed gateway-3" in ecu.call("update", status=1).stdout
+    assert ecu.current() == new
+
+
+@pytest.mark.slow
+def test_nothing_that_a_hook_reads_or_prints_harms_an_update(line, ecu, capfd):
+    image = line.publish(1)
+    noisy = r"cat; yes | head -c 5000000 | tee /dev/stderr; printf '\377\0'; test -p /dev/stdout"
+    ecu.script(preconditions=noisy, activate=noisy, health=noisy, confirm="exec <&- >&- 2>&-")
+    ecu.script(
+        running=r"printf ' %s \r\n\n' $(basename $(readlink state/current || echo a)); echo x >&2"
+    )
+    ecu.call("update")
+    assert (ecu.current(), capfd.readouterr().err) == (image, "")
+
+
+@pytest.mark.slow
+def test_daemon_outlives_the_agent_and_holds_nothing_of_it(line, ecu):
+    """It prints more than a pipe holds, once the agent has gone."""
+    line.publish(1)
+    wait = "for i in $(seq 600); do test -e go && break; sleep 0.1; done"
+    talk = "head -c 300000 /dev/zero; head -c 300000 /dev/zero >&2"
+    ecu.script(activate=f"({wait}; {talk}; echo alive >>lived) &")
+    ecu.run("update")  # which reads the agent's own output to its end
+    image = line.publish(2)
+    ecu.call("update")
+    (ecu.folder / "go").touch()
+    eventually(lambda: lines_of(ecu.folder / "lived") == ["alive"] * 2)
+    assert ecu.current() == image
+
+
+@pytest.mark.slow
+def test_old_image_that_was_left_running_does_not_hold_its_slot(line, ecu):
+    (slot := ecu.state / "slots/b").parent.mkdir()
+    shutil.copy(shutil.which("cat"), slot)
+    image = line.publish(1)
+    with subprocess.Popen(["cat"], executable=slot, stdin=subprocess.PIPE):
+        ecu.call("update")
+    assert ecu.current() == image

@@ -126,3 +126,19 @@ def test_slow_but_steady_download_outlasts_the_stall_limit(line, ecu, intercepto
     ecu.configure(server={"stall_seconds": 3})
     ecu.call("update")
     assert ecu.current() == image
+
+
+@pytest.mark.slow
+def test_gateway_that_redirects_everything_and_then_asks_for_a_rest(pqota_up, line, ecu):
+    def gateway(handler):
+        handler.rfile.read(int(handler.headers.get("Content-Length", 0)))
+        if ecu.log.exists() and "installed" in ecu.log.read_text():
+            return handler.begin(429, 0, {"Retry-After": 900})
+        return handler.begin(307, 0, {"Location": pqota_up.url + handler.path})
+
+    image = line.publish(1)
+    with answering(gateway) as url:
+        ecu.configure(server={"url": url, "poll_seconds": 0.1})
+        with ecu.started("run"):
+            (said,) = ecu.logged("status 429")
+    assert (ecu.current(), 900 <= float(said.split()[-2]) <= 1350) == (image, True)

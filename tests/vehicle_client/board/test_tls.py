@@ -93,3 +93,13 @@ def test_token_goes_to_no_other_server(pqota_up, authority, line, blank, tmp_pat
         said = blank.call("provision", line.enrol("gateway"), status=3).stderr
     assert f"has a certificate that is not trusted ({fault}" in said
     assert not line.operator.repository.vehicle_status(line.name, "car").activated
+
+
+@pytest.mark.slow
+def test_a_cdns_authority_is_trusted_once_the_settings_name_it(pqota_up, ecu, tmp_path):
+    ecu.configure(server={"authorities": "cdn.pem"})
+    assert "cdn.pem is not a readable file of PEM" in ecu.call("update", status=2).stderr
+    (ecu.folder / "cdn.pem").write_text(CertificateAuthority(tmp_path).certificate_pem)
+    with intercepting(pqota_up, issue(tmp_path / "ca.pem", tmp_path / "other.pem")) as cdn:
+        ecu.configure(server={"url": cdn.url})
+        assert ecu.call("update").stdout == "up to date\n"

@@ -10,6 +10,7 @@ from ota_core.package.image import Image
 from support.car import Car
 from support.checks import rejected
 from vehicle_client.ecu.state import StateRecord
+from vehicle_client.ports import NoAnswer
 
 
 def stage(slots, release):
@@ -118,3 +119,16 @@ def test_a_platform_that_runs_neither_slot_does_not_confirm_the_other(board, slo
         board.reboot()
         slots.boot()
     assert (slots.confirmed.release, board.confirmed) == (1, "b")
+
+
+@pytest.mark.parametrize("hook", ["activate", "is_healthy"])
+def test_a_hook_that_gives_no_answer_uses_up_no_attempt(board, slots, hook):
+    def unstartable(*_, **__):
+        raise NoAnswer("cannot run it")
+
+    setattr(board, hook, unstartable)
+    for _ in range(4):
+        with pytest.raises(NoAnswer):
+            slots.verify(slots.staged)
+    delattr(board, hook)
+    assert slots.verify(slots.staged) == "done"

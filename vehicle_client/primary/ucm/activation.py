@@ -10,7 +10,7 @@ from ota_core.errors import Rejected, Unavailable
 from ota_core.package.image import Image
 from vehicle_client.ecu.slots import Progress
 from vehicle_client.primary.cycle import CycleResult
-from vehicle_client.primary.ecu_handles import EcuHandle
+from vehicle_client.primary.ecu_handles import EcuHandle, Silence
 from vehicle_client.primary.ucm.journal import Journal, Rollout, State, Waiting
 
 _MAX_UNANSWERED_CYCLES = 10
@@ -69,11 +69,13 @@ class Activation:
 
     def _on_every_ecu(self, step: Callable[[str, Image], Progress], following: State) -> State:
         reasons, unanswered = [], {}
+        self._rollout.is_blocked = False
         for ecu, image in self._images().items():
             try:
                 progress = step(ecu, image)
             except (Unavailable, Rejected) as trouble:
-                unanswered[ecu] = image
+                if not self._note_if_own_failure(trouble):
+                    unanswered[ecu] = image
                 reasons.append(str(trouble))
                 continue
             if progress is Progress.FAILED:
@@ -91,6 +93,13 @@ class Activation:
         if reasons:
             raise Waiting("; ".join(reasons))
         return following
+
+    def _note_if_own_failure(self, trouble: Unavailable | Rejected) -> bool:
+        """An ECU that says its hook or disk failed has said nothing against the image."""
+        if isinstance(trouble, Silence | Rejected):
+            return False
+        self._result.failure, self._rollout.is_blocked = str(trouble), True
+        return True
 
     def _lost(self, ecu: str, image: Image) -> dict[str, Image]:
         """Worth another try; but worn flash must not restart the release's other ECUs for ever."""
@@ -111,6 +120,7 @@ class Activation:
             try:
                 tell(ecu, image)
             except (Unavailable, Rejected) as trouble:
+                self._note_if_own_failure(trouble)
                 reasons.append(str(trouble))
             else:
                 del self._rollout.targets[ecu]

@@ -12,7 +12,7 @@ from ota_core.package.image import Image
 from ota_core.uptane.messages import MAX_DETAIL, EcuReport
 from ota_core.uptane.targets import Target
 from vehicle_client.ports import Storage
-from vehicle_client.records import read_record
+from vehicle_client.records import read_or, read_record
 
 _RECORD = "ucm.json"
 _HISTORY_LENGTH = 200
@@ -63,6 +63,7 @@ class Rollout(BaseModel):
     waiting: str | None = None
     unanswered_cycles: int = 0
     begun: list[str] = []  # the Secondaries that have been let start
+    is_blocked: bool = False  # by an ECU's hook or disk, at the last try
 
     @property
     def can_be_abandoned(self) -> bool:
@@ -92,8 +93,7 @@ class Journal:
     def __init__(self, storage: Storage, now: Callable[[], datetime]) -> None:
         self._storage = storage
         self._now = now
-        exists = storage.read(_RECORD) is not None
-        self._record = read_record(_JournalRecord, storage, _RECORD) if exists else _JournalRecord()
+        self._record = read_or(_JournalRecord(), storage, _RECORD)
         self._saved = self._record.model_dump_json()
         self.rollouts = self._record.rollouts
         self.installed = self._record.installed
@@ -102,6 +102,11 @@ class Journal:
         self.losses = self._record.losses
         self.failed = self._record.failed
         self.history = self._record.history
+
+    @staticmethod
+    def age(storage: Storage) -> tuple[float, ...]:
+        history = read_record(_JournalRecord, storage, _RECORD).history
+        return history[-1].time.timestamp() if history else 0, len(history)
 
     @property
     def waiting(self) -> str | None:

@@ -10,9 +10,11 @@ from vehicle_client.ports import Downloads
 from vehicle_client.primary.cycle import Cycle
 from vehicle_client.primary.ecu_handles import EcuHandle
 from vehicle_client.primary.ucm.activation import Activation
-from vehicle_client.primary.ucm.journal import Journal, Rollout, State, Waiting
+from vehicle_client.primary.ucm.journal import TRANSITIONS, Journal, Rollout, State, Waiting
 from vehicle_client.primary.ucm.preparation import Preparation
 from vehicle_client.uplink.requests import Uplink
+
+_WITHDRAWN = "the Director no longer directs it"
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,13 @@ class Ucm:
         """Take each release as far as it can go. One that is stuck does not hold up the rest."""
         releases = _releases(pending)
         for rollout in list(self._journal.rollouts):
-            if rollout.can_be_abandoned and rollout.targets not in releases:
-                self._journal.move(rollout, State.CANCELLED, "the Director no longer directs it")
+            if rollout.targets in releases:
+                continue
+            if rollout.can_be_abandoned:
+                self._journal.move(rollout, State.CANCELLED, _WITHDRAWN)
+            elif rollout.is_blocked and State.ROLL_BACK in TRANSITIONS[rollout.state]:
+                self._journal.move(rollout, State.ROLL_BACK, _WITHDRAWN)  # to make way for the next
+                self._run(rollout)
         self._drop_unneeded_downloads(releases)  # first, since the room may be needed
 
         held_back = []

@@ -1,0 +1,65 @@
+"""A second copy of each record that an ECU cannot get back from anyone else."""
+
+import logging
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from ota_core.errors import Rejected, Unavailable
+from vehicle_client.board.files import FolderStorage
+from vehicle_client.ports import Storage
+from vehicle_client.records import NewerRecord
+
+SPARE = "spare"
+Age = Callable[[Storage], tuple[float, ...]]
+"""Reads one copy of a record, and says how far it has come. Raises if it is damaged."""
+
+_log = logging.getLogger(__name__)
+
+
+class SparedStorage:
+    """The spare is read in place of a record that is lost, damaged or older."""
+
+    def __init__(self, folder: Path, ages: Mapping[str, Age]) -> None:
+        self._folder = folder
+        self._ages = ages
+        self._usual, self._spare = FolderStorage(folder), FolderStorage(folder / SPARE)
+
+    def read(self, name: str) -> bytes | None:
+        if name not in self._ages:
+            return self._usual.read(name)
+        data = (self._better(name) or self._usual).read(name)
+        return self._spare.read(name) if data is None else data
+
+    def write(self, name: str, data: bytes) -> None:
+        self._usual.write(name, data)
+        if name in self._ages:
+            self._spare.write(name, data)
+
+    def delete(self, name: str) -> None:
+        self._spare.delete(name)
+        self._usual.delete(name)
+
+    def mend(self) -> None:
+        """Only under the lock. A full or read-only disk can wait, since reading needs no repair."""
+        for name in self._ages:
+            if (better := self._better(name)) and (data := better.read(name)):
+                if better is self._spare:
+                    _log.warning("%s is lost, damaged or old: using its spare", self._folder / name)
+                with suppress(OSError):
+                    (self._usual if better is self._spare else self._spare).write(name, data)
+
+    def _better(self, name: str) -> Storage | None:
+        """None if there is nothing to choose, and then neither copy may replace the other."""
+        if self._usual.read(name) == self._spare.read(name):
+            return None
+        usual, spare = self._age(name, self._usual), self._age(name, self._spare)
+        return None if usual == spare else self._usual if usual > spare else self._spare
+
+    def _age(self, name: str, copy: Storage) -> tuple[float, ...]:
+        try:
+            return (1, *self._ages[name](copy))
+        except NewerRecord:
+            raise
+        except (Unavailable, Rejected, ValueError):
+            return (0,)
