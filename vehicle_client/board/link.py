@@ -7,18 +7,20 @@ import hmac
 import logging
 import socket
 import socketserver
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler
 from typing import Any
 
-from ota_core.errors import Unavailable
+from ota_core.errors import Rejected, Unavailable
 from ota_core.io.http import Connections
 from ota_core.io.streams import CHUNK_SIZE
 from ota_core.io.text import printable
 from vehicle_client.link.protocol import Answer, Operation
 from vehicle_client.ports import Link
+from vehicle_client.uplink.requests import SpeedFloor
 
 _log = logging.getLogger(__name__)
 _PREFIX = "/v1/link/"
@@ -31,6 +33,7 @@ _LOGGED = {
     Operation.COMMIT,
     Operation.REVERT,
 }
+_OTHER_FILE = ": it was provisioned from another file; provision every ECU from the latest"
 _PROMPT_SECONDS = 20
 _PATIENT_SECONDS = 1800  # these write flash, or run several hooks
 
@@ -57,7 +60,7 @@ class HttpLink:
             with closing(response):
                 answer = response.read(_MAX_ANSWER_BYTES)
         if response.status != 200:
-            hint = ": it was provisioned from another file" if response.status == 401 else ""
+            hint = _OTHER_FILE if response.status == 401 else ""
             raise Unavailable(f"{self._url} answered with HTTP status {response.status}{hint}")
         return answer
 
@@ -84,7 +87,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         offered = self.headers.get("Authorization", "").encode()
-        body = self._body()
+        body = SpeedFloor(time.monotonic).watch("from the Primary", self._body())
         status, answer = 401, b""
         try:
             if hmac.compare_digest(offered, self.server.expected):
@@ -99,7 +102,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header("Content-Length", str(len(answer)))
             self.end_headers()
             self.wfile.write(answer)
-        except (Unavailable, OSError) as error:
+        except (Unavailable, Rejected, OSError) as error:
             _log.warning("the Primary went away: %s", error)
 
     def _body(self) -> Iterator[bytes]:
@@ -107,7 +110,7 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             while size := int(self.rfile.readline(32), 16):
                 while size > 0:
-                    piece = self.rfile.read(min(size, CHUNK_SIZE))
+                    piece = self.rfile.read1(min(size, CHUNK_SIZE))
                     if not piece:
                         raise ValueError("cut short")
                     size -= len(piece)

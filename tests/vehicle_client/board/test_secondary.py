@@ -1,9 +1,11 @@
 """A Secondary in a process of its own."""
 
+import shutil
 import signal
 import socket
 import time
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,6 +13,9 @@ from support.agent import Ecu
 from support.interceptor import answering
 from support.serving import http
 from vehicle_client.board import link
+from vehicle_client.board.agent import Agent
+from vehicle_client.board.settings import AgentSettings
+from vehicle_client.link.secondary import Secondary
 
 
 @pytest.fixture
@@ -126,3 +131,40 @@ def test_port_in_use_is_named(brake):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         brake.configure(listen=f"127.0.0.1:{taken.getsockname()[1]}")
         assert "Address already in use" in brake.run("run", status=3).stderr
+
+
+@pytest.mark.slow
+def test_secondary_drops_and_reports_a_primary_that_trickles(brake, monkeypatch):
+    monkeypatch.setattr(link, "time", SimpleNamespace(monotonic=iter([0, 31]).__next__))
+    secondary = Secondary(Agent(AgentSettings.load(brake.config), {}).ecu())
+    with (
+        link.LinkServer(("127.0.0.1", 0), "key", secondary) as server,
+        socket.create_connection(server.server_address) as peer,
+    ):
+        peer.sendall(b"POST /v1/link/offer HTTP/1.1\r\nAuthorization: Bearer key\r\n\r\nffff\r\n{")
+        server.handle_request()
+    assert brake.status()["unreported_rejection"]["code"] == "too-slow"
+
+
+@pytest.mark.slow
+def test_secondarys_broken_hook_and_old_files_are_named_and_mended(line, file, blank, brake):
+    earlier = shutil.copytree(brake.state, line.folder / "earlier")
+    image = line.publish(1, "brake")
+    (hook := brake.folder / "hook").write_text("#!/bin/sh\n")
+    brake.configure(hooks={"health": "./hook"})
+    with linked(blank, brake):
+        blank.call("provision", file)
+        assert "car/brake: cannot run ./hook: it lacks" in blank.call("update", status=3).stdout
+        hook.chmod(0o755)
+        assert "installed brake-1" in blank.call("update").stdout
+
+    shutil.rmtree(brake.state)
+    earlier.rename(brake.state)
+    with linked(blank, brake):
+        assert "the report of car/brake replayed" in blank.call("update").stdout
+    file.write_text(line.operator.readmit(line.name, "car", ["car/brake"]).model_dump_json())
+    brake.call("provision", file)
+    with linked(blank, brake):
+        blank.call("provision", file)
+        assert blank.call("update").stdout.startswith("installed brake-1")
+    assert (brake.current(), line.seen("brake").silent) == (image, False)

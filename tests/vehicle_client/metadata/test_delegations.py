@@ -60,6 +60,12 @@ CASES = {
         None,
         True,
     ),
+    "terminating, and delegating further": (
+        [to("first", terminating=True)],
+        {"second": "good"},
+        {"first": [to("second")]},
+        True,
+    ),
     "three deep": (
         [to("first")],
         {"third": "good"},
