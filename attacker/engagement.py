@@ -129,7 +129,7 @@ class WatchedProgram:
         else:
             self._testimonies.pop(vehicle, None)
         if not (witness and witness.testimony.first_read):
-            codes = {each.rejection.code for each in reports if each.rejection}
+            codes = {each.code for report in reports for each in report.rejections}
             self.standing_codes[vehicle] = codes
 
     def new_testimony(self, vehicle: str, briefing: Briefing) -> Testimony:

@@ -178,7 +178,7 @@ class Attacker:
     def _record(self, request: VehicleRequest, reply: Reply) -> Reply:
         resource, vehicle = request.resource, request.resource.vehicle
         try:
-            if resource.route is VehicleRoute.MANIFEST and reply.status == 204:
+            if resource.route is VehicleRoute.MANIFEST and reply.status in (200, 204):
                 program = self._program(request.program)
                 if self._records(program, vehicle):
                     program.hear(vehicle, program.recorder.saw_manifest(vehicle, request.body))

@@ -69,10 +69,14 @@ def _vehicle_routes(service: CloudRepository) -> APIRouter:
     def activate(program: Name, vehicle: Name, request: EnrolmentRequest) -> None:
         service.registrar.activate(program, vehicle, request)
 
-    @routes.post(VehicleRoute.MANIFEST, status_code=204)
-    async def receive_manifest(program: Name, vehicle: Name, request: Request) -> None:
+    @routes.post(
+        VehicleRoute.MANIFEST, status_code=204, responses={200: {"description": "Receipt"}}
+    )
+    async def receive_manifest(program: Name, vehicle: Name, request: Request) -> Response:
         # The body comes first, so that a slow link holds no thread.
-        await run_sync(service.director.receive_manifest, program, vehicle, await request.body())
+        manifest = await request.body()
+        receipt = await run_sync(service.director.receive_manifest, program, vehicle, manifest)
+        return _signed_json(receipt) if receipt else Response(status_code=204)
 
     @routes.get(VehicleRoute.DIRECTOR_METADATA)
     async def director_metadata(program: Name, vehicle: Name, name: str) -> Response:

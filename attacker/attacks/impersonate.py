@@ -52,7 +52,7 @@ class Impersonate(Attack):
         )
         forged = replace(exchange.request, body=manifest.seal(self._keys(own.ecu)))
         (reply := self._situation.recorder.ask(forged)).read()
-        if reply.status not in (204, 422):  # it neither took nor refused it, so it never read it
+        if reply.status not in (200, 204, 422):  # neither taken nor refused, so never read
             raise Unavailable(f"HTTP status {reply.status} for a forged manifest")
         return Status(204)
 

@@ -24,6 +24,6 @@ class ManifestReplay(Attack):
             return None
         reply = self._situation.recorder.ask(replace(exchange.request, body=self._old.read_bytes()))
         reply.read()
-        if reply.status not in (204, 422):  # it neither took nor refused it, so it never read it
+        if reply.status not in (200, 204, 422):  # neither taken nor refused, so never read
             raise Unavailable(f"HTTP status {reply.status} for a replayed manifest")
         return Status(204)

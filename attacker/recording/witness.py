@@ -25,7 +25,7 @@ class Witness:
         """Those of a manifest that the Director has verified and taken."""
         seen = self.testimony
         seen.manifests += 1
-        rejections = [each.rejection for each in reports if each.rejection]
+        rejections = [each for report in reports for each in report.rejections]
         if seen.first_read is None or seen.owes_report:
             seen.standing_codes |= {each.code for each in rejections}
             seen.owes_report = False

@@ -19,10 +19,12 @@ from ota_core.uptane.layout import KeyRole, MetadataName, Repository
 from ota_core.uptane.messages import (
     MAX_DETAIL,
     EcuReport,
+    Receipt,
     Rejection,
     TimeAttestation,
     TimeRequest,
     VehicleManifest,
+    report_digest,
 )
 from ota_service.messages.errors import Conflict
 
@@ -51,11 +53,11 @@ class Director:
 
     def attest_time(self, program_id: str, request: TimeRequest) -> bytes:
         with self._programs.reading(program_id) as program:
-            attestation = TimeAttestation(time=program.now, nonces=request.nonces)
+            attestation = TimeAttestation(time=program.now, nonces=request.nonces, receipts=True)
             return attestation.seal(program.keys(KeyRole.DIRECTOR_TIME))
 
-    def receive_manifest(self, program_id: str, vehicle_id: str, data: bytes) -> None:
-        """Record what the vehicle runs, and bring its metadata up to date."""
+    def receive_manifest(self, program_id: str, vehicle_id: str, data: bytes) -> bytes | None:
+        """Record what the vehicle runs, and bring its metadata up to date. Return any receipt."""
         # Signatures are checked before any lock is taken, and again only if the keys have changed.
         rows = self._programs.look_up(program_id, _SENDERS, vehicle=vehicle_id)
         senders = [ReportingEcu._make(row) for row in rows]
@@ -78,10 +80,11 @@ class Director:
                 refusal, culprit = Rejection.of(rejected), rejected.ecu
                 vehicle.refusal = refusal.model_dump(mode="json")
             else:
+                has_rejected = _keep_new_rejections(program, ecus, heard)
                 _accept(program, vehicle, ecus, manifest, heard)
-                has_rejected = any(each.report.rejection for each in heard.values())
                 self._campaigns.check_in(program, ecus, has_rejected=has_rejected)
-                return direct(program, vehicle.id, ecus)
+                direct(program, vehicle.id, ecus)
+                return _receipt(program, manifest) if manifest.wants_receipt else None
         raise refusal.as_error(culprit)  # only now, so that the operator gets to see it
 
     def metadata(self, program_id: str, vehicle_id: str, name: MetadataName) -> bytes:
@@ -142,8 +145,6 @@ def _record(program: Program, ecu: EcuRow, testimony: VerifiedReport) -> None:
         judge_readiness(ecu)
     ecu.root_versions = {name.value: version for name, version in report.root_versions.items()}
     ecu.last_report = program.steady_seconds
-    if report.rejection:
-        _keep_rejection(program, ecu, report.rejection)
 
 
 def _note_news(program: Program, ecu: EcuRow, report: EcuReport) -> None:
@@ -156,6 +157,43 @@ def _note_news(program: Program, ecu: EcuRow, report: EcuReport) -> None:
             remember(program, ecu.vehicle, event, detail)
 
 
+def _receipt(program: Program, manifest: VehicleManifest) -> bytes:
+    receipt = Receipt(reports=list(map(report_digest, manifest.report_envelopes())))
+    return receipt.seal(program.keys(KeyRole.DIRECTOR_TIME))
+
+
+def _keep_new_rejections(
+    program: Program, ecus: Sequence[EcuRow], heard: Mapping[str, VerifiedReport]
+) -> bool:
+    """Before the counters move, since they tell what an earlier report has brought."""
+    news = [
+        (ecu, rejection)
+        for ecu in ecus
+        if ecu.id in heard
+        for rejection in _new_rejections(program, ecu, heard[ecu.id].report)
+    ]
+    for ecu, rejection in news:
+        _keep_rejection(program, ecu, rejection)
+    return bool(news)
+
+
+def _new_rejections(program: Program, ecu: EcuRow, report: EcuReport) -> Sequence[Rejection]:
+    if not report.alarms:
+        return report.rejections
+    own = select(RejectionRow.code, RejectionRow.detail).filter_by(program=program.id, ecu=ecu.id)
+    # The counter alone would not do: an ECU that was restored from an old copy repeats some.
+    stored = {(code, detail) for code, detail in program.session.execute(own)}
+    return [
+        alarm
+        for alarm in report.alarms
+        if alarm.since > ecu.report_counter or (alarm.code, _shown(alarm)) not in stored
+    ]
+
+
+def _shown(rejection: Rejection) -> str:
+    return printable(rejection.detail)[:MAX_DETAIL]
+
+
 def _keep_rejection(program: Program, ecu: EcuRow, rejection: Rejection) -> None:
     session, own = program.session, {"program": program.id, "ecu": ecu.id}
     number = 1 + (session.scalar(select(func.max(RejectionRow.number)).filter_by(**own)) or 0)
@@ -165,7 +203,7 @@ def _keep_rejection(program: Program, ecu: EcuRow, rejection: Rejection) -> None
             number=number,
             received=program.seconds,
             code=rejection.code,
-            detail=printable(rejection.detail)[:MAX_DETAIL],
+            detail=_shown(rejection),
         )
     )
     too_old = RejectionRow.number <= number - _REJECTIONS_KEPT

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterable
 from datetime import datetime
+from operator import not_
 from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
@@ -10,6 +11,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 from ota_core.config.fields import Counter, EcuId, HardwareId, Name
 from ota_core.crypto.algorithms import ALGORITHMS, Algorithm
 from ota_core.errors import Rejected, RejectionCode
+from ota_core.io.streams import sha256_of
 from ota_core.io.text import printable
 from ota_core.keys.pairs import PrivateKey
 from ota_core.package.encryption import EncryptionKey
@@ -21,6 +23,7 @@ from ota_core.uptane.tuf_keys import signers
 MAX_ECUS = 128
 MAX_DETAIL = 500
 MAX_SUCCESSIONS = 4
+MAX_ALARMS = 2 * len(RejectionCode)
 # The largest identity's signatures take 10 KiB, and a succession between two such 24 KiB.
 MAX_REPORT_BYTES = 128 * 1024
 Nonce = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
@@ -40,6 +43,16 @@ class Rejection(BaseModel):
 
     def as_error(self, ecu: str | None = None) -> Rejected:
         return Rejected(self.code, self.detail, ecu)
+
+
+class Alarm(Rejection):
+    """A rejection that every report repeats, until a `Receipt` lists one of those reports."""
+
+    since: Counter  # of the first report that has it
+
+    @property
+    def rejection(self) -> Rejection:
+        return Rejection(code=self.code, detail=self.detail)
 
 
 class _SignedMessage(BaseModel):
@@ -97,7 +110,8 @@ class EcuReport(_SignedMessage):
     hardware: HardwareId
     installed: Image | None
     fell_back_from: Image | None = None
-    rejection: Rejection | None
+    rejection: Rejection | None  # the first of the alarms, for a reader that knows no others
+    alarms: list[Alarm] = Field(default=[], max_length=MAX_ALARMS, exclude_if=not_)
     time: AwareDatetime
     counter: Counter
     capabilities: Capabilities = Capabilities()
@@ -105,6 +119,10 @@ class EcuReport(_SignedMessage):
     # These two, until the Director's Targets confirms them.
     encryption_key: EncryptionKey | None = None
     successions: list[Json] = Field(default=[], max_length=MAX_SUCCESSIONS)
+
+    @property
+    def rejections(self) -> list[Rejection]:
+        return [each.rejection for each in self.alarms] or list(filter(None, [self.rejection]))
 
     def succession_envelopes(self) -> list[Envelope]:
         return _envelopes(self.successions)
@@ -125,6 +143,8 @@ class VehicleManifest(_SignedMessage):
     # Named, so that one dead ECU costs neither the manifest nor a stale, replayed report.
     silent: list[EcuId] = Field(default=[], max_length=MAX_ECUS)
     waiting: str | None = Field(default=None, max_length=MAX_DETAIL)  # why an update is held up
+    # An agent of 0.1.0 would reject a reply of that size.
+    wants_receipt: bool = Field(default=False, exclude_if=not_)
 
     def report_envelopes(self) -> list[Envelope]:
         return _envelopes(self.reports)
@@ -132,6 +152,28 @@ class VehicleManifest(_SignedMessage):
 
 def _envelopes(nested: Iterable[Json]) -> list[Envelope]:
     return [Envelope.parse(json.dumps(each).encode()) for each in nested]
+
+
+def report_digest(report: Envelope) -> str:
+    return sha256_of([report.payload])
+
+
+class Receipt(_SignedMessage):
+    """The Director's word, under its time key, that it has stored these reports' rejections."""
+
+    type: Literal["receipt"] = Field(default="receipt", alias="_type")
+    reports: list[str]  # each one's `report_digest`
+
+
+def is_acknowledged(
+    digest: str, reply: bytes, authority: Authority, verify: EnvelopeCheck = Envelope.verify
+) -> bool:
+    """A reply that is no receipt raises no new alarm: a gateway may have put it there."""
+    try:
+        verify(envelope := Envelope.parse(reply), authority)
+        return digest in Receipt.read_unverified(envelope).reports
+    except Rejected:
+        return False
 
 
 class TimeRequest(BaseModel):
@@ -142,6 +184,7 @@ class TimeAttestation(_SignedMessage):
     type: Literal["time"] = Field(default="time", alias="_type")
     time: AwareDatetime
     nonces: list[Nonce]
+    receipts: bool = False  # whether this Director gives them, as one of 0.1.0 does not
 
 
 def attested_time(

@@ -13,7 +13,13 @@ from ota_core.package.signing import write_package
 from ota_core.uptane import issuing
 from ota_core.uptane.envelope import Envelope, seal
 from ota_core.uptane.layout import KeyRole, MetadataName, Repository, Role
-from ota_core.uptane.messages import EcuReport, TimeAttestation, VehicleManifest
+from ota_core.uptane.messages import (
+    EcuReport,
+    Receipt,
+    TimeAttestation,
+    VehicleManifest,
+    report_digest,
+)
 from ota_core.uptane.routes import Routes
 from ota_core.uptane.targets import Target
 from ota_core.uptane.tuf_keys import signers
@@ -131,8 +137,12 @@ class Backend:
         self.listed[DIRECTOR] = kept | {target.image.name: target.for_ecus({ecu: ecu}, group)}
 
     def attest(self, nonces):
-        attestation = TimeAttestation(time=self.now, nonces=nonces)
+        attestation = TimeAttestation(time=self.now, nonces=nonces, receipts=True)
         return attestation.seal(self.keys[KeyRole.DIRECTOR_TIME])
+
+    def receipt(self, keys=None):
+        receipt = Receipt(reports=list(map(report_digest, self.last_manifest().report_envelopes())))
+        return receipt.seal(keys or self.keys[KeyRole.DIRECTOR_TIME])
 
     def last_manifest(self):
         return VehicleManifest.read_unverified(Envelope.parse(self.manifests[-1]))
@@ -152,7 +162,8 @@ class Backend:
             yield Response(200, {}, iter([self.attest(json.loads(body)["nonces"])]))
         elif path == self.routes.manifest:
             self.manifests.append(body)
-            yield Response(204, {}, iter([]))
+            wanted = json.loads(body)["signed"].get("wants_receipt")
+            yield Response(200 if wanted else 204, {}, iter([self.receipt()] if wanted else []))
         elif (content := self.files.get(path)) is None:
             yield Response(404, {}, iter([]))
         elif offset:

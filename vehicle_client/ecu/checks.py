@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
 from pydantic import BaseModel
@@ -13,9 +14,17 @@ from ota_core.keys.quorum import Quorum
 from ota_core.package.encryption import DecryptionKey, decrypted
 from ota_core.package.image import Image
 from ota_core.package.verification import check_hardware, check_release
+from ota_core.uptane.envelope import Envelope
 from ota_core.uptane.identity import IdentityPolicy, confirmed_keys
 from ota_core.uptane.layout import MetadataName, Repository, Role
-from ota_core.uptane.messages import EcuReport, Rejection, attested_time
+from ota_core.uptane.messages import (
+    Alarm,
+    EcuReport,
+    TimeAttestation,
+    attested_time,
+    is_acknowledged,
+    report_digest,
+)
 from ota_core.uptane.metadata import epoch_of
 from ota_core.uptane.targets import Ciphertext, Target, checked_against, entries
 from ota_core.uptane.trust import check_repositories_agree
@@ -29,6 +38,9 @@ from vehicle_client.ports import Hardware, Sink
 
 Source = Callable[[Repository, MetadataName, int], bytes | None]
 """A `Fetch` for both repositories."""
+
+UNDER_ANY_ROOT = (RejectionCode.TOO_SLOW, RejectionCode.TOO_LARGE, RejectionCode.HASH_MISMATCH)
+"""The rejections that no new Root can excuse."""
 
 
 class InstallReadiness(BaseModel):
@@ -50,6 +62,8 @@ class Ecu:
         }
         self._nonce: str | None = None
         self._directed: Target | None = None
+        self._reported: tuple[bytes, list[Alarm]] | None = None  # the last report, and its alarms
+        self._excusable: Alarm | None = None
 
     @property
     def state(self) -> EcuState:
@@ -61,7 +75,8 @@ class Ecu:
 
     def follow_roots(self, source: Source) -> None:
         self._directed = None  # an entry holds only under the Roots that vouched for it
-        rejections = []
+        rejections, before = [], self.state.root_versions[Repository.IMAGE]
+        excusable, self._excusable = self._excusable, None
         for repository, root_chain in self.root_chains.items():
             try:
                 root_chain.follow(self._fetcher(source, repository))
@@ -69,6 +84,8 @@ class Ecu:
                 rejections.append(rejected)
         if rejections:
             raise rejections[0]
+        if self.state.root_versions[Repository.IMAGE] != before:
+            self._drop_alarms([excusable])
         roots = {
             name: root_chain.open().trust.root.signed
             for name, root_chain in self.root_chains.items()
@@ -94,7 +111,9 @@ class Ecu:
             now = attested_time(
                 attestation, authority, nonce, floor, self.config.checks.verify_envelope
             )
-        self._record.change(time=now, time_keys=keys)
+        offered = TimeAttestation.read_unverified(Envelope.parse(attestation)).receipts
+        receipts = self.state.gets_receipts or offered
+        self._record.change(time=now, time_keys=keys, gets_receipts=receipts)
 
     def refresh_director(self, source: Source) -> list[Target]:
         """What the Director wants on this vehicle, at this ECU's level of verification."""
@@ -184,27 +203,44 @@ class Ecu:
     def package_quorums(self) -> Sequence[Quorum]:
         return self.root_chains[Repository.IMAGE].open().trust.authority(Role.PACKAGE).quorums
 
-    def note_rejection(self, rejected: Rejected) -> None:
-        """Every report carries it, until the Director has one. The first is the one kept."""
-        self._record.change(rejection=self.state.rejection or Rejection.of(rejected))
+    def note_rejection(self, rejected: Rejected, *, of_image: bool = False) -> None:
+        """If it is of an image, a new Image Root before the next report takes it back."""
+        standing = [each.code for each in self.state.alarms]
+        alarm = self._record.raise_alarm(rejected)
+        if of_image and alarm.code not in (*UNDER_ANY_ROOT, *standing):
+            self._excusable = alarm
 
     def note_refusal(self) -> None:
         """Of a manifest that this ECU signed, as the Primary."""
         self._identity.note_doubt()
 
-    def clear_rejection(self) -> None:
-        self._record.change(rejection=None)
+    def take_receipt(self, reply: bytes) -> None:
+        """Forget the last report's alarms, if the Director has signed for that very report."""
+        if self._reported is None:
+            return
+        report, alarms = self._reported
+        with suppress(Rejected):  # with no sound Root, it can believe no receipt
+            authority = self.root_chains[Repository.DIRECTOR].open().trust.authority(Role.TIME)
+            digest, verify = (
+                report_digest(Envelope.parse(report)),
+                self.config.checks.verify_envelope,
+            )
+            if self.state.gets_receipts is False or is_acknowledged(
+                digest, reply, authority, verify
+            ):
+                self._drop_alarms(alarms)
 
     def report(self) -> bytes:
         # Stored before it is used, so that a power cut cannot make this ECU repeat a counter.
         self._record.change(report_counter=self.state.report_counter + 1)
-        return EcuReport(
+        report = EcuReport(
             vehicle=self.config.vehicle,
             ecu=self.config.id,
             hardware=self.config.hardware,
             installed=self.slots.confirmed,
             fell_back_from=self.state.fell_back_from,
             rejection=self.state.rejection,
+            alarms=self.state.alarms,
             time=self.state.time,
             counter=self.state.report_counter,
             capabilities=self.config.capabilities,
@@ -212,6 +248,11 @@ class Ecu:
             encryption_key=self._identity.encryption_key_to_announce(self.config.kem),
             successions=self._identity.successions,
         ).seal(self.identity)
+        self._reported, self._excusable = (report, self.state.alarms), None
+        return report
+
+    def _drop_alarms(self, settled: Sequence[Alarm | None]) -> None:
+        self._record.change(alarms=[each for each in self.state.alarms if each not in settled])
 
     def _unpack(self, package: Iterable[bytes], target: Target, sink: Sink) -> Image:
         verified = self.config.checks.verify_package(

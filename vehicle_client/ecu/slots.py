@@ -8,7 +8,6 @@ from enum import StrEnum
 from ota_core.errors import Rejected, RejectionCode, Unavailable
 from ota_core.io.streams import sha256_of
 from ota_core.package.image import Image
-from ota_core.uptane.messages import Rejection
 from vehicle_client.ecu.fuses import Fuses
 from vehicle_client.ecu.state import BootTrial, EcuState, SlotImage, StateRecord
 from vehicle_client.ports import DAMAGE, Hardware, NoAnswer, Sink, Slot
@@ -180,7 +179,7 @@ class Slots:
         name = self._state.slots[slot].image.name
         rejected = Rejected(RejectionCode.HASH_MISMATCH, f"{name} in slot {slot} was altered")
         # Recorded first, since the switch that follows may be a reboot.
-        self._record.change(rejection=Rejection.of(rejected))
+        self._record.raise_alarm(rejected)
         return rejected
 
     def _give_up(self, slot: Slot, active: Slot) -> None:

@@ -8,14 +8,14 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict
+from pydantic import AwareDatetime, BaseModel, ConfigDict, model_validator
 
 from ota_core.crypto.algorithms import ALGORITHMS, Algorithm, Family
 from ota_core.errors import Rejected, RejectionCode
 from ota_core.package.encryption import Kem
 from ota_core.package.image import Image
 from ota_core.uptane.layout import Repository
-from ota_core.uptane.messages import Capabilities, Rejection
+from ota_core.uptane.messages import Alarm, Capabilities, Rejection
 from vehicle_client.ecu.fuses import Fuses
 from vehicle_client.ecu.signature_checks import SignatureChecks
 from vehicle_client.ports import Slot, Storage
@@ -81,7 +81,8 @@ class EcuState(BaseModel):
     floor: int = 0
     epoch: int = 0  # of the Image Root under which the floor was raised
     report_counter: int = 0
-    rejection: Rejection | None = None
+    alarms: list[Alarm] = []
+    gets_receipts: bool | None = None  # as the Director has attested; once true, it stays so
 
     active: Slot  # the confirmed one
     slots: dict[Slot, SlotImage] = {}
@@ -93,6 +94,18 @@ class EcuState(BaseModel):
     starts: int = 0
     health_checks: int = 0
     start_requested_in: str | None = None  # a boot id
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_one_rejection(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """As an agent of 0.1.0 stored it."""
+        if rejection := fields.get("rejection"):
+            return fields | {"alarms": [rejection | {"since": fields["report_counter"] + 1}]}
+        return fields
+
+    @property
+    def rejection(self) -> Rejection | None:
+        return self.alarms[0].rejection if self.alarms else None
 
 
 class _Sealed(BaseModel):
@@ -134,6 +147,17 @@ class StateRecord:
         if changed != self.current:
             self.store(self._storage, self._fuses, changed)
             self.current = changed
+
+    def raise_alarm(self, rejected: Rejected) -> Alarm:
+        """The first and the latest of each code stay, so no flood can push another kind out."""
+        held = self.current.alarms
+        new = Alarm(**dict(Rejection.of(rejected)), since=self.current.report_counter + 1)
+        alike = [each for each in held if each.code is new.code]
+        if all(each.since != new.since for each in alike):  # one of a kind is enough for a report
+            replaced = [each for each in alike if each.detail == new.detail] or alike[1:]
+            kept = [new if each in replaced else each for each in held]
+            self.change(alarms=kept if replaced else [*held, new])
+        return new
 
 
 def _tag(fields: dict[str, Any], fuses: Fuses) -> str:

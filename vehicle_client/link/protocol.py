@@ -22,7 +22,7 @@ class Operation(StrEnum):
     HELLO = "hello"
     SYNC = "sync"  # a `Bundle` of Roots and time
     REPORT = "report"
-    REPORTED = "reported"
+    REPORTED = "reported"  # the reply to the manifest
     OFFER = "offer"  # a `Bundle` of the Director's metadata
     EVALUATE = "evaluate"  # a `Bundle` of all that its level of verification needs
     ASK = "ask"

@@ -15,6 +15,7 @@ from vehicle_client.ecu.checks import Ecu
 from vehicle_client.link.protocol import Answer, Bundle, Hello, Operation, director_digest
 
 _MAX_MESSAGE_BYTES = 16 * 1024 * 1024
+_JUDGING_AN_IMAGE = (Operation.EVALUATE, Operation.STAGE)
 _Message = TypeVar("_Message", bound=BaseModel)
 
 
@@ -37,7 +38,7 @@ class Secondary:
                 known = Operation(operation)
             return self._perform(known, body) or Answer()
         except Rejected as rejected:
-            self._ecu.note_rejection(rejected)
+            self._ecu.note_rejection(rejected, of_image=operation in _JUDGING_AN_IMAGE)
             return Answer(rejection=Rejection.of(rejected))
 
     def _perform(self, operation: Operation, body: Iterable[bytes]) -> Answer | None:
@@ -54,7 +55,7 @@ class Secondary:
             case Operation.REPORT:
                 return Answer(report=ecu.report().decode())
             case Operation.REPORTED:
-                ecu.clear_rejection()
+                ecu.take_receipt(ChunkReader(body).read(_MAX_MESSAGE_BYTES))
             case Operation.OFFER:
                 ecu.refresh_director(_read(Bundle, body).fetch)
             case Operation.EVALUATE:

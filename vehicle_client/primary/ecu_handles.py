@@ -42,7 +42,7 @@ class Silence(Unavailable):
 class Reporter(Protocol):
     def report(self) -> bytes: ...
 
-    def clear_rejection(self) -> None: ...
+    def take_receipt(self, reply: bytes) -> None: ...
 
 
 class EcuHandle(Reporter, Protocol):
@@ -69,7 +69,7 @@ class PrimaryHandle:
     def __init__(self, ecu: Ecu) -> None:
         self._ecu = ecu
         self.report = ecu.report
-        self.clear_rejection = ecu.clear_rejection
+        self.take_receipt = ecu.take_receipt
         self.objection = ecu.hooks.objection
         self.stage = ecu.stage
         self.activate = ecu.slots.activate
@@ -122,8 +122,8 @@ class SecondaryHandle:
     def report(self) -> bytes:
         return self._call(Operation.REPORT).report.encode()
 
-    def clear_rejection(self) -> None:
-        self._call(Operation.REPORTED)
+    def take_receipt(self, reply: bytes) -> None:
+        self._call(Operation.REPORTED, [reply] if reply else [])
 
     def evaluate(self, target: Target, downloading: int) -> InstallReadiness:
         bundle = _metadata(self._primary, self._greeted().verification, target, self._id)

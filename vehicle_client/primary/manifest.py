@@ -6,12 +6,12 @@ from contextlib import suppress
 
 from ota_core.errors import Rejected, RejectionCode, Unavailable
 from ota_core.uptane.envelope import Envelope, Json, canonical, parsing
-from ota_core.uptane.messages import MAX_REPORT_BYTES, EcuReport, VehicleManifest
+from ota_core.uptane.messages import MAX_ALARMS, MAX_REPORT_BYTES, EcuReport, VehicleManifest
 from vehicle_client.ecu.checks import Ecu
 from vehicle_client.primary.ecu_handles import Reporter
 from vehicle_client.uplink.requests import Refused, Uplink
 
-_MAX_NESTED_VALUES = 96  # a report has about 15 objects and lists, and each succession 12
+_MAX_NESTED_VALUES = 96 + MAX_ALARMS  # a report has about 15, and each succession 12
 _SIGNATURE_CODES = (RejectionCode.BAD_SIGNATURE, RejectionCode.PQ_SIGNATURE_MISSING)
 _MENDED_BY_READMISSION = (*_SIGNATURE_CODES, RejectionCode.REPLAYED)
 
@@ -33,16 +33,17 @@ def send_manifest(
         with suppress(Unavailable, Rejected):
             signed[name], reports[name] = _read_report(name, ecu.report())
 
-    def send_without(left_out: set[str]) -> None:
+    def send_without(left_out: set[str]) -> bytes:
         manifest = VehicleManifest(
             vehicle=primary.config.vehicle,
             primary=primary.config.id,
             reports=[report for name, report in signed.items() if name not in left_out],
             silent=[name for name in ecus if name not in signed or name in left_out],
             waiting=waiting,
+            wants_receipt=any(report.alarms for report in reports.values()),
         )
         try:
-            uplink.send_manifest(manifest.seal(primary.identity))
+            return uplink.send_manifest(manifest.seal(primary.identity))
         except Refused as refusal:
             culprit, code = refusal.grounds.ecu or primary.config.id, refusal.grounds.rejection
             if code and code in _MENDED_BY_READMISSION and culprit in ecus:
@@ -50,23 +51,24 @@ def send_manifest(
             raise
 
     try:
-        for name in _send_past_bad_reports(send_without, signed.keys() - {primary.config.id}):
-            del reports[name]
+        reply, left_out = _send_past_bad_reports(send_without, signed.keys() - {primary.config.id})
     except Refused as refusal:
         if refusal.grounds.rejection in _SIGNATURE_CODES:
             primary.note_refusal()
         raise
+    for name in left_out:
+        del reports[name]
     for name, report in reports.items():
         if report.rejection:
-            with suppress(Unavailable, Rejected):  # it will be reported twice: better than never
-                ecus[name].clear_rejection()
+            with suppress(Unavailable, Rejected):  # the next report repeats it
+                ecus[name].take_receipt(reply)
     return reports
 
 
 def _send_past_bad_reports(
-    send_without: Callable[[set[str]], None], secondaries: set[str]
-) -> set[str]:
-    """Return the Secondaries that had to be left out.
+    send_without: Callable[[set[str]], bytes], secondaries: set[str]
+) -> tuple[bytes, set[str]]:
+    """Return the reply, and the Secondaries that had to be left out.
 
     For a Director that cannot say which is at fault, leave out each in turn, and then all.
     """
@@ -76,8 +78,7 @@ def _send_past_bad_reports(
     left_out: set[str] = set()
     while True:
         try:
-            send_without(left_out)
-            return left_out
+            return send_without(left_out), left_out
         except Refused as refusal:
             grounds = refusal.grounds
             if grounds.ecu and grounds.ecu in secondaries - left_out:

@@ -8,21 +8,14 @@ from ota_core.errors import Rejected, RejectionCode, Unavailable
 from ota_core.uptane.layout import MetadataName, Repository, Role
 from ota_core.uptane.messages import EcuReport
 from ota_core.uptane.targets import Target
-from vehicle_client.ecu.checks import Ecu
+from vehicle_client.ecu.checks import UNDER_ANY_ROOT, Ecu
 from vehicle_client.ports import Downloads, Link, Storage
 from vehicle_client.primary.cycle import Cycle, CycleResult
-from vehicle_client.primary.ecu_handles import (
-    EcuHandle,
-    PrimaryHandle,
-    RejectedBySecondary,
-    SecondaryHandle,
-)
+from vehicle_client.primary.ecu_handles import EcuHandle, PrimaryHandle, SecondaryHandle
 from vehicle_client.primary.manifest import send_manifest
 from vehicle_client.primary.ucm.journal import Journal
 from vehicle_client.primary.ucm.machine import Ucm
 from vehicle_client.uplink.requests import Uplink
-
-_UNDER_ANY_ROOT = (RejectionCode.TOO_SLOW, RejectionCode.TOO_LARGE, RejectionCode.HASH_MISMATCH)
 
 
 class _NewRoots(Exception):
@@ -61,7 +54,6 @@ class _PrimaryCycle(Cycle):
         self._ucm = Ucm(self._journal, self._handles, primary.downloads, primary.uplink, self)
         self._reported_waiting: str | None = None
         self._may_walk_again = False
-        self._heard: set[str] = set()
 
     def complete(self) -> CycleResult:
         self.run(self._attempt, self._report_news)
@@ -71,7 +63,7 @@ class _PrimaryCycle(Cycle):
     def note(self, rejected: Rejected) -> None:
         """Once in a cycle, walk the Roots again before a rejection counts."""
         rejections = [rejected]
-        if self._may_walk_again and rejected.code not in _UNDER_ANY_ROOT:
+        if self._may_walk_again and rejected.code not in UNDER_ANY_ROOT:
             self._may_walk_again, before = False, self._ecu.state.root_versions
             try:
                 with suppress(Unavailable):
@@ -80,16 +72,9 @@ class _PrimaryCycle(Cycle):
                 rejections.append(also)
             else:
                 if self._ecu.state.root_versions != before:
-                    self._take_back(rejected)
                     raise _NewRoots
         for each in rejections:
             super().note(each)
-
-    def _take_back(self, rejected: Rejected) -> None:
-        """The Secondary will judge again. One that has not reported may hold an earlier alarm."""
-        if isinstance(rejected, RejectedBySecondary) and rejected.secondary in self._heard:
-            with suppress(Unavailable, Rejected):
-                self._secondaries[rejected.secondary].clear_rejection()
 
     def _attempt(self) -> None:
         self._ucm.resume()  # first, since an activation must be able to end with no network
@@ -104,11 +89,10 @@ class _PrimaryCycle(Cycle):
     def _follow_director(self) -> None:
         self._synchronise()
         reports = self._send_manifest()
-        self._heard = set(reports)
         self._journal.note_reports(reports)
         if self.result.rejection is None:
-            reported = (report.rejection for report in reports.values())
-            self.result.earlier_rejections += filter(None, reported)
+            reported = (each for report in reports.values() for each in report.rejections)
+            self.result.earlier_rejections += reported
         directed = self._ecu.refresh_director(self._uplink.metadata)
         pending = self._pending(directed)
         # With nothing to install, the Image repository is read once, for versions to hold it to.

@@ -128,8 +128,8 @@ class Uplink:
         request = TimeRequest(nonces=list(nonces)).model_dump_json().encode()
         return self.server.post(self.routes.time, request, SIZE_CAPS[Role.TIME])
 
-    def send_manifest(self, manifest: bytes) -> None:
-        self.server.post(self.routes.manifest, manifest)
+    def send_manifest(self, manifest: bytes) -> bytes:
+        return self.server.post(self.routes.manifest, manifest, SIZE_CAPS[Role.TIME])
 
 
 def range_start(headers: Mapping[str, str]) -> int | None:
