@@ -19,6 +19,7 @@ from ota_core.uptane.routes import Routes
 from vehicle_client.board.files import FileSlots, FolderDownloads
 from vehicle_client.board.hooks import CommandHooks
 from vehicle_client.board.link import HttpLink
+from vehicle_client.board.schedule import patient_cycles
 from vehicle_client.board.settings import AgentSettings
 from vehicle_client.board.spares import SPARE, Age, SparedStorage
 from vehicle_client.ecu.checks import Ecu
@@ -167,6 +168,7 @@ class Agent:
                 FolderDownloads(self.settings.downloads_dir),
                 Uplink(Routes(enrolment.program, enrolment.vehicle), server, mirrors),
                 self._links(enrolment),
+                patient_cycles(settings),
             )
             self.retry_after = max(transport.retry_after for transport in transports)
 

@@ -1,13 +1,22 @@
 """When to run the next cycle."""
 
+import math
 import os
 import random
 import select
 import signal
 
 from vehicle_client.board.settings import ServerSettings
+from vehicle_client.primary.freshness import PATIENCE
 
 _MAX_RETRY_AFTER_SECONDS = 3600
+
+
+def patient_cycles(settings: ServerSettings) -> int:
+    """About how many failed cycles fill a Timestamp's life, with the quick retries at first."""
+    poll = max(settings.poll_seconds, 1)
+    retries = max(math.log2(poll) - math.log2(settings.retry_seconds), 0)
+    return math.ceil(retries + PATIENCE.total_seconds() / poll)
 
 
 class Schedule:

@@ -43,6 +43,8 @@ def describe_cycle(result: CycleResult) -> Iterator[str]:
         yield f"failed: {result.failure}"
     elif result.waiting:
         yield f"waiting: {result.waiting}"
+    if result.stale:
+        yield f"stale: {result.stale}"
     if result == CycleResult():
         yield "up to date"
 
@@ -51,6 +53,7 @@ def status(agent: Agent) -> dict[str, Any]:
     """It reads records alone: no lock, no hook and no network."""
     ecu, enrolment = agent.ecu(), agent.enrolment()
     state, journal = ecu.state, Journal(agent.storage, lambda: ecu.state.time)
+    last_cycle = read_or(_LastCycle(), agent.storage, _LAST_CYCLE).result
     return {
         "format": 1,
         "program": enrolment.program,
@@ -66,9 +69,11 @@ def status(agent: Agent) -> dict[str, Any]:
         "time": state.time,
         "root_versions": state.root_versions,
         "unreported_rejection": state.rejection,
+        "alarms": [each.rejection for each in state.alarms],
         "vehicle_ecus": journal.installed,
         "waiting": journal.waiting,
-        "last_cycle": read_or(_LastCycle(), agent.storage, _LAST_CYCLE).result,
+        "stale": last_cycle and last_cycle.stale,
+        "last_cycle": last_cycle,
         "history": journal.history,
     }
 
@@ -85,7 +90,7 @@ def describe_status(fields: dict[str, Any]) -> Iterator[str]:
     yield f"Floor        release {fields['floor']}"
     yield f"Roots        {roots}"
     yield f"Time         {fields['time']:%Y-%m-%d %H:%M:%S} UTC, as last attested"
-    if rejection := fields["unreported_rejection"]:
+    for rejection in fields["alarms"]:
         yield f"To report    {rejection.as_error()}"
     for ecu, image in fields["vehicle_ecus"].items():
         if ecu != fields["ecu"]:

@@ -78,7 +78,7 @@ def update(arguments: Namespace, environment: Environment) -> int:
         trouble = _check_boot(agent)
         result = _cycle(agent, trouble)
     _say(telling.describe_cycle(result))
-    if result.rejection or result.fell_back:
+    if result.rejection or result.fell_back or result.stale:
         return 1
     return 3 if result.failure else 0
 
@@ -104,7 +104,8 @@ def run(arguments: Namespace, environment: Environment) -> int:
                 retry_after=agent.retry_after,
             )
             lines = "; ".join(telling.describe_cycle(result))
-            _log.info("%s; next cycle in %.1f s", printable(lines), delay)
+            level = logging.WARNING if result.stale else logging.INFO
+            _log.log(level, "%s; next cycle in %.1f s", printable(lines), delay)
             alarm.sleep(delay)
 
 

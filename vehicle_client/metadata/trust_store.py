@@ -23,6 +23,10 @@ TOP_LEVEL = (Role.TIMESTAMP, Role.SNAPSHOT, Role.TARGETS)
 _MAX_ROOTS_PER_CYCLE = 256
 
 
+class Absent(Unavailable):
+    """The source says that it lacks a file that must exist. Nothing signs that."""
+
+
 @dataclass(frozen=True)
 class MetadataFolder:
     """One repository's part of a `Storage`."""
@@ -73,6 +77,10 @@ class TrustStore:
     def check_root(self, now: datetime) -> None:
         with self._concerning(Role.ROOT):
             self.trust.check_root_is_current(now)
+
+    def has_expired_timestamp(self, now: datetime) -> bool:
+        stored = self.trust.remembered(Timestamp, self.folder.read(MetadataName(Role.TIMESTAMP)))
+        return stored is not None and stored.signed.is_expired(now)
 
     def refresh(self, fetch: Fetch, now: datetime) -> VerifiedMetadata:
         """Full verification. An unchanged file is not fetched again, but is checked again."""
@@ -156,7 +164,7 @@ class TrustStore:
     def _fetch(self, fetch: Fetch, name: MetadataName, listed: MetaFile | None = None) -> bytes:
         data = fetch_capped(fetch, name, listed)
         if data is None:
-            raise Unavailable(f"the {self.title} repository has no {name}")
+            raise Absent(f"the {self.title} repository has no {name}")
         return data
 
     def _earlier(

@@ -22,6 +22,7 @@ class CycleResult(BaseModel):
     silent: list[str] = []
     refused: dict[str, str] = {}  # by ECU id: the code that the Director gave its report, unsigned
     waiting: str | None = None  # why an update is held up
+    stale: str | None = None  # it has had no fresh metadata for too long
     rejection: Rejection | None = None  # the first
     rejections: list[EcuRejection] = []  # each once, in order
     earlier_rejections: list[Rejection] = []  # such as a boot's, reported in this cycle

@@ -12,6 +12,7 @@ from vehicle_client.ecu.checks import UNDER_ANY_ROOT, Ecu
 from vehicle_client.ports import Downloads, Link, Storage
 from vehicle_client.primary.cycle import Cycle, CycleResult
 from vehicle_client.primary.ecu_handles import EcuHandle, PrimaryHandle, SecondaryHandle
+from vehicle_client.primary.freshness import Freshness
 from vehicle_client.primary.manifest import send_manifest
 from vehicle_client.primary.ucm.journal import Journal
 from vehicle_client.primary.ucm.machine import Ucm
@@ -29,6 +30,7 @@ class Primary:
     downloads: Downloads
     uplink: Uplink
     secondaries: Mapping[str, Link]
+    patient_cycles: int = 72  # how many may fail in a row before it calls itself stale
 
     def update(self) -> CycleResult:
         """Run one cycle, as far as it can go."""
@@ -52,12 +54,13 @@ class _PrimaryCycle(Cycle):
         }
         self._journal = Journal(primary.storage, lambda: primary.ecu.state.time)
         self._ucm = Ucm(self._journal, self._handles, primary.downloads, primary.uplink, self)
+        self._freshness = Freshness(primary.ecu, self._journal, primary.patient_cycles)
         self._reported_waiting: str | None = None
         self._may_walk_again = False
 
     def complete(self) -> CycleResult:
         self.run(self._attempt, self._report_news)
-        self.result.waiting = self._journal.waiting
+        self.result.waiting, self.result.stale = self._journal.waiting, self._freshness.verdict()
         return self.result
 
     def note(self, rejected: Rejected) -> None:
@@ -93,16 +96,26 @@ class _PrimaryCycle(Cycle):
         if self.result.rejection is None:
             reported = (each for report in reports.values() for each in report.rejections)
             self.result.earlier_rejections += reported
+        try:
+            pending = self._refresh()
+        except Unavailable as trouble:
+            self.result.failure = str(trouble)
+            self._freshness.missed(trouble)
+            return
+        self._freshness.refreshed()
+        for name, secondary in list(self._in_step.items()):
+            with self._alone(name):
+                secondary.offer_new_metadata()
+        self._ucm.advance(pending, absent=self._secondaries.keys() - self._in_step.keys())
+
+    def _refresh(self) -> dict[str, Target]:
         directed = self._ecu.refresh_director(self._uplink.metadata)
         pending = self._pending(directed)
         # With nothing to install, the Image repository is read once, for versions to hold it to.
         folder = self._ecu.root_chains[Repository.IMAGE].folder
         if pending or folder.read(MetadataName(Role.TARGETS)) is None:
             self._ecu.check_with_image_repository(self._uplink.metadata, directed)
-        for name, secondary in list(self._in_step.items()):
-            with self._alone(name):
-                secondary.offer_new_metadata()
-        self._ucm.advance(pending, absent=self._secondaries.keys() - self._in_step.keys())
+        return pending
 
     def _synchronise(self) -> None:
         """Time comes before any expiry."""

@@ -142,3 +142,14 @@ def test_gateway_that_redirects_everything_and_then_asks_for_a_rest(pqota_up, li
         with ecu.started("run"):
             (said,) = ecu.logged("status 429")
     assert (ecu.current(), 900 <= float(said.split()[-2]) <= 1350) == (image, True)
+
+
+@pytest.mark.slow
+def test_a_vehicle_that_is_cut_off_for_too_long_says_so(ecu, interceptor):
+    ecu.configure(server={"poll_seconds": "36h", "retry_seconds": "36h"})
+    interceptor.is_down, said = True, "stale: no fresh signed metadata since"
+    assert said not in ecu.call("update", status=3).stdout
+    assert said in ecu.call("update", status=1).stdout
+    assert (said in ecu.call("status").stdout, ecu.status()["stale"] is None) == (True, False)
+    interceptor.is_down = False
+    assert (ecu.call("update").stdout, ecu.status()["stale"]) == ("up to date\n", None)

@@ -77,6 +77,14 @@ class HistoryEntry(BaseModel):
     detail: str = ""
 
 
+class Outage(BaseModel):
+    """The cycles in a row that have brought no fresh metadata."""
+
+    since: AwareDatetime  # the last time that was attested before them
+    cycles: int = 0
+    reason: str | None = None  # for the Director
+
+
 class _JournalRecord(BaseModel):
     format: Literal[1] = 1
     rollouts: list[Rollout] = []
@@ -86,6 +94,7 @@ class _JournalRecord(BaseModel):
     losses: dict[str, int] = {}  # by ECU: staged images that its flash has lost in a row
     failed: dict[str, Image] = {}  # by ECU: not to be tried again
     held_back: str | None = None
+    outage: Outage | None = None
     history: list[HistoryEntry] = []
 
 
@@ -111,7 +120,12 @@ class Journal:
     @property
     def waiting(self) -> str | None:
         reasons = [rollout.waiting for rollout in self.rollouts] + [self._record.held_back]
+        reasons.insert(0, self.outage.reason if self.outage else None)
         return printable("; ".join(filter(None, reasons)))[:MAX_DETAIL] or None
+
+    @property
+    def outage(self) -> Outage | None:
+        return self._record.outage
 
     @property
     def on_trial(self) -> dict[str, Target]:
@@ -144,6 +158,10 @@ class Journal:
     def hold_back(self, reasons: list[str]) -> None:
         """Why releases that are directed have not begun."""
         self._record.held_back = "; ".join(reasons) or None
+        self.save()
+
+    def note_outage(self, outage: Outage | None) -> None:
+        self._record.outage = outage
         self.save()
 
     def note_reports(self, reports: Mapping[str, EcuReport]) -> None:
