@@ -54,10 +54,15 @@ class Unavailable(Exception):
 def status_and_message(error: Rejected | InvalidInput | Unavailable | OSError) -> tuple[int, str]:
     """How a command ends on it: the exit status, and what its user is told."""
     if isinstance(error, Rejected):
-        return 1, f"rejected: {error}"
+        return 1, abridged(f"rejected: {error}")
     if isinstance(error, OSError) and error.filename:
-        return 3, f"{error.filename}: {error.strerror}"
-    return 2 if isinstance(error, InvalidInput) else 3, str(error)
+        return 3, abridged(f"{error.filename}: {error.strerror}")
+    return 2 if isinstance(error, InvalidInput) else 3, abridged(str(error))
+
+
+def abridged(text: str, limit: int = 4000) -> str:
+    """A message may quote a value of any length. Its two ends say where, and what is wrong."""
+    return text if len(text) <= limit else f"{text[: limit // 2]}...{text[-(limit // 2) :]}"
 
 
 @contextmanager
@@ -73,6 +78,6 @@ def concerning(subject: str, ecu: str | None = None) -> Iterator[None]:
 def suggest(word: str, choices: Iterable[str]) -> str:
     """Finish an error message with the nearest valid word, or else with all of them."""
     known = list(choices)
-    if nearest := difflib.get_close_matches(word.lower(), known, n=1):
+    if nearest := difflib.get_close_matches(word[:100].lower(), known, n=1):
         return f"did you mean '{nearest[0]}'?"
     return f"choose from: {', '.join(known)}" if known else "there are none"

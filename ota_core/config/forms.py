@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import PydanticCustomError
 
-from ota_core.errors import InvalidInput, suggest
+from ota_core.errors import InvalidInput, abridged, suggest
 
 Place = tuple[str | int, ...]
 MAX_DEPTH = 20
@@ -37,10 +37,7 @@ def as_typed(text: str) -> str:
 
 
 def mistake_at(file: object, line: int, message: str) -> InvalidInput:
-    """A message may quote a value, which may be as long as the file."""
-    if len(message) > _MAX_MESSAGE:
-        message = f"{message[: _MAX_MESSAGE // 2]}...{message[-_MAX_MESSAGE // 2 :]}"
-    return InvalidInput(f"{file}:{line}: {message}")
+    return InvalidInput(f"{file}:{line}: {abridged(message, _MAX_MESSAGE)}")
 
 
 def choice(choices: Callable[[], Iterable[str]]) -> Callable[[object], str]:

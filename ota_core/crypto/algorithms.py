@@ -15,7 +15,7 @@ from ota_core.crypto.ml_dsa import MlDsa
 from ota_core.crypto.rsa import Rsa
 from ota_core.crypto.scheme import Algorithm as Algorithm
 from ota_core.crypto.scheme import Family as Family
-from ota_core.errors import InvalidInput, suggest
+from ota_core.errors import InvalidInput, abridged, suggest
 
 ALGORITHMS: tuple[Algorithm, ...] = (
     Ecdsa("ecdsa-p256", 0x01, 128, 71, "ecdsa-sha2-nistp256"),
@@ -45,7 +45,7 @@ def algorithm_named(name: str) -> Algorithm:
     if found := _BY_SPELLING.get(spelling(name)):
         return found
     hint = suggest(name, (entry.name for entry in ALGORITHMS))
-    raise InvalidInput(f"unknown algorithm {name!r}; {hint}")
+    raise InvalidInput(f"unknown algorithm {abridged(name, 60)!r}; {hint}")
 
 
 @dataclass(frozen=True)

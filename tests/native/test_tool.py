@@ -195,11 +195,16 @@ def c_accepts_text(toolchain):
     return lambda data: function.pqota_is_hardware_id(data, ctypes.c_size_t(len(data)))
 
 
-def test_header_text_differs_only_on_unassigned_characters(c_accepts_text):
-    for character in map(chr, range(sys.maxunicode + 1)):
-        if unicodedata.category(character) != "Cn":
-            encoded = b"a" + character.encode(errors="surrogatepass")
-            assert c_accepts_text(encoded) == character.isprintable(), ascii(character)
+def test_header_text_differs_only_on_noncharacters(c_accepts_text):
+    for point in range(sys.maxunicode + 1):
+        if point & 0xFFFE != 0xFFFE and not 0xFDD0 <= point <= 0xFDEF:
+            text = f"a{chr(point)}"
+            try:
+                valid = bool(check_hardware_id(text))
+            except InvalidInput:
+                valid = False
+            assert c_accepts_text(text.encode(errors="surrogatepass")) == valid, hex(point)
+            assert valid == text.isprintable() or unicodedata.category(text[1]) == "Cn", hex(point)
 
 
 def test_documented_difference_in_normal_form(run_tool, c_accepts_text, tmp_path):
