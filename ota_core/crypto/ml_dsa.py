@@ -1,26 +1,37 @@
 """ML-DSA (FIPS 204). OpenSSL signs with a seed, and liboqs with a key that came without one."""
 
 import hashlib
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 from cryptography.hazmat.primitives.asymmetric import mldsa
 
 from ota_core.crypto._lattice import LatticeAlgorithm
 from ota_core.crypto.openssl import OpenSslAlgorithm
-from ota_core.crypto.scheme import KeyPair, PublicHalf, Verifier
+from ota_core.crypto.scheme import KeyPair, Verifier
 from ota_core.errors import InvalidInput
 
-_FORMS: dict[str, tuple[Any, Any, str]] = {
-    "ml-dsa-44": (mldsa.MLDSA44PublicKey, mldsa.MLDSA44PrivateKey, "2.16.840.1.101.3.4.3.17"),
-    "ml-dsa-65": (mldsa.MLDSA65PublicKey, mldsa.MLDSA65PrivateKey, "2.16.840.1.101.3.4.3.18"),
-    "ml-dsa-87": (mldsa.MLDSA87PublicKey, mldsa.MLDSA87PrivateKey, "2.16.840.1.101.3.4.3.19"),
+_FORMS: dict[str, tuple[Any, Any]] = {
+    "ml-dsa-44": (mldsa.MLDSA44PublicKey, mldsa.MLDSA44PrivateKey),
+    "ml-dsa-65": (mldsa.MLDSA65PublicKey, mldsa.MLDSA65PrivateKey),
+    "ml-dsa-87": (mldsa.MLDSA87PublicKey, mldsa.MLDSA87PrivateKey),
 }
-_SEED_ALONE, _BOTH = b"\x80\x20", b"\x30\x82"  # each form's tag, and the start of its length
+_SEED_BYTES = 32
 
 
 class MlDsa(OpenSslAlgorithm, LatticeAlgorithm):
     tuf_keytype = "ml-dsa"
     armoured = frozenset({"PRIVATE"})
+    key_bytes: ClassVar = {
+        "ml-dsa-44": (1312, 2560),
+        "ml-dsa-65": (1952, 4032),
+        "ml-dsa-87": (2592, 4896),
+    }
+    oids: ClassVar = {
+        "ml-dsa-44": ("2.16.840.1.101.3.4.3.17",),
+        "ml-dsa-65": ("2.16.840.1.101.3.4.3.18",),
+        "ml-dsa-87": ("2.16.840.1.101.3.4.3.19",),
+    }
 
     def new_secret(self) -> Any:
         return _FORMS[self.name][1].generate()
@@ -43,38 +54,14 @@ class MlDsa(OpenSslAlgorithm, LatticeAlgorithm):
         base = LatticeAlgorithm if isinstance(secret, bytes) else OpenSslAlgorithm
         return base.private_pem(self, raw, secret)
 
-    def from_pkcs8(self, oid: str, key: bytes, public_half: PublicHalf) -> KeyPair | None:
-        """RFC 9881 has three forms. `cryptography` reads only the seed; OpenSSL writes both."""
-        from cryptography.hazmat import asn1  # slow to load, and no vehicle reads these
-
-        @asn1.sequence
-        class SeedAndExpanded:
-            seed: bytes
-            expanded: bytes
-
-        _, private_type, own_oid = _FORMS[self.name]
-        if oid != own_oid or key.startswith(_SEED_ALONE):
-            return None
-        try:
-            if key.startswith(_BOTH):
-                both = asn1.decode_der(SeedAndExpanded, key)
-                secret = private_type.from_seed_bytes(both.seed)
-                raw = self.encode(secret.public_key())
-                if not _belongs(both.expanded, raw):
-                    raise ValueError("its two halves differ")
-                return raw, secret
-            expanded = asn1.decode_der(bytes, key)
-        except ValueError:
-            raise InvalidInput(
-                "the ML-DSA key is damaged, or in a form from before RFC 9881, "
-                "which `openssl pkey` converts"
-            ) from None
-        algorithm, raw = public_half()  # liboqs cannot work it out
-        if algorithm != self or not _belongs(expanded, raw):
-            raise InvalidInput("the public key that is with it belongs to another key")
-        return raw, expanded
-
-
-def _belongs(expanded: bytes, raw: bytes) -> bool:
-    """An expanded key holds the hash of its public key: FIPS 204's tr."""
-    return expanded[64:128] == hashlib.shake_256(raw).digest(64)
+    def pair_in(self, material: bytes, public_half: Callable[[], bytes]) -> KeyPair | None:
+        """RFC 9881 adds two forms: a seed, and a seed with the expanded key after it."""
+        seed, expanded = material[:_SEED_BYTES], material[_SEED_BYTES:]
+        if len(material) - _SEED_BYTES not in (0, self.key_bytes[self.name][1]):
+            return super().pair_in(material, public_half)
+        secret = _FORMS[self.name][1].from_seed_bytes(seed)
+        raw = self.encode(secret.public_key())
+        # An expanded key holds the hash of its public key: FIPS 204's tr.
+        if expanded and expanded[64:128] != hashlib.shake_256(raw).digest(64):
+            raise InvalidInput(f"the {self} key is damaged: its seed gives another key")
+        return raw, secret

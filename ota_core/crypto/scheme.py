@@ -11,7 +11,6 @@ from ota_core.errors import Rejected, RejectionCode
 
 KeyPair = tuple[bytes, Any]
 """A raw public key, and a secret that only its own scheme looks into."""
-PublicHalf = Callable[[], tuple["Algorithm", bytes]]
 Stream = tuple[Callable[[bytes], None], Callable[[], None]]
 """A library's own check of one signature: how to feed it, and how to end it."""
 
@@ -37,6 +36,8 @@ class Algorithm(ABC):
     is_hex_in_tuf: ClassVar[bool] = True  # otherwise PEM, as other TUF clients expect
     armoured: ClassVar[frozenset[str]] = frozenset({"PUBLIC", "PRIVATE"})  # in pqota's own files
     can_stream: ClassVar[bool] = True  # it verifies a message that it never holds whole
+    # By each algorithm's name, for key files that `cryptography` may be unable to read.
+    oids: ClassVar[dict[str, tuple[str, ...]]] = {}
 
     def __hash__(self) -> int:
         return self.wire_id  # every key lookup comes here
@@ -72,8 +73,12 @@ class Algorithm(ABC):
         """Split what `private_pem` stores. A scheme whose private keys are `armoured` has this."""
         raise NotImplementedError
 
-    def from_pkcs8(self, oid: str, key: bytes, public_half: PublicHalf) -> KeyPair | None:
-        """Read a form of this algorithm's private key that `cryptography` cannot."""
+    def public_in(self, material: bytes) -> bytes:
+        """The raw key in what another library wrote, or nothing if that is of no known form."""
+        return b""
+
+    def pair_in(self, material: bytes, public_half: Callable[[], bytes]) -> KeyPair | None:
+        """Likewise for a private key. The caller checks that the two halves go together."""
         return None
 
 

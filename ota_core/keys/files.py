@@ -1,4 +1,4 @@
-"""Key files as OpenSSL writes them and editors save them, turned into the one PEM form of each key.
+"""Key files as libraries write them and editors save them, turned into one PEM form for each key.
 
 Keys inside metadata never come this way: `from_pem` reads those, and takes nothing else.
 """
@@ -7,38 +7,25 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat import asn1
 from cryptography.hazmat.primitives import serialization
 
 from ota_core.crypto import pem
-from ota_core.crypto.algorithms import ALGORITHMS, Algorithm
-from ota_core.crypto.scheme import PublicHalf
+from ota_core.crypto.algorithms import Algorithm
 from ota_core.errors import InvalidInput
 from ota_core.io.inputs import read_as_saved, text_of
+from ota_core.keys import foreign
 from ota_core.keys.pairs import ExportableKey, PublicKey
 
 _MAX_BYTES = 1024 * 1024
-_BEGIN = re.compile(r"-----BEGIN ((?:[A-Z]+ )?(PUBLIC|PRIVATE) KEY)-----")
+_BEGIN = re.compile(r"-----BEGIN ((?:[\w+-]{1,40} )?(PUBLIC|PRIVATE) KEY)-----")
 _UNREADABLE = (ValueError, UnsupportedAlgorithm)
 
 Passphrase = Callable[[], bytes]  # called only for a key that has one
-
-
-@asn1.sequence
-class _AlgorithmIdentifier:
-    algorithm: x509.ObjectIdentifier
-
-
-@asn1.sequence
-class _Pkcs8:
-    version: int
-    identifier: _AlgorithmIdentifier
-    key: bytes
 
 
 @dataclass(frozen=True)
@@ -52,19 +39,19 @@ class _Block:
         return f"-----BEGIN {self.label}-----\n{self.body}\n-----END {self.label}-----\n"
 
 
-def read_key_file(path: Path, passphrase: Passphrase) -> str:
-    """The file's private key or, if it has none, its public one."""
+def read_key_file(path: Path, passphrase: Passphrase, algorithm: str | None = None) -> str:
+    """The file's private key or, if it has none, its public one. A raw one may need `algorithm`."""
     data = read_as_saved(path, _MAX_BYTES)
     text = text_of(data, path, errors="replace")  # it may be DER, or have a mail around it
     try:
-        return _as_pem(data, text, passphrase, lambda: _public_half(text, path))
+        return _as_pem(data, text, path, passphrase, algorithm or path.name)
     except InvalidInput as error:
         raise InvalidInput(f"{path}: {error}") from None
 
 
-def _as_pem(data: bytes, text: str, passphrase: Passphrase, public_half: PublicHalf) -> str:
+def _as_pem(data: bytes, text: str, path: Path, passphrase: Passphrase, hint: str) -> str:
     block = _only_block(text, "PRIVATE") or _only_block(text, "PUBLIC")
-    if block and (block.half == "PUBLIC" or block.label.startswith("PQOTA")):
+    if block and block.label.startswith("PQOTA"):
         return block.text
     if block and block.label == "OPENSSH PRIVATE KEY":
         raise InvalidInput("this is an OpenSSH key; make one with `pqota keygen` or OpenSSL")
@@ -72,14 +59,19 @@ def _as_pem(data: bytes, text: str, passphrase: Passphrase, public_half: PublicH
         return _private(serialization.load_pem_private_key, block.text.encode(), passphrase)
     if not block and "-----BEGIN CERTIFICATE-----" in text:
         raise InvalidInput("this is a certificate; `openssl x509 -pubkey -noout` prints its key")
-    der = pem.unwrapped(block.body) if block else data
+    der = pem.unwrapped(block.body) if block else _unarmoured(data, text)
+    public_half = partial(_public_half, text, path)
+    if found := foreign.from_der(der, public_half):
+        return found
+    if block and block.half == "PUBLIC":
+        return block.text
     if not block:
         with suppress(*_UNREADABLE):
             form = serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo
             return serialization.load_der_public_key(der).public_bytes(*form).decode()
-    return _read_by_scheme(der, public_half) or _private(
-        serialization.load_der_private_key, der, passphrase
-    )
+        if foreign.may_be_raw(der) and (found := foreign.from_raw(der, hint, public_half)):
+            return found
+    return _private(serialization.load_der_private_key, der, passphrase)
 
 
 def _only_block(text: str, half: str) -> _Block | None:
@@ -104,34 +96,41 @@ def _private(load: Callable[..., Any], data: bytes, passphrase: Passphrase) -> s
         given = passphrase()
         try:
             key = load(data, given, unsafe_skip_rsa_key_validation=True)
-        except (*_UNREADABLE, TypeError):
+        except (*_UNREADABLE, TypeError) as error:
+            if not given or "Incorrect password" in str(error):
+                raise InvalidInput("the passphrase is wrong") from None
             raise InvalidInput(
-                "the passphrase is wrong, or this is an ML-DSA key that holds more than its seed; "
-                "`openssl pkey -provparam ml-dsa.output_formats=seed-only` converts one"
+                "under a passphrase, pqota reads only classical keys, and ML-DSA keys that hold "
+                "just their seed; `openssl pkey` writes this one without its passphrase"
             ) from None
-    except _UNREADABLE:
+    except UnsupportedAlgorithm as error:
+        raise InvalidInput(f"this kind of key is not supported: {error}") from None
+    except ValueError:
         raise InvalidInput("not a public key or a private one, in PEM or DER form") from None
     return ExportableKey.from_openssl(key).to_pem()
 
 
-def _read_by_scheme(der: bytes, public_half: PublicHalf) -> str | None:
-    try:
-        info = asn1.decode_der(_Pkcs8, der)
-    except ValueError:
-        return None
-    oid = info.identifier.algorithm.dotted_string
-    for algorithm in ALGORITHMS:
-        if pair := algorithm.from_pkcs8(oid, info.key, public_half):
-            return algorithm.private_pem(*pair)
-    return None
+def _unarmoured(data: bytes, text: str) -> bytes:
+    """DER or a raw key may have been saved as hex or Base64."""
+    for decode in (bytes.fromhex, pem.unwrapped):
+        with suppress(ValueError):
+            return decode(text)
+    return data
 
 
-def _public_half(text: str, path: Path) -> tuple[Algorithm, bytes]:
+def _public_half(text: str, path: Path, algorithm: Algorithm) -> bytes:
     block, beside = _only_block(text, "PUBLIC"), path.with_suffix(".pub")
     if not block and (beside == path or not beside.exists()):
         raise InvalidInput(
-            "this private key has no seed, so its public key must be beside it; "
-            f"`openssl pkey -pubout` prints what to save as {beside}"
+            f"this {algorithm} private key has no seed, so its public key must be beside it, "
+            f"as {beside}"
         )
-    key = PublicKey.from_pem(block.text if block else read_key_file(beside, bytes))
-    return key.algorithm, key.raw
+    if block:
+        key = PublicKey.from_pem(_as_pem(b"", block.text, path, bytes, algorithm.name))
+    else:
+        key = PublicKey.from_pem(read_key_file(beside, bytes, algorithm.name))
+    if key.algorithm != algorithm:
+        raise InvalidInput(
+            f"the public key that is with it belongs to another key, of {key.algorithm}"
+        )
+    return key.raw

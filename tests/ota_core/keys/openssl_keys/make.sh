@@ -31,3 +31,7 @@ openssl rsa -in rsa.pem -RSAPublicKey_out -outform DER -out rsa.pkcs1.pub.der
 
 openssl pkey -in ml-dsa.pem -provparam ml-dsa.output_formats=seed-only -out ml-dsa.seed.pem
 openssl pkey -in ml-dsa.pem -provparam ml-dsa.output_formats=priv-only -out ml-dsa.expanded
+# The forms of other libraries, from before RFC 9881.
+openssl pkey -in ml-dsa.pem -provparam ml-dsa.output_formats=bare-seed -out ml-dsa.bare-seed
+openssl pkey -in ml-dsa.pem -provparam ml-dsa.output_formats=bare-priv -out ml-dsa.bare-expanded
+openssl pkey -in ml-dsa.pem -provparam ml-dsa.output_formats=oqskeypair -out ml-dsa.oqs

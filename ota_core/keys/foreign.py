@@ -1,0 +1,142 @@
+"""Post-quantum keys as other libraries write them: raw, or in PKCS #8 and SubjectPublicKeyInfo.
+
+Libraries differ in how they cut a key up and wrap the pieces, but they keep the pieces in order.
+"""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+
+from cryptography import x509
+from cryptography.hazmat import asn1
+
+from ota_core.config.forms import spelling
+from ota_core.crypto import prepare
+from ota_core.crypto.algorithms import ALGORITHMS, Algorithm
+from ota_core.errors import InvalidInput, Rejected
+
+PublicHalf = Callable[[Algorithm], bytes]  # finds the raw key that goes with a private one
+_MISMATCH = "the key is damaged, or the public key that is with it belongs to another key"
+
+_INTEGER, _BITS, _OCTETS, _SEQUENCE, _PUBLIC_KEY = b"\x02", b"\x03", b"\x04", b"\x30", b"\x81"
+# By the tags of their fields.
+_CONTAINERS = {
+    _SEQUENCE * 2 + _BITS: "a certificate, or a request for one; `openssl` can print its key",
+    _INTEGER + _SEQUENCE * 2: "a PKCS #12 file; `openssl pkcs12 -nocerts` prints its key",
+}
+_CLASSICAL = r"1\.2\.840\..+|1\.3\.101\..+"
+_IBM, _OQS, _NIST = r"1\.3\.6\.1\.4\.1\.2\.267", r"1\.3\.9999", r"2\.16\.840\.1\.101\.3\.4"
+_PKIX, _BOUNCY_CASTLE = r"1\.3\.6\.1\.5\.5\.7\.6", r"1\.3\.6\.1\.4\.1\.22554"
+# By object identifier, once those of our own algorithms are ruled out.
+_UNUSABLE = {
+    rf"{_IBM}\.12\..+": "a draft of ML-DSA, which signs unlike both it and Dilithium",
+    rf"{_IBM}\..+": "a variant or an early round of Dilithium, and not its version 3.1",
+    rf"{_NIST}\.3\.3[2-4]": "HashML-DSA, and pqota signs with pure ML-DSA",
+    rf"{_OQS}\.[237]\..+|2\.16\.840\.1\.114027\.80\..+|{_PKIX}\.(3[7-9]|4\d|5[0-4])": (
+        "two algorithms in one, and a hybrid in pqota has a key file for each"
+    ),
+    rf"{_NIST}\.3\.(2\d|3[015-9]|4[0-6])|{_OQS}\.6\..+|{_BOUNCY_CASTLE}\.2\.5(\..+)?": (
+        "SLH-DSA or SPHINCS+, which pqota does not have"
+    ),
+    rf"1\.2\.840\.113549\.1\.9\.16\.3\.17|{_PKIX}\.3[45]|0\.4\.0\.127\.0\.15\.1\.1\.1[34]\.0": (
+        "LMS or XMSS, which pqota does not have"
+    ),
+    rf"{_NIST}\.4\..+|{_BOUNCY_CASTLE}\.5\..+": "key exchange, as with ML-KEM, and cannot sign",
+}
+
+
+def from_der(der: bytes, public_half: PublicHalf) -> str | None:
+    """The key in pqota's PEM form. None if it is classical, under a passphrase, or no key."""
+    try:
+        fields = asn1.decode_der(list[asn1.TLV], der)
+    except ValueError:
+        return None
+    if container := _CONTAINERS.get(b"".join(field.tag_bytes for field in fields)):
+        raise InvalidInput(f"this is {container}")
+    by_tag = {field.tag_bytes: field for field in fields}
+    try:
+        oid = _inside(by_tag[_SEQUENCE])[0].parse(x509.ObjectIdentifier).dotted_string
+    except (ValueError, LookupError):
+        return None
+    if (algorithm := _algorithm_of(oid)) is None:
+        return None
+    # Each field is as it stands, or else it is ASN.1 again. A bit string has a zero in front.
+    public, secret = by_tag.get(_BITS) or by_tag.get(_PUBLIC_KEY), by_tag.get(_OCTETS)
+    stated = bytes(public.data[1:]) if public and bytes(public.data[:1]) == b"\0" else b""
+    raw = algorithm.public_in(stated) or algorithm.public_in(_strings_in(stated))
+    if secret and (raw or not public):
+        for material in (bytes(secret.data), _strings_in(bytes(secret.data))):
+            if text := _private(algorithm, material, raw, public_half):
+                return text
+    elif raw:
+        return algorithm.public_pem(raw)
+    raise InvalidInput(f"this {algorithm} key is damaged, or in a form that pqota does not know")
+
+
+def may_be_raw(data: bytes) -> bool:
+    """Text is not, nor a classical key in DER that happens to have a raw one's size."""
+    with suppress(ValueError):
+        asn1.decode_der(list[asn1.TLV], data)
+        return False
+    return not data.isascii()
+
+
+def from_raw(data: bytes, hint: str, public_half: PublicHalf) -> str | None:
+    """As liboqs has them. `hint` may name the algorithm, for a size that several share."""
+    if len(data) == 32:
+        raise InvalidInput(
+            "32 raw bytes could be an Ed25519 key, or the seed of any ML-DSA key; "
+            "save it as PKCS #8 or SubjectPublicKeyInfo"
+        )
+    fitting = [algorithm for algorithm in ALGORITHMS if algorithm.public_in(data)]
+    named = [algorithm for algorithm in fitting if spelling(algorithm.name) in spelling(hint)]
+    if len(found := named or fitting) > 1:
+        raise InvalidInput(
+            f"this could be a raw public key of {' or '.join(map(str, found))}; "
+            "put the right one in the file's name"
+        )
+    if found:
+        return found[0].public_pem(found[0].public_in(data))
+    attempts = (_private(algorithm, data, b"", public_half) for algorithm in ALGORITHMS)
+    return next(filter(None, attempts), None)
+
+
+def _algorithm_of(oid: str) -> Algorithm | None:
+    for algorithm in ALGORITHMS:
+        if oid in algorithm.oids.get(algorithm.name, ()):
+            return algorithm
+    for pattern, purpose in _UNUSABLE.items():
+        if re.fullmatch(pattern, oid):
+            raise InvalidInput(f"this key ({oid}) is for {purpose}")
+    if not re.fullmatch(_CLASSICAL, oid):
+        raise InvalidInput(f"this key is for an algorithm that pqota does not know ({oid})")
+    return None
+
+
+def _private(
+    algorithm: Algorithm, material: bytes, stated: bytes, public_half: PublicHalf
+) -> str | None:
+    if (pair := algorithm.pair_in(material, lambda: stated or public_half(algorithm))) is None:
+        return None
+    raw, secret = pair
+    signature = algorithm.sign(secret, b"trial", algorithm.matching_hash)
+    try:
+        prepare(algorithm, stated or raw).verify(b"trial", signature)
+    except Rejected:
+        raise InvalidInput(_MISMATCH) from None
+    return algorithm.private_pem(stated or raw, secret)
+
+
+def _inside(sequence: asn1.TLV) -> list[asn1.TLV]:
+    return asn1.decode_der(list[asn1.TLV], asn1.encode_der(sequence))
+
+
+def _strings_in(der: bytes) -> bytes:
+    def joined(value: asn1.TLV) -> bytes:
+        if value.tag_bytes == _SEQUENCE:
+            return b"".join(map(joined, _inside(value)))
+        return b"" if value.tag_bytes == _INTEGER else bytes(value.data[value.tag_bytes == _BITS :])
+
+    with suppress(ValueError, RecursionError):
+        return joined(asn1.decode_der(asn1.TLV, der))
+    return b""
