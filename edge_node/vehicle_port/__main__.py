@@ -11,12 +11,15 @@ from ota_service.messages.vehicle_port import Address, Announcement
 from ota_service.proxy.async_upstream import AsyncUpstream
 from ota_service.proxy.relay import add_relay_route
 from ota_service.server.app import new_app
+from ota_service.server.pacing import PORT_REQUESTS_PER_SECOND
 from ota_service.server.serve import run_service
 from ota_service.server.settings import Settings
 
 
 def build_app(settings: Settings) -> FastAPI:
-    app = new_app("pqota vehicle port", token=None)
+    if not (rate := settings.whole_number("REQUESTS_PER_SECOND", PORT_REQUESTS_PER_SECOND)):
+        raise InvalidInput("PQOTA_REQUESTS_PER_SECOND must be at least 1")
+    app = new_app("pqota vehicle port", token=None, requests_per_second=rate)
     upstream = AsyncUpstream("attacker", settings.require("UPSTREAM_URL"))
     app.router.on_shutdown.append(upstream.aclose)
     add_relay_route(app, upstream.forward)

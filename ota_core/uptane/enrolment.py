@@ -1,6 +1,6 @@
 """How a real vehicle joins a program: one file from the operator, and one request back."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, BaseModel, Field
 
@@ -35,4 +35,4 @@ class EnrolmentRequest(BaseModel):
     """The token works once. The same request again succeeds, since the reply may have been lost."""
 
     token: str = Field(max_length=200, repr=False)
-    public_keys: dict[EcuId, list[str]]
+    public_keys: dict[EcuId, Annotated[list[str], Field(fail_fast=True)]] = Field(fail_fast=True)

@@ -1,4 +1,8 @@
-"""Uptane's signed messages beside the metadata: ECU reports, vehicle manifests, and time."""
+"""Uptane's signed messages beside the metadata: ECU reports, vehicle manifests, and time.
+
+They are read before their signatures are checked. So each list or table has a length limit or
+`fail_fast`: pydantic would otherwise spend a kilobyte on an error for every wrong item.
+"""
 
 import json
 from collections.abc import Collection, Iterable
@@ -39,7 +43,7 @@ class Rejection(BaseModel):
 
     @classmethod
     def of(cls, rejected: Rejected) -> Self:
-        return cls(code=rejected.code, detail=printable(rejected.detail)[:MAX_DETAIL])
+        return cls(code=rejected.code, detail=printable(rejected.detail[:MAX_DETAIL])[:MAX_DETAIL])
 
     def as_error(self, ecu: str | None = None) -> Rejected:
         return Rejected(self.code, self.detail, ecu)
@@ -98,7 +102,7 @@ class Succession(_SignedMessage):
     type: Literal["ecu-succession"] = Field(default="ecu-succession", alias="_type")
     ecu: EcuId
     previous: str  # the old keys' fingerprint
-    public_keys: list[str]
+    public_keys: list[str] = Field(fail_fast=True)
 
 
 class EcuReport(_SignedMessage):
@@ -115,7 +119,7 @@ class EcuReport(_SignedMessage):
     time: AwareDatetime
     counter: Counter
     capabilities: Capabilities = Capabilities()
-    root_versions: dict[Repository, Counter] = {}
+    root_versions: dict[Repository, Counter] = Field(default={}, fail_fast=True)
     # These two, until the Director's Targets confirms them.
     encryption_key: EncryptionKey | None = None
     successions: list[Json] = Field(default=[], max_length=MAX_SUCCESSIONS)
@@ -162,7 +166,7 @@ class Receipt(_SignedMessage):
     """The Director's word, under its time key, that it has stored these reports' rejections."""
 
     type: Literal["receipt"] = Field(default="receipt", alias="_type")
-    reports: list[str]  # each one's `report_digest`
+    reports: list[str] = Field(fail_fast=True)  # each one's `report_digest`
 
 
 def is_acknowledged(
@@ -183,7 +187,7 @@ class TimeRequest(BaseModel):
 class TimeAttestation(_SignedMessage):
     type: Literal["time"] = Field(default="time", alias="_type")
     time: AwareDatetime
-    nonces: list[Nonce]
+    nonces: list[Nonce] = Field(fail_fast=True)
     receipts: bool = False  # whether this Director gives them, as one of 0.1.0 does not
 
 

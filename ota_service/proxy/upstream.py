@@ -9,7 +9,7 @@ from ota_service.client.service import CONNECT_SECONDS, service_address
 from ota_service.proxy.traffic import Reply, VehicleRequest
 
 SILENCE_SECONDS = 60
-_KEPT_HEADERS = ("Content-Type", "Content-Length", "Content-Range")
+_KEPT_HEADERS = ("Content-Type", "Content-Length", "Content-Range", "Retry-After")
 
 
 class Upstream:

@@ -24,6 +24,7 @@ from ota_service.monitoring.readiness import Checks, Prober, Readiness
 from ota_service.server.access import Access
 from ota_service.server.api_docs import PAGE_POLICY, describe_guards, docs_page
 from ota_service.server.guard import RequestGuard, error_response
+from ota_service.server.pacing import INNER_REQUESTS_PER_SECOND, Pacer
 
 READY_PATH = "/readyz"
 _MONITORING_PATHS = (READY_PATH, METRICS_PATH, "/docs", "/openapi.json")
@@ -42,7 +43,7 @@ _STATUSES: dict[type[Exception], int] = {
 
 
 class ServiceApp(FastAPI):
-    def __init__(self, title: str, access: Access) -> None:
+    def __init__(self, title: str, access: Access, pacer: Pacer) -> None:
         super().__init__(
             title=title,
             version=version("pqota"),
@@ -55,9 +56,11 @@ class ServiceApp(FastAPI):
         self.registry = CollectorRegistry()
         """What `/metrics` shows. A service registers its own metrics here."""
         self._metrics = RequestMetrics(self.registry)
+        self._pacer = pacer
 
     def build_middleware_stack(self) -> ASGIApp:
-        return RequestGuard(super().build_middleware_stack(), self._access, self._metrics)
+        inner = super().build_middleware_stack()
+        return RequestGuard(inner, self._access, self._metrics, self._pacer)
 
     def openapi(self) -> dict[str, Any]:
         document = super().openapi()
@@ -71,14 +74,16 @@ def new_app(
     *,
     readiness: Checks | None = None,
     unguarded_monitoring: bool = False,
+    requests_per_second: int = INNER_REQUESTS_PER_SECOND,
 ) -> ServiceApp:
     """Health and the vehicles' routes are open. So is readiness, if there is a token.
 
     All else needs the token, and without one it cannot be reached. `unguarded_monitoring` opens
     readiness, metrics and docs, for a service that has no token and faces no public network.
+    `requests_per_second` is what one address may send without the token.
     """
     open_paths = _MONITORING_PATHS if unguarded_monitoring else (READY_PATH,) if token else ()
-    app = ServiceApp(title, Access(token, (HEALTH_PATH, *open_paths)))
+    app = ServiceApp(title, Access(token, (HEALTH_PATH, *open_paths)), Pacer(requests_per_second))
     for kind in (*_STATUSES, Rejected, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _reply_to_error)
     app.add_exception_handler(Exception, _reply_to_crash)

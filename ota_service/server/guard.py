@@ -1,38 +1,44 @@
-"""What every request passes first: the token check, the JSON limits, the metrics and the log.
+"""What every request passes first: the token check, the limits, the metrics and the log.
 
 It is one layer, since each layer costs every request.
 """
 
 import logging
+import sys
 from time import perf_counter
 
+from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ota_core.errors import RejectionCode
+from ota_core.errors import RejectionCode, abridged
 from ota_core.io.text import printable
+from ota_core.uptane.routes import Resource
 from ota_service.messages.errors import ErrorReply
-from ota_service.messages.limits import JsonGauge
+from ota_service.messages.limits import MAX_JSON_VALUES, SMALL_BODIES, JsonGauge
 from ota_service.monitoring.labels import about, route_label
 from ota_service.monitoring.metrics import RequestMetrics
 from ota_service.server.access import VEHICLE_PATHS, Access
+from ota_service.server.pacing import Pacer
 
+_NO_LIMITS_OF_ITS_OWN = sys.maxsize, MAX_JSON_VALUES
 _log = logging.getLogger(__name__)
 
 
 def error_response(
     status: int, text: str, rejection: RejectionCode | None = None, ecu: str | None = None
 ) -> Response:
-    reply = ErrorReply(error=printable(text), rejection=rejection, ecu=ecu)
+    reply = ErrorReply(error=printable(abridged(text)), rejection=rejection, ecu=ecu)
     return JSONResponse(reply.model_dump(mode="json"), status)
 
 
 class RequestGuard:
-    def __init__(self, app: ASGIApp, access: Access, metrics: RequestMetrics) -> None:
+    def __init__(self, app: ASGIApp, access: Access, metrics: RequestMetrics, pacer: Pacer) -> None:
         self._app = app
         self._access = access
         self._metrics = metrics
+        self._pacer = pacer
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -40,7 +46,13 @@ class RequestGuard:
             return
         began = perf_counter()
         exchange = _Exchange(scope, receive, send)
-        app = self._app if self._access.admits(scope) else self._refusal(scope)
+        is_admitted = self._access.admits(scope)
+        is_paced = not is_admitted or self._access.is_open(scope["path"])
+        address, _ = scope.get("client") or ("", 0)
+        if is_paced and (wait := self._pacer.admit(address)):
+            app: ASGIApp = self._too_many(wait)
+        else:
+            app = self._app if is_admitted else self._refusal(scope)
         self._metrics.in_progress += 1
         try:
             await app(scope, exchange.receive, exchange.send)
@@ -48,6 +60,8 @@ class RequestGuard:
             _log.exception("request crashed", extra=about(scope))
         finally:
             self._metrics.in_progress -= 1
+            if is_paced:
+                self._pacer.count_body(address, exchange.received)
             status, received, sent = exchange.status, exchange.received, exchange.sent
             seconds = perf_counter() - began
             self._metrics.record(
@@ -57,6 +71,12 @@ class RequestGuard:
                 sizes = {"received_bytes": received, "sent_bytes": sent}
                 extra = about(scope, status=status, seconds=round(seconds, 6), **sizes)
                 _log.debug("request", extra=extra)
+
+    def _too_many(self, seconds: int) -> Response:
+        limit = f"{self._pacer.requests_per_second:,} requests a second"
+        refusal = error_response(429, f"without a token, one address may make {limit}")
+        refusal.headers["Retry-After"] = str(seconds)
+        return refusal
 
     def _refusal(self, scope: Scope) -> Response:
         refusal = error_response(401, "this route needs the service's bearer token")
@@ -69,6 +89,8 @@ class _Exchange:
 
     def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self._scope = scope
+        route = Resource.at(scope["path"]).route if scope["method"] == "POST" else None
+        self._max_bytes, self._max_values = SMALL_BODIES.get(route, _NO_LIMITS_OF_ITS_OWN)
         self._receive = receive
         self._send = send
         self._gauge: JsonGauge | None = None
@@ -77,11 +99,15 @@ class _Exchange:
         self.received = self.sent = 0
 
     async def receive(self) -> Message:
+        if not self.received and self._declared > self._max_bytes:
+            raise HTTPException(413)
         message = await self._receive()
         if body := message.get("body"):
             if not self.received and _carries_json(self._scope):
-                self._gauge = JsonGauge()
+                self._gauge = JsonGauge(self._max_values)
             self.received += len(body)
+            if self.received > self._max_bytes:
+                raise HTTPException(413)
             if self._gauge:
                 self._gauge.feed(body)
         return message
@@ -97,11 +123,14 @@ class _Exchange:
             self.sent += len(message.get("body", b""))
         await self._send(message)
 
+    @property
+    def _declared(self) -> int:
+        return int(dict(self._scope["headers"]).get(b"content-length", 0))
+
     def _stating_the_limit(self, start: Message) -> Message:
         """Starlette's own refusal is plain text, and does not say what it would take."""
-        limit = self._scope[MAX_BODY_SIZE_SCOPE_KEY]
-        declared = int(dict(self._scope["headers"]).get(b"content-length", 0))
-        if max(declared, self.received) <= limit:
+        limit = min(self._scope[MAX_BODY_SIZE_SCOPE_KEY], self._max_bytes)
+        if max(self._declared, self.received) <= limit:
             return start  # a route's own refusal, or an upstream's
         refusal = error_response(413, f"this route takes a body of at most {limit:,} bytes")
         self._own_body = bytes(refusal.body)

@@ -37,6 +37,7 @@ _USERS_SETTINGS = {
     "repository": ("PQOTA_DATABASE_", "PQOTA_S3_"),
     "edge": ("PQOTA_CACHE_",),
     "attacker": ("PQOTA_ATTACKS",),
+    "vehicle-port": ("PQOTA_REQUESTS_PER_SECOND",),
 }
 
 

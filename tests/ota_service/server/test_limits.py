@@ -8,6 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from starlette.exceptions import HTTPException
 
+from ota_core.uptane.enrolment import EnrolmentRequest
+from ota_core.uptane.messages import MAX_ECUS, TimeRequest
+from ota_service.messages.errors import NotFound
 from ota_service.messages.limits import (
     MAX_HEAD_BYTES,
     MAX_JSON_BYTES,
@@ -18,10 +21,11 @@ from ota_service.messages.limits import (
 from ota_service.proxy.relay import add_relay_route, on_threads
 from ota_service.proxy.traffic import Reply
 from ota_service.server.app import new_app
+from support.keys import suite_keys
 from support.serving import http, serving
 
 JSON = {"Authorization": "Bearer t", "Content-Type": "application/json"}
-ROUTES = ("/list", "/v1/ota/line/director/time")
+ROUTES = ("/list", "/v1/ota/line/director/car/manifest")
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +35,10 @@ def url():
 
     @app.post("/list")
     def take_list(items: Annotated[list, Body()]) -> None: ...
+
+    @app.post("/find")
+    def find(names: Annotated[list, Body()]) -> None:
+        raise NotFound(f"there is no {names[0]}")
 
     @app.post("/upload", max_body_size=1000)
     async def upload(request: Request) -> int:
@@ -77,9 +85,41 @@ def test_a_refusal_does_not_wait_for_the_rest_of_the_request(url, route):
         assert first_answer(url, (head + rest).encode()) == b"HTTP/1.1 %d" % status
 
 
+@pytest.mark.parametrize(("route", "size"), [("time", 16 * 1024), ("car/enrolment", 2 * 1024**2)])
+def test_a_route_whose_bodies_are_small_takes_no_more(url, route, size):
+    def post(body):
+        reply = http("POST", url + path, body=body)
+        return reply.status, reply.json()["error"] if reply.status != 200 else None
+
+    path = f"/v1/ota/line/director/{route}"
+    assert post(b"[0" + b",0" * 999 + b"]") == post(b" " * size) == (200, None)
+    assert post(b"[0" + b",0" * 1000 + b"]") == (400, "JSON may hold at most 1,000 values")
+    too_large = (413, f"this route takes a body of at most {size:,} bytes")
+    assert post(iter([b" " * size, b"[]"])) == too_large
+    head = f"POST {path} HTTP/1.1\r\nContent-Length: {size + 1}\r\n\r\n"
+    assert first_answer(url, head.encode()) == b"HTTP/1.1 413"
+
+
+def test_the_largest_vehicle_fits_those_routes(url):
+    pems = [each.public.to_pem() for each in suite_keys("ecdsa-p521+ml-dsa-87")]
+    keys = {f"{n:0160}": pems for n in range(MAX_ECUS)}
+    for route, request in [
+        ("time", TimeRequest(nonces=["0" * 32] * MAX_ECUS)),
+        ("car/enrolment", EnrolmentRequest(token="t" * 200, public_keys=keys)),
+    ]:
+        body = request.model_dump_json(indent=4)
+        assert http("POST", f"{url}/v1/ota/line/director/{route}", body=body).status == 200
+
+
 def test_a_vehicle_cannot_dodge_the_limits_with_another_content_type(url):
     headers = {"Content-Type": "application/octet-stream"}
     assert http("POST", url + ROUTES[1], body=nested(99), headers=headers).status == 400
+
+
+def test_no_error_repeats_a_long_value(url):
+    body = json.dumps(["x" * 2**20])
+    reply = http("POST", f"{url}/find", body=body, headers=JSON)
+    assert (reply.status, len(reply.json()["error"])) == (404, 4003)
 
 
 def test_an_upload_has_its_own_limit_and_is_not_taken_for_json(url):
