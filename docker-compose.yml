@@ -13,6 +13,8 @@ x-confined: &confined
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   read_only: true
+  # The engine restarts in any order. A service that finds its store down exits, and tries again.
+  restart: unless-stopped
   # Only the stack's own names resolve: older engines would pass other queries to the outside.
   dns: 127.0.0.1
 
@@ -105,7 +107,8 @@ services:
   # It runs, and its port is published, only if PQOTA_LISTEN=IP:PORT is set.
   vehicle-port:
     <<: *pqota
-    scale: 0${PQOTA_LISTEN:+1}
+    deploy:
+      replicas: 0${PQOTA_LISTEN:+1} # Compose 2.17 to 2.23 ignore `scale: 0`
     command: python -P -m edge_node.vehicle_port
     ports: ["${PQOTA_LISTEN:-127.0.0.1:8443}:8443"]
     environment:
@@ -114,6 +117,7 @@ services:
       PQOTA_UPSTREAM_URL: http://attacker:8404
       PQOTA_LISTEN: ${PQOTA_LISTEN:-}
       PQOTA_PUBLIC_NAME: ${PQOTA_PUBLIC_NAME:-}
+      PQOTA_REQUESTS_PER_SECOND: ${PQOTA_REQUESTS_PER_SECOND:-}
       PQOTA_ANNOUNCEMENT_FILE: /announcement/vehicle-port.json
     volumes:
       - tls-keys:/data
@@ -266,6 +270,7 @@ services:
 
   runner:
     <<: *pqota
+    restart: "no"
     # Root only until it has become the owner of the mounted folder.
     user: root
     cap_add: [SETGID, SETPCAP, SETUID]

@@ -4,7 +4,7 @@
 FROM debian:bookworm-slim AS base
 ARG DEBIAN_FRONTEND=noninteractive
 RUN apt-get update -qq \
- && apt-get install -y -qq --no-install-recommends python3 tini >/dev/null \
+ && apt-get install -y -qq --no-install-recommends ca-certificates python3 tini >/dev/null \
  && rm -rf /var/lib/apt/lists/*
 
 
@@ -12,7 +12,7 @@ FROM base AS dependencies
 ARG DEBIAN_FRONTEND=noninteractive
 RUN apt-get update -qq \
  && apt-get install -y -qq --no-install-recommends \
-      ca-certificates cargo-web gcc libc6-dev make python3-dev python3-venv >/dev/null \
+      cargo-web gcc libc6-dev make python3-dev python3-venv >/dev/null \
  && rm -rf /var/lib/apt/lists/*
 ENV PATH=/opt/build/bin:$PATH PIP_CONSTRAINT=/src/requirements/constraints.txt \
     PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_NO_CACHE_DIR=1 PIP_QUIET=1

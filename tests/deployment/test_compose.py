@@ -10,6 +10,7 @@ import ssl
 import subprocess
 import tarfile
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -126,6 +127,11 @@ class Project:
         found = json.loads(docker("inspect", *ids).stdout)
         return {c["Config"]["Labels"]["com.docker.compose.service"]: c for c in found}
 
+    def forget_images(self):
+        """Only the tags go: the layers make the next build quick."""
+        for image in docker("images", "--format={{.Repository}}", f"{self.name}-*").stdout.split():
+            docker("rmi", "--no-prune", image)
+
     def healthy(self):
         return {
             service
@@ -192,9 +198,7 @@ def project(checkout):
     project = Project(checkout)
     yield project
     project.compose("--profile=board", "down", "--volumes", "--remove-orphans")
-    # Only the tags go: the layers make the next build quick.
-    for image in docker("images", "--format={{.Repository}}", f"{project.name}-*").stdout.split():
-        docker("rmi", "--no-prune", image)
+    project.forget_images()
 
 
 @pytest.fixture(scope="module")
@@ -240,6 +244,28 @@ def test_a_second_up_keeps_the_secrets_and_reports_again(stack):
     stack.up()
     assert results_in(stack.folder / "pqota-out")["passed"] is True
     assert stack.secrets() == before
+
+
+def test_a_service_that_ends_comes_back_and_the_runner_does_not(stack):
+    containers = stack.containers()
+    policies = {name: c["HostConfig"]["RestartPolicy"]["Name"] for name, c in containers.items()}
+    assert policies == dict.fromkeys(PORTS, "unless-stopped") | {"runner": "no"}
+
+    # From inside, since the engine takes its own `kill` for an order to stay down.
+    stack.compose("exec", "--detach", "edge", "sh", "-c", "kill 1")
+    for _ in range(300):
+        restarts = stack.containers()["edge"]["RestartCount"] - containers["edge"]["RestartCount"]
+        if restarts and "edge" in stack.healthy():
+            break
+        time.sleep(1)
+    assert (restarts, stack.healthy()) == (1, PORTS.keys())
+
+
+def test_the_repository_knows_the_public_certificate_authorities(stack):
+    listing = "import ssl; print(ssl.create_default_context().get_ca_certs())"
+    assert "ISRG Root X1" in stack.execute("repository", "python", "-c", listing)
+    # A base image may have been given a bundle of its own, which the official one lacks.
+    assert stack.execute("repository", "ls", "/usr/share/ca-certificates/mozilla")
 
 
 def test_an_unmet_expectation_exits_with_1(stack, scenario):
@@ -478,6 +504,7 @@ def test_backup_and_restore_as_the_manual_says(stack, scenario):
         shell(back_up)
         update_to(2)
         stack.compose("down", "--volumes", **port)
+        stack.forget_images()  # as on a new machine
         shell(restore)
         assert "brake-1" in stack.pqota("release", "list", "--program=vans", **port).stdout
         update_to(3)
