@@ -176,7 +176,8 @@ class Store:
     def _give_up(self, entry: Entry, error: OSError) -> None:
         if not entry.fate:
             self.write_failures += 1
-            _log.warning("cannot write to the cache", extra={"fields": {"reason": error}})
+            fields = {"reason": error, "file": entry.file.path}
+            _log.warning("cannot write to the cache", extra={"fields": fields})
             self.drop(entry, EntryGone())
 
     def _take_stock(self) -> None:

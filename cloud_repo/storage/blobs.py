@@ -15,7 +15,7 @@ from minio import Minio
 from minio.error import MinioException, S3Error
 
 from ota_core.errors import InvalidInput, Unavailable
-from ota_core.io.files import make_folder, remove_abandoned_drafts, write_atomically
+from ota_core.io.files import make_folder, remove_abandoned_drafts, write_atomically, writing_to
 from ota_core.io.http import reaching
 from ota_core.io.streams import CHUNK_SIZE, file_chunks, sha256_of
 
@@ -45,7 +45,7 @@ class Spooled:
 @contextmanager
 def spooled(chunks: Iterable[bytes]) -> Iterator[Spooled]:
     """The file has no name, so not even a kill leaves it behind."""
-    with tempfile.TemporaryFile() as file:
+    with writing_to(Path(tempfile.gettempdir())), tempfile.TemporaryFile() as file:
         file.writelines(chunks)
         yield Spooled(file, file.tell())
 

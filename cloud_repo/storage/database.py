@@ -87,13 +87,13 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
-        with _reaching_database(), Session(self.engine) as session:
+        with _reaching_database(self.engine.url), Session(self.engine) as session:
             yield session
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:
         """For a lone read, which is cheaper without a session."""
-        with _reaching_database(), self.engine.connect() as connection:
+        with _reaching_database(self.engine.url), self.engine.connect() as connection:
             yield connection
 
     @contextmanager
@@ -101,7 +101,7 @@ class Database:
         """Commits if the block succeeds. Lock the rows you decide on with `with_for_update`."""
         with (
             self._one_writer,
-            _reaching_database(),
+            _reaching_database(self.engine.url),
             Session(self._writing_engine, expire_on_commit=False) as session,
             session.begin(),
         ):
@@ -109,7 +109,7 @@ class Database:
 
 
 @contextmanager
-def _reaching_database() -> Iterator[None]:
+def _reaching_database(url: URL) -> Iterator[None]:
     try:
         yield
     except exc.TimeoutError as error:
@@ -117,7 +117,8 @@ def _reaching_database() -> Iterator[None]:
     except (exc.OperationalError, exc.InterfaceError) as error:
         reason = str(error.orig).partition("\n")[0]
         if _is_disk_full(error.orig):
-            raise Unavailable(f"the database's disk is full ({reason})") from error
+            place = url.host or url.database  # PostgreSQL names its own file
+            raise Unavailable(f"the database's disk is full ({place}: {reason})") from error
         raise Unavailable(f"the database did not answer ({reason})") from error
     except exc.DatabaseError as error:
         if _is_damage(error.orig):

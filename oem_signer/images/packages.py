@@ -8,7 +8,7 @@ from oem_signer.records.scratch import scratch_folder
 from oem_signer.records.vault import ProgramRecord
 from ota_core.crypto.algorithms import Suite
 from ota_core.errors import Rejected, concerning
-from ota_core.io.files import write_chunks
+from ota_core.io.files import write_chunks, writing_to
 from ota_core.io.streams import file_chunks
 from ota_core.package.layout import digest_mode_for, read_unverified
 from ota_core.package.signing import write_package
@@ -53,7 +53,7 @@ class Packager:
         """The repository supplies the image, and the signer's own entry vouches for it."""
         with scratch_folder() as folder, concerning(f"package {target.image.name}"):
             package = self._repository.stored_package(self._program, target.sha256)
-            with (path := folder / "image").open("wb") as image:
+            with writing_to(path := folder / "image"), path.open("wb") as image:
                 listed = checked_against(package, target.length, target.hashes)
                 header = read_unverified(listed, image.write)[0].header
             was_chosen = header.digest is not digest_mode_for(earlier, None)

@@ -1,5 +1,6 @@
 """Writing files so that a reader, or a crash, sees all of one or none of it."""
 
+import errno
 import fcntl
 import os
 import secrets
@@ -9,24 +10,38 @@ from pathlib import Path
 
 PRIVATE = 0o600
 _ORDINARY = 0o666  # the umask narrows it
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+@contextmanager
+def writing_to(path: Path, draft: Path | None = None) -> Iterator[None]:
+    """Make a failure name `path`. A full disk names no file, and nobody asked for a draft."""
+    try:
+        yield
+    except OSError as error:
+        is_nameless = error.filename is None and error.errno in _NO_ROOM
+        if is_nameless or (draft and error.filename == str(draft)):
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
 
 
 @contextmanager
 def draft_of(path: Path, *, mode: int = _ORDINARY, replace: bool = True) -> Iterator[Path]:
     """Yield an empty file beside `path`, which takes its place if the block succeeds."""
     draft = path.with_name(f".{secrets.token_hex(8)}.draft")
-    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
-    try:
-        with suppress(OSError):  # not every filesystem has locks
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        yield draft
-        os.fsync(descriptor)
-        if not replace:
-            path.touch(exist_ok=False)
-        draft.replace(path)
-    finally:
-        os.close(descriptor)
-        draft.unlink(missing_ok=True)
+    with writing_to(path, draft):
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+        try:
+            with suppress(OSError):  # not every filesystem has locks
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            yield draft
+            os.fsync(descriptor)
+            if not replace:
+                path.touch(exist_ok=False)
+            draft.replace(path)
+        finally:
+            os.close(descriptor)
+            draft.unlink(missing_ok=True)
     sync_folder(path.parent)
 
 
@@ -43,7 +58,8 @@ def sync_folder(path: Path) -> None:
     """A new or removed name is durable only once its folder is."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        with writing_to(path):
+            os.fsync(descriptor)
     finally:
         os.close(descriptor)
 
@@ -56,7 +72,7 @@ def make_folder(path: Path) -> None:
 
 
 def write_chunks(path: Path, chunks: Iterable[bytes]) -> None:
-    with path.open("wb") as file:
+    with writing_to(path), path.open("wb") as file:
         file.writelines(chunks)
 
 

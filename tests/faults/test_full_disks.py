@@ -96,7 +96,7 @@ def on_small_disks(tmp_path_factory):
 def test_under_a_package(on_small_disks, room):
     line, disk = in_service(on_small_disks), on_small_disks.repository_disk
     with disk.full(but=room):
-        with pytest.raises(Unavailable, match=r"the repository failed: .*No space left"):
+        with pytest.raises(Unavailable, match=f"the repository failed: .*No space.*{disk.path}"):
             line.publish(3, LARGE)
         assert leftovers(disk) == []
         line.check_serves_what_was_acknowledged()
@@ -106,7 +106,7 @@ def test_under_a_package(on_small_disks, room):
 def test_under_sqlite(on_small_disks):
     line = in_service(on_small_disks)
     with on_small_disks.repository_disk.full():
-        with pytest.raises(Unavailable, match="the database's disk is full"):
+        with pytest.raises(Unavailable, match=r"the database's disk is full.*\.sqlite"):
             # The log's file may have room left inside it.
             [line.operator.create_program(f"filler-{number}", None) for number in range(500)]
         result = line.fleet[0].update()
@@ -125,7 +125,7 @@ def test_under_the_signer(on_small_disks):
     before = record.read_bytes()
     with disk.full(but=len(before) // 2):
         for change in (lambda: line.publish(3), lambda: line.operator.rotate(line.name, ["all"])):
-            with pytest.raises(Unavailable, match=r"the signer failed: .*No space left"):
+            with pytest.raises(Unavailable, match=r"the signer failed: .*No space left.*'/"):
                 change()
         assert (record.read_bytes(), leftovers(disk)) == (before, [])
         line.check_serves_what_was_acknowledged()  # under the first Root: none was pushed unsaved
@@ -155,7 +155,7 @@ def test_under_a_backup_and_a_restore(tmp_path):
             with disk.full(but=LARGE // 2):
                 done = run(*arguments)
             assert (done.returncode, done.stderr.count("\n")) == (3, 1), done.stderr
-            assert "No space left" in done.stderr
+            assert re.search(f"{disk.path}/.*No space left", done.stderr)
             assert sorted(path.name for path in disk.from_outside.iterdir()) == made[:-1]
             assert run(*arguments).returncode == 0
             assert sorted(path.name for path in disk.from_outside.iterdir()) == made
