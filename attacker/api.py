@@ -15,7 +15,7 @@ from ota_service.messages.programs import Message
 from ota_service.messages.simulation import EcuCondition, Foothold
 
 
-class ListedEcu(Message):
+class BriefedEcu(Message):
     """As the Director's inventory has it."""
 
     id: EcuId
@@ -30,7 +30,7 @@ class ListedEcu(Message):
 class Briefing(Message):
     """What the operator knows of a real victim, which need never have checked in."""
 
-    ecus: Annotated[list[ListedEcu], Field(min_length=1)]
+    ecus: Annotated[list[BriefedEcu], Field(min_length=1)]
     owns_unnamed: bool = False  # requests that name no vehicle, unless another may have sent them
     memo: str = ""  # handed back in the testimony
 

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Self
 
-from attacker.api import AttackOrder, AttackStatus, AttemptAccount, Briefing, ListedEcu, StopOrder
+from attacker.api import AttackOrder, AttackStatus, AttemptAccount, BriefedEcu, Briefing, StopOrder
 from attacker.goals import Runs
 from attacker.registry import known_attacks, load_own_attacks
 from attacker.routes import AttackerApi
@@ -110,9 +110,9 @@ class VehicleAttacks:
         return any(each.id == self.program and each.vehicles == 1 for each in programs)
 
     def _briefing(self, owns_unnamed: bool) -> Briefing:
-        shared = ListedEcu.model_fields.keys() - {"last_rejection"}
+        shared = BriefedEcu.model_fields.keys() - {"last_rejection"}
         ecus = [
-            ListedEcu(
+            BriefedEcu(
                 **{name: getattr(ecu, name) for name in shared},
                 last_rejection=ecu.rejections[-1].code if ecu.rejections else None,
             )

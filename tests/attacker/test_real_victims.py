@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from attacker.api import AttackOrder, Briefing, ListedEcu
+from attacker.api import AttackOrder, BriefedEcu, Briefing
 from attacker.recording import pruning
 from attacker.recording.callers import LONGEST_POLL
 from attacker.recording.capture import CaptureStore
@@ -51,7 +51,7 @@ class Bench:
 
     def start(self, kind, last_rejection=None, owns_unnamed=False, **order):
         ecus = [
-            ListedEcu(id=n, hardware=n, primary=n == "gateway", last_rejection=last_rejection)
+            BriefedEcu(id=n, hardware=n, primary=n == "gateway", last_rejection=last_rejection)
             for n in LEVELS
         ]
         briefings = {"car": Briefing(ecus=ecus, owns_unnamed=owns_unnamed)}
