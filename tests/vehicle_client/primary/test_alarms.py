@@ -81,6 +81,7 @@ def test_no_flood_pushes_an_alarm_out(car):
         counter = json.loads(ecu.report())["signed"]["counter"]
     assert held(car) == [("too-slow", "1"), ("expired", "x"), ("too-slow", "4")]
     assert [counter - each.since for each in ecu.state.alarms] == [1, 4, 0]
+    assert [each.detail for each in car.update().earlier_rejections] == ["1", "x", "4"]
 
 
 @pytest.mark.parametrize(("knew_receipts", "kept"), [(False, []), (True, [("expired", "seen")])])

@@ -76,6 +76,13 @@ def test_a_replay_before_the_404_wins_no_more_time(car, backend):
     assert after(car, days=1).rejection.code == "expired"
 
 
+def test_with_no_timestamp_to_go_by_it_waits_three_days(car, backend):
+    del car.boards["gateway"].storage.records["director/timestamp.json"]
+    withhold(car, "timestamp.json", 404)
+    assert after(car, days=2).rejection is None
+    assert after(car, days=1).rejection.code == "expired"
+
+
 def test_a_vehicle_that_hears_nothing_counts_its_cycles(car, backend):
     withhold(car, "", 503)
     assert car.update().stale is None
