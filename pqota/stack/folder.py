@@ -3,10 +3,11 @@
 import fcntl
 import shlex
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Self
+from urllib.parse import urlsplit
 
 from pydantic import TypeAdapter
 
@@ -50,6 +51,13 @@ class DataFolder:
 
     def remember_port(self, port: int) -> None:
         write_atomically(self.path / "vehicle-port.number", [b"%d\n" % port])
+
+    def last_service_ports(self) -> dict[str, int]:
+        """No vehicle knows these, so others will do if the file is lost or torn."""
+        with suppress(FileNotFoundError, ValueError):
+            urls = _URLS.validate_json((self.path / "services.json").read_bytes())
+            return {name: port for name, url in urls.items() if (port := urlsplit(url).port)}
+        return {}
 
     @contextmanager
     def owned(self) -> Iterator[None]:

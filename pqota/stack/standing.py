@@ -12,7 +12,7 @@ from ota_core.errors import InvalidInput, Unavailable
 from ota_service.messages.vehicle_port import Address, Announcement
 from ota_service.server.serve import listen
 from pqota.stack.folder import DataFolder
-from pqota.stack.processes import START_SECONDS, Child, Launcher
+from pqota.stack.processes import LOOPBACK, START_SECONDS, Child, Launcher
 
 _USUAL_PORT = 8443
 _POLL_SECONDS = 0.1
@@ -24,6 +24,8 @@ class StandingStack:
     url: str
     previous_url: str | None
     launcher: Launcher
+    service_urls: Mapping[str, str]
+    moved: Mapping[str, int]  # the earlier ports of services that found them taken
 
     def watch(self) -> NoReturn:
         """Raise when a service stops."""
@@ -42,6 +44,7 @@ def standing_stack(
         keep = cleanup.enter_context
         keep(folder.owned())
         outer = keep(_vehicle_listener(address, folder))
+        kept, moved = _earlier_listeners(folder, cleanup)
         number = outer.getsockname()[1]
         listening = Address(address.host, number)
         previous_url = _announced_url(folder)
@@ -51,9 +54,14 @@ def standing_stack(
 
         tokens = {name: folder.token(name) for name in ("signer", "repository", "attacker")}
         launcher = keep(Launcher(folder.path, folder.spool, environment, tokens).supervising())
-        urls = {name: launcher.start(name).url for name in ("repository", "signer", "edge")}
+        urls = {
+            name: launcher.start(name, kept.get(name)).url
+            for name in ("repository", "signer", "edge")
+        }
         capture_size = environment.get("PQOTA_CAPTURE_SIZE", "")
-        urls["attacker"] = launcher.start("attacker", CAPTURE_SIZE=capture_size).url
+        urls["attacker"] = launcher.start(
+            "attacker", kept.get("attacker"), CAPTURE_SIZE=capture_size
+        ).url
         port = launcher.spawn(
             "vehicle-port",
             outer,
@@ -65,7 +73,7 @@ def standing_stack(
         url = _await_announcement(folder, launcher, port)
         folder.remember_port(number)
         keep(folder.offering(urls))
-        yield StandingStack(listening, url, previous_url, launcher)
+        yield StandingStack(listening, url, previous_url, launcher, urls, moved)
 
 
 def public_address(listening: Address, given: Address | None) -> Address:
@@ -80,6 +88,19 @@ def _vehicle_listener(address: Address, folder: DataFolder) -> socket.socket:
         with suppress(Unavailable):  # no vehicle knows a port yet, so any other will do
             return listen(address.host, _USUAL_PORT)
     return listen(address.host, port or 0, setting="--listen")
+
+
+def _earlier_listeners(
+    folder: DataFolder, cleanup: ExitStack
+) -> tuple[dict[str, socket.socket], dict[str, int]]:
+    """Bookmarks and scrapers know these ports. Return those that are free, and those taken."""
+    kept, taken = {}, {}
+    for name, port in folder.last_service_ports().items():
+        try:
+            kept[name] = cleanup.enter_context(listen(LOOPBACK, port))
+        except Unavailable:
+            taken[name] = port
+    return kept, taken
 
 
 def _await_announcement(folder: DataFolder, launcher: Launcher, port: Child) -> str:

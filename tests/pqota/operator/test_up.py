@@ -11,6 +11,7 @@ import urllib3
 from ota_core import InvalidInput
 from ota_service.messages.vehicle_port import Address
 from ota_service.server.serve import listen
+from pqota.stack.folder import DataFolder
 from pqota.stack.standing import public_address
 from support.command import pqota
 from support.operator import running_stack
@@ -58,6 +59,7 @@ def test_the_vehicle_port_serves_the_vehicles_routes_alone(pqota_up):
 def test_a_restart_keeps_the_port_the_ca_the_names_and_the_data(tmp_path):
     with running_stack(tmp_path) as pqota_up:
         car, children = enrolled(pqota_up), children_of(pqota_up)
+        urls = DataFolder(pqota_up.data).urls()
         second = pqota("up", "--data", pqota_up.data, cwd=tmp_path, status=3)
         assert second.stderr == f"pqota: another `pqota up` is using {pqota_up.data}\n"
         assert get(car, TIMESTAMP).status == 200
@@ -65,7 +67,14 @@ def test_a_restart_keeps_the_port_the_ca_the_names_and_the_data(tmp_path):
         assert pqota_up.process.wait(60) == 130
         assert not any(child.exists() for child in children)
     assert "no stack is running" in pqota_up.run("program", "list", status=3).stderr
-    with running_stack(tmp_path, "--public-name", "ota.test") as pqota_up:
+    edge_port = urllib3.util.parse_url(urls["edge"]).port
+    with (
+        listen("127.0.0.1", edge_port),
+        running_stack(tmp_path, "--public-name", "ota.test") as pqota_up,
+    ):
+        again = DataFolder(pqota_up.data).urls()
+        assert [name for name in urls if again[name] != urls[name]] == ["edge"]
+        assert f"port {edge_port} is taken" in (tmp_path / "up.log").read_text()
         van = enrolled(pqota_up, "van")
         assert van["url"] == car["url"].replace("127.0.0.1", "ota.test")
         assert [get(each, TIMESTAMP).status for each in (car, van)] == [200, 200]
@@ -80,6 +89,12 @@ def test_a_service_that_cannot_start_stops_the_rest_and_is_named(tmp_path):
     done = pqota("up", "--data", ".", "--listen", "127.0.0.1:0", cwd=tmp_path, status=3)
     assert ("ca.pem is damaged" in done.stderr, done.stderr.count("\n")) == (True, 1)
     assert (tmp_path / "vehicle-port" / "ca.pem").read_text() == "half a key"
+
+
+@pytest.mark.parametrize("text", ["", '{"edge": "http://127', '{"edge": "http://a:99999"}', "[]"])
+def test_a_damaged_list_of_services_is_no_obstacle(tmp_path, text):
+    (tmp_path / "services.json").write_text(text)
+    assert DataFolder(tmp_path).last_service_ports() == {}
 
 
 def test_a_port_in_use_gets_one_line_and_status_3(tmp_path):
