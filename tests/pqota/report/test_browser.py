@@ -3,13 +3,12 @@
 import html
 import json
 import re
-import shutil
 import subprocess
 
 import pytest
 
 from pqota.report.page import render_page
-from support.requirements import lacking
+from support.browser import chromium, tool
 
 pytestmark = pytest.mark.slow
 
@@ -41,20 +40,6 @@ onload = () => {
   document.querySelector("pre").textContent = JSON.stringify(found);
 };
 </script>"""
-
-
-def tool(*names):
-    found = next(filter(None, map(shutil.which, names)), None)
-    return found or lacking(f"{names[0]} is not installed")
-
-
-def chromium(folder, *arguments):
-    browser = tool("chromium", "chromium-browser", "google-chrome")
-    offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    command = [browser, "--headless", "--no-sandbox", f"--user-data-dir={folder}/profile", *offline]
-    done = subprocess.run([*command, *arguments], capture_output=True, text=True, timeout=300)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 @pytest.fixture(scope="module")
