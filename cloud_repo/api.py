@@ -120,6 +120,19 @@ class EcuStatus(Message):
     rejections: list[Rejection]
 
 
+class VehicleFlag(StrEnum):
+    """Why a vehicle in service needs attention."""
+
+    BEHIND = "behind"
+    OVERDUE = "overdue"
+    REFUSED = "refused"
+    REJECTING = "rejecting"
+    FELL_BACK = "fell-back"
+    SILENT_ECU = "silent-ecu"
+    WAITING = "waiting"
+    NEVER_SEEN = "never-seen"
+
+
 class VehicleStatus(Message):
     id: Name
     activated: bool  # the Director has its keys
@@ -128,6 +141,7 @@ class VehicleStatus(Message):
     overdue: bool  # not seen for longer than a Timestamp lasts
     refused: Rejection | None  # why the Director did not take its latest manifest
     waiting: str | None  # why the vehicle says that it holds an update up
+    flags: list[VehicleFlag] = []  # noqa: RUF012
     ecus: list[EcuStatus]
 
 

@@ -8,8 +8,10 @@ from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import StreamingResponse
 
 from cloud_repo.api import AuditPage, Expiries, ImageUses
+from cloud_repo.campaigns import members
 from cloud_repo.campaigns.uses import image_uses
 from cloud_repo.images.expiry import ExpiryMetrics, expiries
+from cloud_repo.inventory.flags import FlagMetrics
 from cloud_repo.pages.routes import page_routes
 from cloud_repo.programs.audit import audit_page
 from cloud_repo.programs.online_keys import next_keys
@@ -30,6 +32,7 @@ from ota_service.server.binding import bind
 def create_app(service: CloudRepository, token: str) -> FastAPI:
     app = new_app("pqota repository", token, readiness=service.readiness)
     app.registry.register(ExpiryMetrics(service.programs))
+    app.registry.register(FlagMetrics(service.programs, members))
     app.include_router(_vehicle_routes(service))
     _bind_operator_routes(app, service)
     app.include_router(page_routes(service))
@@ -125,6 +128,7 @@ def _bind_operator_routes(app: FastAPI, service: CloudRepository) -> None:
     bind(app, Api.enrol, service.registrar.enrol)
     bind(app, Api.register, service.registrar.register)
     bind(app, Api.readmit, service.registrar.readmit)
+    bind(app, Api.reset_counters, service.registrar.reset_counters)
     bind(app, Api.revoke_classical_identities, service.registrar.revoke_classical_identities)
     bind(app, Api.ecu_kinds, service.inventory.kinds)
     bind(app, Api.list_vehicles, service.inventory.page)

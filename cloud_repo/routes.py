@@ -20,6 +20,7 @@ from cloud_repo.api import (
     Registration,
     Retirement,
     Revocation,
+    VehicleFlag,
     VehiclePage,
     VehicleStatus,
 )
@@ -89,13 +90,18 @@ class RepositoryApi(PublishingApi):
     def readmit(self, program: Name, vehicle: Name, order: Readmission, /) -> Provisions: ...
 
     @route("GET", _VEHICLES)
-    def list_vehicles(self, program: Name, after: Name | None = None, /) -> VehiclePage: ...
+    def list_vehicles(
+        self, program: Name, after: Name | None = None, flag: VehicleFlag | None = None, /
+    ) -> VehiclePage: ...
 
     @route("GET", _VEHICLE)
     def vehicle_status(self, program: Name, vehicle: Name, /) -> VehicleStatus: ...
 
     @route("GET", _VEHICLE + "/history")
     def vehicle_history(self, program: Name, vehicle: Name, /) -> History: ...
+
+    @route("POST", _VEHICLE + "/counter-reset")
+    def reset_counters(self, program: Name, vehicle: Name, /) -> None: ...
 
     @route("POST", _VEHICLE + "/retirement")
     def retire(self, program: Name, vehicle: Name, order: Retirement, /) -> None: ...

@@ -9,6 +9,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from ota_core.config.fields import Name
+from ota_core.errors import RejectionCode
 from ota_core.uptane.messages import MAX_ECUS
 from ota_service.messages.programs import MAX_CLOCK_OFFSET_SECONDS, Message
 
@@ -52,6 +53,29 @@ class MemberState(StrEnum):
     SUPERSEDED = "superseded"
 
 
+FELL_BACK = "fell-back"
+"""The one cause of a failure that is not a rejection's code."""
+_SIGNS_OF_TAMPERING = {
+    RejectionCode.BAD_SIGNATURE,
+    RejectionCode.PQ_SIGNATURE_MISSING,
+    RejectionCode.HASH_MISMATCH,
+    RejectionCode.METADATA_ROLLBACK,
+    RejectionCode.REPOSITORIES_DISAGREE,
+    RejectionCode.WRONG_VEHICLE,
+    RejectionCode.UNTRUSTED_ROOT,
+    RejectionCode.UNTRUSTED_TIME,
+    RejectionCode.MALFORMED,
+}
+
+
+def points_to(cause: str) -> str:
+    if cause == FELL_BACK:
+        return "a bad build: the image was genuine, and did not run healthy"
+    if cause in _SIGNS_OF_TAMPERING:
+        return "an attack, or damage on the way: what arrived was not what was signed for it"
+    return "an attack, or a release or link that does not suit the vehicle: nothing was installed"
+
+
 class Rules(Message):
     max_failed: Share = 2
     max_silent: Share = 10  # with the stalled
@@ -92,6 +116,7 @@ class CampaignStatus(Message):
     rules: Rules
     counts: dict[MemberState, int]
     waves: list[WaveStatus]
+    causes: dict[str, int] = {}  # noqa: RUF012 # of failure, commonest first; a vehicle may have two
 
 
 class CampaignList(Message):
@@ -102,6 +127,7 @@ class CampaignMember(Message):
     vehicle: Name
     wave: int
     standing: MemberState
+    causes: list[str] = []  # noqa: RUF012
 
 
 class MemberPage(Message):

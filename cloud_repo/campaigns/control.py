@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, func, select
 
 from cloud_repo.api import MAX_BATCH
 from cloud_repo.campaigns.api import (
+    FELL_BACK,
     UNFINISHED,
     CampaignList,
     CampaignMember,
@@ -93,10 +94,10 @@ class Campaigns:
         with self._programs.reading(program_id) as program:  # mostly enough, and it blocks nobody
             campaign = load_campaign(program, name, lock=False)
             if is_settled(campaign, waves := tally(program, campaign)):
-                return _status(campaign, waves)
+                return _status(program, campaign, waves)
         with self._programs.writing(program_id, exclusive=False) as program:
             review(program, campaign := load_campaign(program, name, lock=True))
-            return _status(campaign, tally(program, campaign))
+            return _status(program, campaign, tally(program, campaign))
 
     def listed(self, program_id: str) -> CampaignList:
         """Oldest first."""
@@ -110,15 +111,23 @@ class Campaigns:
     ) -> MemberPage:
         """In order of id. An empty page is the last."""
         with self._programs.reading(program_id) as program:
-            found = standing(program, load_campaign(program, name, lock=False))
-            query = select(MemberRow.vehicle, MemberRow.wave, found.label("standing"))
-            query = query.filter_by(program=program.id, campaign=name)
-            if only is not None:
-                query = query.where(found == only.value)
+            campaign = load_campaign(program, name, lock=False)
+            chosen = [] if only is None else [standing(program, campaign) == only.value]
             if after is not None:
-                query = query.where(MemberRow.vehicle > after)
-            rows = program.session.execute(query.order_by(MemberRow.vehicle).limit(MAX_BATCH))
-            return MemberPage(vehicles=[CampaignMember(**row) for row in rows.mappings()])
+                chosen.append(MemberRow.vehicle > after)
+            return MemberPage(vehicles=members_of(program, campaign, *chosen))
+
+
+def members_of(
+    program: Program, campaign: CampaignRow, *chosen: ColumnElement[bool]
+) -> list[CampaignMember]:
+    found, why = standing(program, campaign), (MemberRow.fell_back, MemberRow.rejected)
+    query = select(MemberRow.vehicle, MemberRow.wave, found, *why).where(*chosen)
+    query = query.filter_by(program=program.id, campaign=campaign.id).order_by(MemberRow.vehicle)
+    return [
+        CampaignMember(vehicle=vehicle, wave=wave, standing=state, causes=_causes(fell, code))
+        for vehicle, wave, state, fell, code in program.session.execute(query.limit(MAX_BATCH))
+    ]
 
 
 def _changeable(program: Program, name: str, deed: str, *states: CampaignState) -> CampaignRow:
@@ -132,8 +141,25 @@ def _thresholds(rules: Rules) -> str:
     return f"it pauses over {rules.max_failed:g}% failed or {rules.max_silent:g}% silent"
 
 
-def _status(campaign: CampaignRow, waves: Sequence[Counter[MemberState]]) -> CampaignStatus:
-    starts = iter(campaign.started)
+def _causes(fell_back: bool | None, rejected: str | None) -> list[str]:
+    return [cause for cause in (FELL_BACK if fell_back else None, rejected) if cause]
+
+
+def _count_causes(program: Program, campaign: CampaignRow) -> dict[str, int]:
+    query = select(MemberRow.fell_back, MemberRow.rejected, func.count())
+    query = query.filter_by(program=program.id, campaign=campaign.id, outcome=MemberState.FAILED)
+    query = query.where(standing(program, campaign) == MemberState.FAILED.value)
+    counts: Counter[str] = Counter()
+    query = query.group_by(MemberRow.fell_back, MemberRow.rejected)
+    for fell_back, rejected, count in program.session.execute(query):
+        counts.update(dict.fromkeys(_causes(fell_back, rejected), count))
+    return dict(sorted(counts.items(), key=lambda each: (-each[1], each[0])))
+
+
+def _status(
+    program: Program, campaign: CampaignRow, waves: Sequence[Counter[MemberState]]
+) -> CampaignStatus:
+    starts, totals = iter(campaign.started), sum(waves, Counter())
     return CampaignStatus(
         id=campaign.id,
         images=sorted({image["name"] for image in campaign.images.values()}),
@@ -141,7 +167,8 @@ def _status(campaign: CampaignRow, waves: Sequence[Counter[MemberState]]) -> Cam
         reason=campaign.reason,
         wave=len(campaign.started),
         rules=Rules(**campaign.rules),
-        counts=_with_zeros(sum(waves, Counter())),
+        counts=_with_zeros(totals),
+        causes=_count_causes(program, campaign) if totals[MemberState.FAILED] else {},
         waves=[
             WaveStatus(share=share, started=next(starts, None), counts=_with_zeros(counts))
             for share, counts in zip(campaign.waves, waves, strict=True)

@@ -19,10 +19,11 @@ from cloud_repo.api import MAX_BATCH
 from cloud_repo.campaigns.api import UNFINISHED, MemberState
 from cloud_repo.campaigns.members import supersede
 from cloud_repo.campaigns.review import share_of
-from cloud_repo.inventory.vehicles import in_service
+from cloud_repo.inventory.vehicles import in_service, runs
 from cloud_repo.programs.registry import Program
 from cloud_repo.storage.tables import LOTS, CampaignRow, EcuRow, MemberRow, VehicleRow, lot_of
 from ota_core.errors import InvalidInput
+from ota_core.package.image import Image
 from ota_service.messages.errors import Conflict
 
 
@@ -90,12 +91,5 @@ def _deal(program: Program, campaign: CampaignRow, ecus: ColumnElement[bool], co
 
 def _runs_its_image(campaign: CampaignRow) -> ColumnElement[bool]:
     """`is_wanted`, in SQL."""
-    sha256 = EcuRow.installed["sha256"].as_string()
-    return or_(
-        *(
-            (EcuRow.hardware == hardware)
-            & (EcuRow.runs_release == image["release"])
-            & (sha256 == image["sha256"])
-            for hardware, image in campaign.images.items()
-        )
-    )
+    images = campaign.images.items()
+    return or_(*((EcuRow.hardware == name) & runs(Image(**image)) for name, image in images))

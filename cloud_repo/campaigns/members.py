@@ -6,11 +6,23 @@ assigned, or takes the offer back. So starting a wave, or pausing, writes one ro
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, bindparam, exists, select, tuple_, update
+from sqlalchemy import (
+    ColumnElement,
+    and_,
+    bindparam,
+    case,
+    exists,
+    false,
+    func,
+    select,
+    tuple_,
+    update,
+)
 
-from cloud_repo.campaigns.api import CampaignState, MemberState
+from cloud_repo.campaigns.api import CampaignState, MemberState, Rules
 from cloud_repo.campaigns.review import load_campaign, review
 from cloud_repo.inventory.history import remember
+from cloud_repo.inventory.vehicles import PATIENCE
 from cloud_repo.programs.registry import Program
 from cloud_repo.storage.statements import PROGRAM, given
 from cloud_repo.storage.tables import CampaignRow, EcuRow, FleetReleaseRow, MemberRow
@@ -26,7 +38,7 @@ _LATER_CAMPAIGNS = (
 )
 
 
-def check_in(program: Program, ecus: Sequence[EcuRow], *, has_rejected: bool) -> None:
+def check_in(program: Program, ecus: Sequence[EcuRow], rejected: str | None) -> None:
     """Count a vehicle's fresh reports, and settle what it is offered. Its row must be locked."""
     for name in sorted({ecu.campaign for ecu in ecus if ecu.campaign}):
         own = [ecu for ecu in ecus if ecu.campaign == name]
@@ -34,11 +46,33 @@ def check_in(program: Program, ecus: Sequence[EcuRow], *, has_rejected: bool) ->
             campaign = load_campaign(program, name, lock=False)
             member = _member(program, campaign, own[0].vehicle)
         if member.left_as is None:
-            _count(program, campaign, member, own, has_rejected)
+            _count(program, campaign, member, own, rejected)
         _offer(program, campaign, member, own)
     for ecu in ecus:
         if ecu.campaign and ecu.runs and ecu.runs != ecu.assigned:
             _keep_what_was_taken(program, ecu)
+
+
+def lagging(program: Program) -> ColumnElement[bool]:
+    """Chooses the members that have long had their turn, offered or not: one may be silent.
+
+    A pause excuses nobody, since whoever holds vehicles back can cause one.
+    """
+    query = select(CampaignRow).filter_by(program=program.id)
+    now, old_waves = program.steady_seconds, {}
+    for each in program.session.scalars(query.where(CampaignRow.state != CampaignState.CANCELLED)):
+        long_ago = now - min(PATIENCE, Rules(**each.rules).silent_after)
+        if count := sum(started < long_ago for started in each.started):
+            old_waves[each.id] = count
+    if not old_waves:
+        return false()
+    return and_(
+        MemberRow.campaign.in_(old_waves),
+        MemberRow.left_as.is_(None),
+        MemberRow.outcome != MemberState.UPDATED.value,
+        MemberRow.wave <= case(old_waves, value=MemberRow.campaign),
+        func.coalesce(MemberRow.joined, 0) < now - PATIENCE,
+    )
 
 
 def supersede(program: Program, which: ColumnElement[bool]) -> None:
@@ -94,6 +128,7 @@ def _member(program: Program, campaign: CampaignRow, vehicle: str) -> MemberRow:
     # It enrolled after the start.
     key = {"program": program.id, "campaign": campaign.id, "vehicle": vehicle}
     member = MemberRow(**key, wave=len(campaign.waves), outcome=MemberState.PENDING, heard=0)
+    member.joined = program.steady_seconds
     program.session.add(member)
     return member
 
@@ -103,16 +138,20 @@ def _count(
     campaign: CampaignRow,
     member: MemberRow,
     ecus: Sequence[EcuRow],
-    has_rejected: bool,
+    rejected: str | None,
 ) -> None:
     member.heard = min(ecu.last_report or 0 for ecu in ecus)
     behind = [ecu for ecu in ecus if not is_wanted(campaign, ecu.hardware, ecu.installed)]
     fell_back = any(is_wanted(campaign, ecu.hardware, ecu.fell_back_from) for ecu in behind)
     had_failed = member.outcome == MemberState.FAILED
+    if member.offered is None:
+        rejected = None
     if not behind:
-        member.outcome = MemberState.UPDATED
-    elif had_failed or fell_back or (has_rejected and member.offered is not None):
+        member.outcome, member.fell_back, member.rejected = MemberState.UPDATED, None, None
+    elif had_failed or fell_back or rejected:
         member.outcome = MemberState.FAILED
+        member.fell_back = member.fell_back or fell_back
+        member.rejected = member.rejected or rejected
     else:
         member.outcome = MemberState.PENDING
     if campaign.state != CampaignState.RUNNING:

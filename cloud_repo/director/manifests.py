@@ -5,11 +5,18 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from cloud_repo.inventory.identities import ReportingEcu, present_keys
+from cloud_repo.storage.tables import EcuRow
 from ota_core.errors import Rejected, RejectionCode, concerning
 from ota_core.keys.pairs import PublicKey
 from ota_core.uptane.envelope import Envelope
+from ota_core.uptane.identity import fingerprint
 from ota_core.uptane.messages import MAX_REPORT_BYTES, EcuReport, VehicleManifest, report_subject
 from ota_core.uptane.tuf_keys import sole_authority
+
+# A bound on each jump would let repeated ones reach the top, so the clock bounds the counter: an
+# ECU that has lost count skips to the time in milliseconds. One that is above that may only creep.
+COUNTER_LEAD = 2**33
+COUNTER_CREEP = 2**20
 
 
 @dataclass(frozen=True)
@@ -57,9 +64,30 @@ def require_fresh(
         with concerning(report_subject(ecu), ecu):
             if report.counter <= used_counters[ecu]:
                 raise Rejected(RejectionCode.REPLAYED, f"counter {report.counter} was already used")
+            by_clock = int(now.timestamp()) * 1000 + COUNTER_LEAD
+            if report.counter > max(by_clock, used_counters[ecu] + COUNTER_CREEP):
+                detail = f"counter {report.counter} jumps too far ahead"
+                raise Rejected(RejectionCode.MALFORMED, detail)
             # An old time is allowed: an ECU that was denied the time must still be able to say so.
             if report.time > now:
                 raise Rejected(RejectionCode.UNTRUSTED_TIME, "its time has not been attested yet")
+
+
+def recount(ecu: EcuRow, verified: VerifiedReport) -> int | None:
+    """If this report may lower the counter, return a time after which no earlier one was signed.
+
+    That takes the operator's leave, or new keys. From then on, it is that time that stops replays.
+    """
+    signed = int(verified.report.time.timestamp())
+    if ecu.recounted is not None and signed <= ecu.recounted:
+        with concerning(report_subject(ecu.id), ecu.id):
+            raise Rejected(RejectionCode.REPLAYED, "it is from before its counter was reset")
+    if verified.report.counter > ecu.report_counter:
+        return None
+    if ecu.recount_after is None and fingerprint(verified.keys) == ecu.fingerprint:
+        return None
+    line = max(ecu.recount_after or 0, ecu.last_report or 0)
+    return line if signed > line else None
 
 
 def _verified(

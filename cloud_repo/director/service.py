@@ -4,17 +4,26 @@ from collections.abc import Mapping, Sequence
 
 from sqlalchemy import bindparam, delete, func, select, update
 
-from cloud_repo.director.manifests import VerifiedReport, authentic_manifest, require_fresh
-from cloud_repo.inventory.history import remember
+from cloud_repo.api import VehicleFlag
+from cloud_repo.director.manifests import VerifiedReport, authentic_manifest, recount, require_fresh
+from cloud_repo.inventory.history import end_silence, remember
 from cloud_repo.inventory.identities import ReportingEcu, set_keys
 from cloud_repo.inventory.readiness import judge_readiness
 from cloud_repo.inventory.vehicles import CampaignMembership, direct, is_activated, load_in_service
 from cloud_repo.programs.registry import Program, Programs, unique
 from cloud_repo.programs.series import stored_file
 from cloud_repo.storage.statements import PROGRAM, given
-from cloud_repo.storage.tables import EcuKeysRow, EcuRow, ProgramRow, RejectionRow, VehicleRow
+from cloud_repo.storage.tables import (
+    EcuKeysRow,
+    EcuRow,
+    ProgramRow,
+    RejectionRow,
+    RejectionTallyRow,
+    VehicleRow,
+)
 from ota_core.errors import Rejected
 from ota_core.io.text import printable
+from ota_core.package.image import Image
 from ota_core.uptane.layout import KeyRole, MetadataName, Repository
 from ota_core.uptane.messages import (
     MAX_DETAIL,
@@ -75,14 +84,17 @@ class Director:
                 if isinstance(verdict, Rejected):
                     raise verdict
                 manifest, heard = verdict
-                require_fresh(heard, program.used_counters(vehicle, ecus), program.now)
+                recounts = _recounts(ecus, heard)
+                used = program.used_counters(vehicle, ecus) | dict.fromkeys(recounts, 0)
+                require_fresh(heard, used, program.now)
             except Rejected as rejected:
                 refusal, culprit = Rejection.of(rejected), rejected.ecu
-                vehicle.refusal = refusal.model_dump(mode="json")
+                _refuse(program, vehicle, refusal)
             else:
-                has_rejected = _keep_new_rejections(program, ecus, heard)
+                _note_recounts(program, ecus, recounts)
+                code = _keep_new_rejections(program, ecus, heard)
                 _accept(program, vehicle, ecus, manifest, heard)
-                self._campaigns.check_in(program, ecus, has_rejected=has_rejected)
+                self._campaigns.check_in(program, ecus, code)
                 direct(program, vehicle.id, ecus)
                 return _receipt(program, manifest) if manifest.wants_receipt else None
         raise refusal.as_error(culprit)  # only now, so that the operator gets to see it
@@ -105,6 +117,27 @@ def _are_current(senders: Sequence[ReportingEcu], program: Program, ecus: Sequen
     return used == [(ecu.id, ecu.fingerprint, program.row.revoked_identities) for ecu in ecus]
 
 
+def _recounts(ecus: Sequence[EcuRow], heard: Mapping[str, VerifiedReport]) -> dict[str, int]:
+    lines = {ecu.id: recount(ecu, heard[ecu.id]) for ecu in ecus if ecu.id in heard}
+    return {ecu: line for ecu, line in lines.items() if line is not None}
+
+
+def _note_recounts(program: Program, ecus: Sequence[EcuRow], recounts: Mapping[str, int]) -> None:
+    for ecu in ecus:
+        if ecu.id in recounts:
+            detail = f"{ecu.id} was at {ecu.report_counter}"
+            remember(program, ecu.vehicle, "counter-lowered", detail)
+            ecu.recounted, ecu.report_counter = recounts[ecu.id], 0
+
+
+def _refuse(program: Program, vehicle: VehicleRow, refusal: Rejection) -> None:
+    """A run of refusals with one code and one subject is one event."""
+    last, subject = vehicle.refusal, refusal.detail.partition(":")[0]
+    if not last or (last["code"], last["detail"].partition(":")[0]) != (refusal.code, subject):
+        remember(program, vehicle.id, VehicleFlag.REFUSED, f"{refusal.code}: {refusal.detail}")
+    vehicle.refusal = refusal.model_dump(mode="json")
+
+
 def _accept(
     program: Program,
     vehicle: VehicleRow,
@@ -112,6 +145,7 @@ def _accept(
     manifest: VehicleManifest,
     heard: Mapping[str, VerifiedReport],
 ) -> None:
+    end_silence(program, vehicle)
     vehicle.last_seen = program.seconds
     vehicle.waiting = printable(manifest.waiting) if manifest.waiting else None
     if not manifest.silent:  # otherwise it may be why
@@ -136,7 +170,11 @@ def _record(program: Program, ecu: EcuRow, testimony: VerifiedReport) -> None:
         ecu.encryption_kem, ecu.encryption_key_id = key.kem, key.id
         program.run(_SET_ENCRYPTION_KEY, id=ecu.id, encryption_key=key.model_dump(mode="json"))
     ecu.report_counter = report.counter
+    if ecu.recount_after is not None and report.time.timestamp() > ecu.recount_after:
+        ecu.recount_after = None
     image = report.installed
+    if image and ecu.installed and not image.is_same_software(Image(**ecu.installed)):
+        ecu.behind_since = None  # it is moving, though releases may come faster than it polls
     ecu.installed = image.model_dump() if image else None
     ecu.runs, ecu.runs_release = (image.name, image.release) if image else (None, None)
     ecu.fell_back_from = report.fell_back_from.model_dump() if report.fell_back_from else None
@@ -164,8 +202,8 @@ def _receipt(program: Program, manifest: VehicleManifest) -> bytes:
 
 def _keep_new_rejections(
     program: Program, ecus: Sequence[EcuRow], heard: Mapping[str, VerifiedReport]
-) -> bool:
-    """Before the counters move, since they tell what an earlier report has brought."""
+) -> str | None:
+    """Return the first one's code. Before the counters move, since they tell what is new."""
     news = [
         (ecu, rejection)
         for ecu in ecus
@@ -174,7 +212,7 @@ def _keep_new_rejections(
     ]
     for ecu, rejection in news:
         _keep_rejection(program, ecu, rejection)
-    return bool(news)
+    return news[0][1].code if news else None
 
 
 def _new_rejections(program: Program, ecu: EcuRow, report: EcuReport) -> Sequence[Rejection]:
@@ -197,14 +235,12 @@ def _shown(rejection: Rejection) -> str:
 def _keep_rejection(program: Program, ecu: EcuRow, rejection: Rejection) -> None:
     session, own = program.session, {"program": program.id, "ecu": ecu.id}
     number = 1 + (session.scalar(select(func.max(RejectionRow.number)).filter_by(**own)) or 0)
-    session.add(
-        RejectionRow(
-            **own,
-            number=number,
-            received=program.seconds,
-            code=rejection.code,
-            detail=_shown(rejection),
-        )
+    now, code, detail = program.seconds, rejection.code, _shown(rejection)
+    key = own | {"vehicle": ecu.vehicle, "code": code}
+    tally = session.get(RejectionTallyRow, key) or RejectionTallyRow(**key, reports=0)
+    tally.reports, tally.latest, tally.detail = tally.reports + 1, now, detail
+    session.add_all(
+        [tally, RejectionRow(**own, number=number, received=now, code=code, detail=detail)]
     )
     too_old = RejectionRow.number <= number - _REJECTIONS_KEPT
     session.execute(delete(RejectionRow).filter_by(**own).where(too_old))

@@ -54,6 +54,7 @@ class Registrar:
                     row = _ecu_row(program, vehicle.id, ecu, releases.get(ecu.hardware))
                     row.assigned = row.assigned or ecu.runs
                     row.campaign = campaigns.get(ecu.hardware)
+                    _await_image(program, row)
                     keys.append(set_keys(row, _admissible(program, ecu.id, ecu.public_keys)))
                     ecus.append(row)
             for rows in (vehicles, ecus, keys):
@@ -108,10 +109,22 @@ class Registrar:
                     if ecu.fingerprint != fingerprint(keys):
                         ecu.report_counter = 0  # a new part counts from the start
                         ecu.encryption_kem = ecu.encryption_key_id = None
+                    else:
+                        ecu.recount_after = program.seconds
                     program.session.merge(set_keys(ecu, keys))
             vehicle.readmitted = None
             if due:
                 _note(program, vehicle_id, "keys-received", due, actor="vehicle")
+
+    def reset_counters(self, program_id: str, vehicle_id: str) -> None:
+        """Nothing is lowered yet: that takes a report that was provably signed after this."""
+        with self._programs.writing(program_id, exclusive=False) as program:
+            _, ecus = load_in_service(program, vehicle_id)
+            for ecu in ecus:
+                ecu.recount_after = program.seconds
+            detail = ", ".join(f"{ecu.id} was at {ecu.report_counter}" for ecu in ecus)
+            remember(program, vehicle_id, "counters-reset", detail)
+            program.audit("vehicle-counters-reset", vehicle_id, detail)
 
     def revoke_classical_identities(self, program_id: str, order: Revocation) -> RotationReport:
         with self._programs.writing(program_id, exclusive=True) as program:
@@ -152,6 +165,7 @@ class Registrar:
         rows = [_ecu_row(program, vehicle_id, ecu, releases.get(ecu.hardware)) for ecu in ecus]
         for row in rows:
             row.campaign = campaigns.get(row.hardware)
+            _await_image(program, row)
         with unique(program, "an ECU id is already in use"):
             program.session.add_all(rows)
         return rows
@@ -218,6 +232,11 @@ def _ecu_row(
         silent=False,
         readiness=WORST_FIRST.index(PqReadiness.UNKNOWN),
     )
+
+
+def _await_image(program: Program, ecu: EcuRow) -> None:
+    """So that a vehicle that never reports falls behind too."""
+    ecu.behind_since = program.steady_seconds if ecu.assigned or ecu.campaign else None
 
 
 def _check_flashed(ecu: NewEcu, catalogue: Catalogue) -> None:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from sqlalchemy import bindparam, select, update
+from sqlalchemy import bindparam, case, func, select, update
 
 from cloud_repo.api import (
     MAX_BATCH,
@@ -13,13 +13,15 @@ from cloud_repo.api import (
     History,
     Retirement,
     UpdateState,
+    VehicleFlag,
     VehiclePage,
     VehicleStatus,
 )
 from cloud_repo.images.catalogue import Catalogue
 from cloud_repo.images.headroom import rooms
 from cloud_repo.inventory import selection
-from cloud_repo.inventory.history import history_of, remember
+from cloud_repo.inventory.flags import Flags
+from cloud_repo.inventory.history import end_silence, history_of, remember
 from cloud_repo.inventory.selection import EcuPosition
 from cloud_repo.inventory.vehicles import (
     CampaignMembership,
@@ -28,6 +30,7 @@ from cloud_repo.inventory.vehicles import (
     load_vehicle,
     lock_vehicles,
     position_of,
+    runs,
 )
 from cloud_repo.programs.registry import Program, Programs
 from cloud_repo.programs.series import MetadataSeries
@@ -74,10 +77,12 @@ class Inventory:
                 chosen &= EcuRow.vehicle.in_(assignment.vehicles)
             self._campaigns.supersede(program, chosen)
             change = update(EcuRow).where(chosen).values(campaign=None, offered=None)
+            since = func.coalesce(EcuRow.behind_since, program.steady_seconds)
             counts = dict.fromkeys(assignment.images, 0)
             for hardware, image in images.items():
                 name = image.name
                 one = change.filter_by(hardware=hardware).values(assigned=name, release_group=group)
+                one = one.values(behind_since=case((runs(image), None), else_=since))
                 counts[name] += program.session.connection().execute(one).rowcount
                 if assignment.vehicles is None:
                     program.session.merge(
@@ -96,6 +101,7 @@ class Inventory:
             if vehicle.retired is not None:
                 return
             self._campaigns.retire(program, vehicle_id)
+            end_silence(program, vehicle)
             vehicle.retired, vehicle.token_hash = program.seconds, None
             for ecu in ecus:
                 ecu.campaign, ecu.offered, ecu.is_retired = None, None, True
@@ -104,23 +110,28 @@ class Inventory:
 
     def history(self, program_id: str, vehicle_id: str) -> History:
         with self._programs.reading(program_id) as program:
-            load_vehicle(program, vehicle_id, lock=False)
-            return history_of(program, vehicle_id)
+            vehicle, _ = load_vehicle(program, vehicle_id, lock=False)
+            return history_of(program, vehicle)
 
     def status(self, program_id: str, vehicle_id: str) -> VehicleStatus:
         with self._programs.reading(program_id) as program:
             vehicle, ecus = load_vehicle(program, vehicle_id, lock=False)
-            return _statuses(program, [vehicle], ecus)[0]
+            return _statuses(program, self._campaigns, [vehicle], ecus)[0]
 
-    def page(self, program_id: str, after: str | None = None) -> VehiclePage:
+    def page(
+        self, program_id: str, after: str | None = None, flag: VehicleFlag | None = None
+    ) -> VehiclePage:
         """In order of id. An empty page is the last."""
         with self._programs.reading(program_id) as program:
             query = select(VehicleRow).filter_by(program=program.id).order_by(VehicleRow.id)
             if after is not None:
                 query = query.where(VehicleRow.id > after)
+            if flag is not None:
+                flags = Flags(program, self._campaigns)
+                query = query.where(flags.in_service, flags.conditions[flag])
             vehicles = program.session.scalars(query.limit(MAX_BATCH)).all()
             ecus = program.load(_ECUS_OF, vehicles=[each.id for each in vehicles])
-            return VehiclePage(vehicles=_statuses(program, vehicles, ecus))
+            return VehiclePage(vehicles=_statuses(program, self._campaigns, vehicles, ecus))
 
     def kinds(self, program_id: str) -> EcuKinds:
         with self._programs.reading(program_id) as program:
@@ -156,7 +167,10 @@ def _kinds(program: Program) -> list[EcuKind]:
 
 
 def _statuses(
-    program: Program, vehicles: Sequence[VehicleRow], ecus: Sequence[EcuRow]
+    program: Program,
+    campaigns: CampaignMembership,
+    vehicles: Sequence[VehicleRow],
+    ecus: Sequence[EcuRow],
 ) -> list[VehicleStatus]:
     fitted: defaultdict[str, list[EcuRow]] = defaultdict(list)
     for ecu in ecus:
@@ -165,6 +179,7 @@ def _statuses(
     for row in program.load(_REJECTIONS_OF, vehicles=list(fitted)):
         rejections[row.ecu].append(Rejection.model_validate(row, from_attributes=True))
     catalogue = Catalogue(program)
+    flags = Flags(program, campaigns, [each.id for each in vehicles]).by_vehicle()
     return [
         VehicleStatus(
             id=vehicle.id,
@@ -174,6 +189,7 @@ def _statuses(
             overdue=program.is_overdue(vehicle),
             refused=vehicle.refusal,
             waiting=vehicle.waiting,
+            flags=flags.get(vehicle.id, []),
             ecus=list(_ecu_statuses(fitted[vehicle.id], rejections, catalogue)),
         )
         for vehicle in vehicles

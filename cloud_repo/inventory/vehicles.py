@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, and_, func, select
 
 from cloud_repo.api import MAX_BATCH
 from cloud_repo.images.catalogue import Catalogue
@@ -16,9 +16,12 @@ from cloud_repo.storage.statements import given
 from cloud_repo.storage.tables import EcuRow, VehicleRow
 from ota_core.package.image import Image
 from ota_core.uptane.identity import KnownKeys
-from ota_core.uptane.layout import Repository
+from ota_core.uptane.issuing import LIFETIMES
+from ota_core.uptane.layout import Repository, Role
 from ota_service.messages.errors import Conflict, Forbidden, NotFound
 
+# Seconds until a vehicle is overdue or behind: by then, all that it had verified has expired.
+PATIENCE = int(LIFETIMES[Role.TIMESTAMP].total_seconds())
 _VEHICLE = select(VehicleRow).where(given(VehicleRow.id))
 _LOCKED_VEHICLE = _VEHICLE.with_for_update()
 _ECUS = select(EcuRow).where(given(EcuRow.vehicle)).order_by(EcuRow.id)
@@ -29,7 +32,9 @@ class CampaignMembership(Protocol):
 
     def fleet_campaigns(self, program: Program) -> dict[str, str]: ...
 
-    def check_in(self, program: Program, ecus: Sequence[EcuRow], *, has_rejected: bool) -> None: ...
+    def check_in(self, program: Program, ecus: Sequence[EcuRow], rejected: str | None) -> None: ...
+
+    def lagging(self, program: Program) -> ColumnElement[bool]: ...
 
     def supersede(self, program: Program, which: ColumnElement[bool]) -> None: ...
 
@@ -77,6 +82,12 @@ def in_service(program: Program) -> ColumnElement[bool]:
     return (EcuRow.program == program.id) & ~EcuRow.is_retired
 
 
+def runs(image: Image) -> ColumnElement[bool]:
+    """`Image.is_same_software`, in SQL."""
+    sha256 = EcuRow.installed["sha256"].as_string()
+    return and_(EcuRow.runs_release == image.release, sha256 == image.sha256)
+
+
 def is_activated(ecus: Sequence[EcuRow]) -> bool:
     return all(ecu.fingerprint for ecu in ecus)
 
@@ -105,9 +116,20 @@ def direct(program: Program, vehicle_id: str, ecus: Sequence[EcuRow]) -> None:
     """Bring a vehicle's Targets, Snapshot and Timestamp up to date. Its row must be locked."""
     catalogue = Catalogue(program)
     series = MetadataSeries(program, Repository.DIRECTOR, vehicle_id)
-    chosen = selection.select([position_of(ecu, catalogue) for ecu in ecus])
+    positions = [position_of(ecu, catalogue) for ecu in ecus]
+    for ecu, position in zip(ecus, positions, strict=True):
+        _time_lag(program, ecu, position)
+    chosen = selection.select(positions)
     by_id = {ecu.id: ecu for ecu in ecus}
     series.direct(
         {name: with_ciphertext(program, each, by_id) for name, each in chosen.targets.items()},
         {e.id: KnownKeys(signing=e.fingerprint, encryption=e.encryption_key_id) for e in ecus},
     )
+
+
+def _time_lag(program: Program, ecu: EcuRow, position: EcuPosition) -> None:
+    runs_unlisted = position.wanted is None and ecu.runs == position.assigned
+    if position.changes and not runs_unlisted:
+        ecu.behind_since = ecu.behind_since or program.steady_seconds
+    elif ecu.last_report:  # until then, it may have a campaign that does not count it yet
+        ecu.behind_since = None

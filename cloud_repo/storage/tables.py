@@ -7,7 +7,16 @@ import hashlib
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, ForeignKey, ForeignKeyConstraint, Index, MetaData, Text
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Index,
+    MetaData,
+    Text,
+    text,
+)
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 LOTS = 2**31 - 1  # a prime, and the product of two lots fits a BIGINT
@@ -20,6 +29,11 @@ def lot_of(name: str) -> int:
 
 def as_time(seconds: int) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
+
+
+def _index_where(name: str, condition: str, *more: str) -> Index:
+    where = text(condition)
+    return Index(name, "program", *more, "vehicle", sqlite_where=where, postgresql_where=where)
 
 
 class Base(DeclarativeBase):
@@ -105,6 +119,9 @@ class EcuRow(Base):
         Index("ix_ecus_runs", "program", "runs", "runs_release", "hardware", "is_retired"),
         Index("ix_ecus_campaign", "program", "campaign", "vehicle"),
         Index("ix_ecus_fingerprint", "program", "fingerprint", unique=True),
+        _index_where("ix_ecus_behind", "behind_since IS NOT NULL", "behind_since"),
+        _index_where("ix_ecus_fell_back", "fell_back_from IS NOT NULL"),
+        Index("ix_ecus_silent", "program", "silent", "vehicle"),
     )
 
     program: Mapped[str] = mapped_column(primary_key=True)
@@ -120,7 +137,11 @@ class EcuRow(Base):
     campaign: Mapped[str | None]
     offered: Mapped[str | None]  # by a campaign; it stands in for `assigned`
     offered_group: Mapped[int] = mapped_column(default=0)
+    # Since when it has lacked its image, and installed no other. A new assignment keeps this.
+    behind_since: Mapped[int | None]
     report_counter: Mapped[int]
+    recount_after: Mapped[int | None]  # its first report of a later time may lower the counter
+    recounted: Mapped[int | None]  # one did, so a report of this time or earlier is a replay
     last_report: Mapped[int | None]
     silent: Mapped[bool]  # in the latest manifest
     installed: Mapped[dict[str, Any] | None]
@@ -197,6 +218,21 @@ class RejectionRow(Base):
     detail: Mapped[str]
 
 
+class RejectionTallyRow(Base):
+    """Those rejections summed up, so that a flood of them neither hides others nor slows a page."""
+
+    __tablename__ = "rejection_tallies"
+    __table_args__ = (ForeignKeyConstraint(["program", "ecu"], ["ecus.program", "ecus.id"]),)
+
+    program: Mapped[str] = mapped_column(primary_key=True)
+    vehicle: Mapped[str] = mapped_column(primary_key=True)
+    ecu: Mapped[str] = mapped_column(primary_key=True)
+    code: Mapped[str] = mapped_column(primary_key=True)
+    reports: Mapped[int]
+    latest: Mapped[int]
+    detail: Mapped[str]  # of the latest
+
+
 class CampaignRow(Base):
     __tablename__ = "campaigns"
 
@@ -232,6 +268,10 @@ class MemberRow(Base):
     heard: Mapped[int]  # the oldest of its ECUs' latest reports; 0 for never
     offered: Mapped[int | None]  # since when it has had an offer that it has not taken
     left_as: Mapped[str | None]  # retired or superseded
+    joined: Mapped[int | None]  # if that was after the start
+    # Why it counts as failed: either, or both.
+    fell_back: Mapped[bool | None]
+    rejected: Mapped[str | None]  # the first code
 
 
 class HistoryRow(Base):

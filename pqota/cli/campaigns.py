@@ -162,8 +162,8 @@ def vehicles(
     if as_json:
         typer.echo(json.dumps({"vehicles": [each.model_dump(mode="json") for each in members]}))
     else:
-        rows = ((each.vehicle, each.wave, each.standing) for each in members)
-        print_table(("VEHICLE", "WAVE", "STANDING"), rows)
+        rows = ((e.vehicle, e.wave, e.standing, ",".join(e.causes)) for e in members)
+        print_table(("VEHICLE", "WAVE", "STANDING", "CAUSE"), rows)
 
 
 def _limits(max_failed: str | None, max_silent: str | None) -> dict[str, float | None]:
@@ -172,6 +172,8 @@ def _limits(max_failed: str | None, max_silent: str | None) -> dict[str, float |
 
 
 def _show(status: "CampaignStatus") -> None:
+    from cloud_repo.campaigns.api import points_to
+
     because, rules = f": {status.reason}" if status.reason else "", status.rules
     say(f"{status.id} ({', '.join(status.images)}) is {status.state}{because}")
     say(
@@ -188,3 +190,5 @@ def _show(status: "CampaignStatus") -> None:
         for number, wave in enumerate(status.waves, start=1)
     )
     print_table(("WAVE", "UP TO", "STARTED", *(name.upper() for name in status.counts)), rows)
+    for cause, count in status.causes.items():
+        say(f"{count:,} failed as {cause}, which points to {points_to(cause)}")

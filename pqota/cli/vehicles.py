@@ -1,6 +1,7 @@
 """`pqota vehicle`."""
 
 import json
+import time
 from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ota_core.errors import InvalidInput
+from ota_core.errors import InvalidInput, suggest
 from ota_core.io.files import PRIVATE, draft_of
 from ota_core.io.progress import working
 from ota_core.package.image import Image
@@ -127,6 +128,19 @@ def readmit(
     )
 
 
+@commands.command("reset-counters")
+def reset_counters(vehicle: _Vehicle, program: Program, data: Data = None) -> None:
+    """Let a vehicle whose reports are refused as replayed count afresh. Old reports stay refused.
+
+    Example: pqota vehicle reset-counters car-1 --program sedan
+    """
+    with connected(data) as operator:
+        operator.repository.reset_counters(program, vehicle)
+    time.sleep(1)  # attested time has whole seconds, and a report of this one would count as old
+    say(f"Each ECU of {vehicle} may count afresh from its next report")
+    note("If someone else has signed as one of them, replace its keys too.")
+
+
 @commands.command()
 def retire(
     vehicle: _Vehicle,
@@ -180,19 +194,31 @@ def _provision(
 
 
 @commands.command("list")
-def list_vehicles(program: Program, as_json: AsJson = False, data: Data = None) -> None:
-    """List a program's vehicles.
+def list_vehicles(
+    program: Program,
+    only: Annotated[
+        str | None, typer.Option(metavar="FLAG", help="Such as behind, overdue or refused.")
+    ] = None,
+    as_json: AsJson = False,
+    data: Data = None,
+) -> None:
+    """List a program's vehicles, with the flags of those that need attention.
 
-    Example: pqota vehicle list --program sedan
+    Example: pqota vehicle list --program sedan --only behind
     """
+    from cloud_repo.api import VehicleFlag
+
+    if only is not None and only not in set(VehicleFlag):
+        raise InvalidInput(f"unknown flag {only!r}; {suggest(only, VehicleFlag)}")
+    flag = VehicleFlag(only) if only else None
     with connected(data) as operator:
-        vehicles = list(operator.repository.all_vehicles(program))
+        vehicles = list(operator.repository.all_vehicles(program, flag))
         warn_of_expiry(operator, program)
     if as_json:
         typer.echo(json.dumps({"vehicles": [each.model_dump(mode="json") for each in vehicles]}))
     else:
-        rows = ((each.id, _last_seen(each), _tally(each)) for each in vehicles)
-        print_table(("VEHICLE", "LAST SEEN", "ECUS"), rows)
+        rows = ((e.id, _last_seen(e), ",".join(e.flags) or "-", _tally(e)) for e in vehicles)
+        print_table(("VEHICLE", "LAST SEEN", "FLAGS", "ECUS"), rows)
 
 
 @commands.command()
@@ -203,10 +229,17 @@ def show(vehicle: _Vehicle, program: Program, as_json: AsJson = False, data: Dat
     """
     with connected(data) as operator:
         status = operator.repository.vehicle_status(program, vehicle)
+        names = () if as_json else sorted({ecu.campaign for ecu in status.ecus if ecu.campaign})
+        campaigns = [operator.repository.campaign_status(program, name) for name in names]
     if as_json:
         typer.echo(json.dumps(status.model_dump(mode="json")))
         return
     say(f"{status.id}, last seen: {_last_seen(status)}")
+    if status.flags:
+        say(f"Flags: {', '.join(status.flags)}")
+    for campaign in campaigns:
+        if campaign.reason:
+            say(f"Its campaign {campaign.id} is paused: {campaign.reason}")
     rows = (
         (
             ecu.id,
@@ -250,8 +283,8 @@ def _last_seen(vehicle: "VehicleStatus") -> str:
     return _time(vehicle.last_seen) + (" (overdue)" if vehicle.overdue else "")
 
 
-def _time(time: datetime | None) -> str:
-    return f"{time:%Y-%m-%d %H:%M:%S} UTC" if time else "never"
+def _time(when: datetime | None) -> str:
+    return f"{when:%Y-%m-%d %H:%M:%S} UTC" if when else "never"
 
 
 def _image(image: Image | None) -> str:

@@ -8,7 +8,7 @@ from itertools import count
 
 from tuf.api.metadata import Snapshot, Timestamp
 
-from cloud_repo.api import AuditEntry, VehicleStatus
+from cloud_repo.api import AuditEntry, VehicleFlag, VehicleStatus
 from cloud_repo.campaigns.api import CampaignMember, MemberState
 from cloud_repo.routes import RepositoryApi
 from cloud_repo.simulation.routes import RepositorySimulationApi
@@ -26,9 +26,11 @@ _Files = Iterator[tuple[MetadataName, bytes]]
 class RepositoryClient(RepositoryApi, RepositorySimulationApi):
     """Only a simulation's stack has the routes of the second."""
 
-    def all_vehicles(self, program: str) -> Iterator[VehicleStatus]:
+    def all_vehicles(
+        self, program: str, flag: VehicleFlag | None = None
+    ) -> Iterator[VehicleStatus]:
         after = None
-        while page := self.list_vehicles(program, after).vehicles:
+        while page := self.list_vehicles(program, after, flag).vehicles:
             yield from page
             after = page[-1].id
 

@@ -17,6 +17,7 @@ import pytest
 import urllib3
 
 from ota_service.server.serve import listen
+from support.browser import chromium
 from support.requirements import lacking
 
 FIRMWARE = Path("/usr/lib/u-boot/qemu_arm64/u-boot.bin")
@@ -567,3 +568,37 @@ def test_own_firmware_on_a_stack_that_is_not_up(stack, scenario):
     files = stack.execute("simulation-minio", *sizes)
     assert any(0 < int(size) - FIRMWARE.stat().st_size < 16384 for size in files.split())
     assert stack.execute("simulation-repository", "find", "/data", "-type", "f") == ""
+
+
+def test_a_browser_on_the_host_reads_the_fleets_pages(project, tmp_path):
+    with listen("127.0.0.1", 0) as free:
+        port = {"PQOTA_LISTEN": f"127.0.0.1:{free.getsockname()[1]}"}
+    (project.folder / "taxi.bin").write_bytes(b"firmware")
+    give_to_owner(project.folder)
+
+    def pqota(line):
+        return project.pqota(*line.split(), **port).stdout
+
+    def browse(page):
+        url = f"http://anyone:{token}@{address}:8402/fleet/taxis{page}"
+        return chromium(tmp_path, "--dump-dom", url, hosts=f"MAP * ~NOTFOUND, EXCLUDE {address}")
+
+    try:
+        project.compose("up", "-d", "--wait", "vehicle-port", **port)
+        pqota("program create taxis")
+        pqota("vehicle enrol taxi-17 --program=taxis --primary=brake --out=taxi.json")
+        pqota("release publish taxi.bin --program=taxis --hardware-id=brake --release=1")
+        pqota(
+            "campaign start spring --program=taxis --image=brake-1 --waves=100% --silent-after=1s"
+        )
+        token = project.execute("repository", "cat", "/secrets/repository/token").strip()
+        address = project.execute("repository", "hostname", "-i").split()[0]
+        assert "vehicle?name=taxi-17" in browse("/vehicle?name=taxi-71")
+
+        # That took over a second, in which the vehicle has said nothing.
+        overview = browse("")
+        assert 0 < overview.find("is paused") < overview.find("in service")
+        assert "vehicles?flag=behind" in overview
+        assert "vehicle?name=taxi-17" in browse("/vehicles?flag=behind")
+    finally:
+        project.compose("rm", "--stop", "--force", "vehicle-port")

@@ -141,8 +141,9 @@ def test_a_bad_manifest_changes_nothing(cloud):
         reply = http("POST", url, body=make(cloud))
         assert (name, reply.status, reply.json()["rejection"]) == (name, 422, code)
     after = cloud.service.inventory.status(PROGRAM, "car")
-    assert after.refused.code == code  # the operator's one trace of it
-    assert after.model_copy(update={"refused": None}) == before
+    assert after.refused.code == code
+    assert after.flags == ["refused", *before.flags]
+    assert after.model_copy(update={"refused": None, "flags": before.flags}) == before
     cloud.check_in("car")
     assert cloud.service.inventory.status(PROGRAM, "car").refused is None
 

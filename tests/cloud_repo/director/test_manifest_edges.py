@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from cloud_repo.director.manifests import authentic_manifest, require_fresh
+from cloud_repo.director.manifests import authentic_manifest, recount, require_fresh
 from cloud_repo.inventory.identities import ReportingEcu
+from cloud_repo.storage.tables import EcuRow
 from ota_core.uptane.identity import fingerprint
 from ota_core.uptane.messages import MAX_REPORT_BYTES, Succession, VehicleManifest
 from support.checks import rejected
@@ -69,3 +70,15 @@ def test_a_counter_is_taken_only_beyond_the_one_that_was_used():
     require_fresh(heard(manifest()), {ECU: 0}, Cloud().now)
     with rejected("replayed"):
         require_fresh(heard(manifest()), {ECU: 1}, Cloud().now)
+
+
+def test_new_keys_may_count_afresh_in_a_report_later_than_all_that_were_taken():
+    signed = int(Cloud().now.timestamp())
+    known = fingerprint(key.public for key in OLD)
+    ecu = EcuRow(id=ECU, fingerprint=known, report_counter=2**53 - 1, last_report=signed - 1)
+    renewed = heard(handing_over(NEW))[ECU]
+    assert (recount(ecu, heard(manifest())[ECU]), recount(ecu, renewed)) == (None, signed - 1)
+    ecu.report_counter = renewed.report.counter
+    assert recount(ecu, renewed) == signed - 1
+    ecu.last_report = signed
+    assert recount(ecu, renewed) is None

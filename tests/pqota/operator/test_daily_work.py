@@ -4,6 +4,7 @@ import json
 import shlex
 import stat
 import sys
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -82,6 +83,25 @@ def test_a_campaign_is_steered_and_a_vehicle_retired(cloud, run):
         "operator vehicle-retired car",
         "operator assigned brake-2",
     ]
+
+
+@pytest.mark.slow
+def test_a_stuck_vehicle_is_listed_and_explained_and_its_counters_reset(cloud, run):
+    image = cloud.add_image("brake-2").image
+    run("campaign start spring --image brake-2")
+    reports = [cloud.report("car/gateway"), cloud.report("car/brake", fell_back_from=image)]
+    cloud.check_in("car", cloud.manifest("car", reports))
+    assert "car" not in run("vehicle list --only behind")
+    cloud.now += timedelta(days=4)
+    assert "behind,overdue,fell-back" in run("vehicle list --only behind")
+    assert "did you mean 'behind'" in run("vehicle list --only behnid", status=2)
+    assert "Flags: behind, overdue, fell-back\nIts campaign spring is paused" in run(
+        "vehicle show car"
+    )
+    assert "1 failed as fell-back, which points to a bad build" in run("campaign show spring")
+    assert "fell-back" in run("campaign vehicles spring")
+    run("vehicle reset-counters car")
+    assert audited(run)[-1] == "operator vehicle-counters-reset car"
 
 
 def test_a_supplier_is_delegated_to_publishes_and_is_revoked(run):
