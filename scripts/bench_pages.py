@@ -14,6 +14,7 @@ from contextlib import suppress
 from itertools import product
 from typing import Any
 
+import psutil
 import sqlalchemy as sql
 from bench_checkin import HARDWARE, PROGRAM, BenchFleet, running_fleet, vehicle_id
 from typer import echo as say
@@ -66,11 +67,13 @@ def fill(fleet: BenchFleet) -> None:
     fleet.start_campaign()
 
 
-def seconds(fleet: BenchFleet, path: str, is_slip: bool) -> float:
-    started = time.perf_counter()
+def seconds(fleet: BenchFleet, path: str, is_slip: bool) -> tuple[float, float]:
+    """By the clock, and of the repository's CPU, which other work disturbs less."""
+    server = next(each for each in psutil.Process().children() if "cloud_repo" in each.cmdline())
+    started, used = time.perf_counter(), sum(server.cpu_times()[:2])
     with suppress(*([NotFound] if is_slip else [])):
         fleet.repository.channel.send("GET", path)
-    return time.perf_counter() - started
+    return time.perf_counter() - started, sum(server.cpu_times()[:2]) - used
 
 
 def main() -> None:
@@ -99,7 +102,8 @@ def main() -> None:
         say(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}; median of {ROUNDS}")
         for path in paths:
             times = [seconds(fleet, path, path == slip) for _ in range(ROUNDS)]
-            say(f"{statistics.median(times):6.2f} s  {path}")
+            clock, cpu = map(statistics.median, zip(*times, strict=True))
+            say(f"{clock:6.2f} s {cpu:6.2f} s of CPU  {path}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """A report's counter cannot be run up to the top, and one that was run up can be brought back."""
 
+import json
 from datetime import timedelta
 
 import pytest
@@ -9,10 +10,13 @@ from cloud_repo.director.manifests import COUNTER_CREEP, COUNTER_LEAD
 from cloud_repo.storage.tables import EcuRow
 from ota_core.config.fields import MAX_COUNTER
 from ota_core.uptane.enrolment import EnrolmentRequest
+from ota_core.uptane.identity import fingerprint
+from ota_core.uptane.messages import Succession
 from ota_service.messages.errors import Forbidden, NotFound
 from support.checks import rejected
 from support.cloud import PROGRAM
 from support.enrolled import ecus, enrolled_car
+from support.keys import suite_keys
 
 GATEWAY = "car/gateway"
 
@@ -132,6 +136,24 @@ def test_readmitting_the_same_keys_is_a_reset_too(cloud, manifest):
         cloud.check_in("car", manifest(1))
     later(cloud)
     cloud.check_in("car", manifest(2))
+
+
+def test_new_identity_keys_are_a_way_back_too(cloud, manifest):
+    cloud.check_in("car", old := manifest(5))
+    store_counter(cloud, GATEWAY, MAX_COUNTER)
+    later(cloud)
+    known, new = cloud.identities[GATEWAY], suite_keys("ml-dsa-44", 9)
+    succession = Succession(
+        ecu=GATEWAY,
+        previous=fingerprint(key.public for key in known),
+        public_keys=[key.public.to_pem() for key in new],
+    )
+    own = cloud.report(GATEWAY, new, successions=[json.loads(succession.seal(known + new))])
+    cloud.check_in("car", renewed := cloud.manifest("car", [own], new, silent=["car/brake"]))
+    later(cloud)
+    for code, again in {"replayed": renewed, "pq-signature-missing": old}.items():
+        with rejected(code):
+            cloud.check_in("car", again)
 
 
 @pytest.mark.slow

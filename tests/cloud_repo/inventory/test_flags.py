@@ -12,6 +12,8 @@ from ota_core.uptane.enrolment import ProvisionedEcu
 from support.checks import rejected
 from support.cloud import PROGRAM
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def images(cloud):

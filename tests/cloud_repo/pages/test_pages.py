@@ -166,6 +166,7 @@ def test_a_flood_of_rejections_hides_no_other(cloud, monkeypatch):
     assert rows[4:] == [["often", "5", "expired, malformed"], ["once", "1", "expired"]]
 
 
+@pytest.mark.slow
 def test_a_slip_gets_a_page_with_near_matches(cloud, monkeypatch):
     monkeypatch.setattr(search, "_CANDIDATES", 2)
     populate(cloud)

@@ -39,6 +39,7 @@ def test_a_database_from_a_later_release_is_left_alone(cloud):
         cloud.database.migrate()
 
 
+@pytest.mark.slow
 def test_the_upgrade_finds_what_was_already_wrong(cloud):
     old, new = (cloud.add_image(f"brake-{n}", b"%d" % n, release=n).image for n in (1, 2))
     fates = {
