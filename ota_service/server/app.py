@@ -21,7 +21,7 @@ from ota_service.messages.routes import HEALTH_PATH, METRICS_PATH
 from ota_service.monitoring.labels import about
 from ota_service.monitoring.metrics import RequestMetrics
 from ota_service.monitoring.readiness import Checks, Prober, Readiness
-from ota_service.server.access import Access
+from ota_service.server.access import VEHICLE_PATHS, Access
 from ota_service.server.api_docs import PAGE_POLICY, describe_guards, docs_page
 from ota_service.server.guard import RequestGuard, error_response
 from ota_service.server.pacing import INNER_REQUESTS_PER_SECOND, Pacer
@@ -135,7 +135,16 @@ async def _reply_to_error(request: Request, error: Exception) -> Response:
     status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
     if status >= 500:
         _log.error("request failed", extra=about(request.scope, reason=error))
+        if request.scope["path"].startswith(VEHICLE_PATHS):
+            return error_response(status, _for_anyone(error))
     return error_response(status, str(error))
+
+
+def _for_anyone(error: Exception) -> str:
+    """What failed, without the paths and hosts that a message gives in brackets."""
+    if isinstance(error, OSError):
+        return error.strerror or "a file or a connection failed"
+    return str(error).partition(" (")[0]
 
 
 async def _reply_to_crash(request: Request, error: Exception) -> Response:
