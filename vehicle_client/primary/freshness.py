@@ -20,7 +20,7 @@ class Freshness:
         self._journal = journal
         self._patient_cycles = patient_cycles
         self._outage = journal.outage or Outage(since=ecu.state.time)
-        self._is_fresh = False
+        self._is_fresh = self._has_missed = False
 
     def refreshed(self) -> None:
         self._is_fresh = True
@@ -28,6 +28,7 @@ class Freshness:
 
     def missed(self, trouble: Unavailable) -> None:
         """The time came, but not the metadata. One broken request is no cause for an alarm."""
+        self._has_missed = True
         is_lasting, is_overdue = isinstance(trouble, Absent) or self._outage.cycles, self._is_late()
         if is_lasting or is_overdue:
             self._outage.reason = f"{self._complaint}: {trouble}"
@@ -35,11 +36,13 @@ class Freshness:
         if is_lasting and is_overdue:
             raise Rejected(RejectionCode.EXPIRED, f"{self._complaint}: {trouble}")
 
-    def verdict(self) -> str | None:
+    def verdict(self, *, has_rejected: bool) -> str | None:
         """At the cycle's end. If even the time is withheld, only the count of cycles can tell."""
         if self._is_fresh:
             return None
         self._outage.cycles += 1
+        if has_rejected and not self._has_missed:
+            self._outage.reason = None  # an earlier cycle's; now the alarm says why
         with suppress(OSError):  # on a full disk, the result says so already
             self._journal.note_outage(self._outage)
         is_stale = self._outage.cycles >= self._patient_cycles or self._is_late()

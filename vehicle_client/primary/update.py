@@ -60,7 +60,8 @@ class _PrimaryCycle(Cycle):
 
     def complete(self) -> CycleResult:
         self.run(self._attempt, self._report_news)
-        self.result.waiting, self.result.stale = self._journal.waiting, self._freshness.verdict()
+        self.result.stale = self._freshness.verdict(has_rejected=bool(self.result.rejection))
+        self.result.waiting = self._journal.waiting
         return self.result
 
     def note(self, rejected: Rejected) -> None:

@@ -69,6 +69,17 @@ def test_one_broken_request_after_parking_is_told_but_no_alarm(car, backend, sta
     assert backend.reported_rejections() == reported
 
 
+def test_an_earlier_reason_gives_way_to_a_rejection_and_not_to_another_error(car, backend):
+    withhold(car, "timestamp.json", 404)
+    reason = car.update().waiting
+    withhold(car, "", 503)
+    assert (car.update().waiting, reason.startswith(SINCE)) == (reason, True)
+    withhold(car, "timestamp.json", 200)
+    result = car.update()
+    assert (result.rejection.code, result.waiting) == ("malformed", None)
+    assert after(car, days=3).stale == SINCE
+
+
 def test_a_replay_before_the_404_wins_no_more_time(car, backend):
     backend.now += timedelta(days=2)
     assert car.update().failure is None
