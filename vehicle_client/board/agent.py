@@ -21,7 +21,7 @@ from vehicle_client.board.hooks import CommandHooks
 from vehicle_client.board.link import HttpLink
 from vehicle_client.board.schedule import patient_cycles
 from vehicle_client.board.settings import AgentSettings
-from vehicle_client.board.spares import SPARE, Age, SparedStorage
+from vehicle_client.board.spares import SPARE, STATE, Age, FlooredStorage, SparedStorage
 from vehicle_client.ecu.checks import Ecu
 from vehicle_client.ecu.fuses import Fuses
 from vehicle_client.ecu.identity import Identity
@@ -62,14 +62,16 @@ class Agent:
         self.settings = settings
         self.retry_after = 0.0  # the seconds that a server asked for, at the end of a cycle
         self.fuses = SparedStorage(settings.fuses_path, {"fuses.json": _ageless(Fuses.read)})
-        self.storage = SparedStorage(
-            settings.state_dir,
-            {
-                _RECORD: _ageless(lambda copy: read_record(EnrolmentRecord, copy, _RECORD)),
-                "identity.json": Identity.age,
-                "state.json": lambda copy: StateRecord.age(copy, Fuses.read(self.fuses)),
-                "ucm.json": Journal.age,
-            },
+        ages: dict[str, Age] = {
+            _RECORD: _ageless(lambda copy: read_record(EnrolmentRecord, copy, _RECORD)),
+            "identity.json": Identity.age,
+            STATE: lambda copy: StateRecord.age(copy, Fuses.read(self.fuses)),
+            "ucm.json": Journal.age,
+        }
+        self.storage = (
+            SparedStorage(settings.state_dir, ages)
+            if settings.fuses_path == settings.state_dir
+            else FlooredStorage(settings.state_dir, ages, settings.fuses_path / "floor")
         )
         self.hooks = CommandHooks(settings, self.storage, environment)
         self.hardware = Hardware(

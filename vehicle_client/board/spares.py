@@ -11,6 +11,7 @@ from vehicle_client.ports import Storage
 from vehicle_client.records import NewerRecord
 
 SPARE = "spare"
+STATE = "state.json"
 Age = Callable[[Storage], tuple[float, ...]]
 """Reads one copy of a record, and says how far it has come. Raises if it is damaged."""
 
@@ -63,3 +64,35 @@ class SparedStorage:
             raise
         except (Unavailable, Rejected, ValueError):
             return (0,)
+
+
+class FlooredStorage(SparedStorage):
+    """A third copy of the state, kept apart, outlasts a whole folder that is put back.
+
+    It is written only when the floor rises, since protected storage may wear out.
+    """
+
+    def __init__(self, folder: Path, ages: Mapping[str, Age], apart: Path) -> None:
+        super().__init__(folder, ages)
+        self._apart = FolderStorage(apart)
+
+    def write(self, name: str, data: bytes) -> None:
+        super().write(name, data)
+        if name == STATE:
+            self._renew()
+
+    def mend(self) -> None:
+        super().mend()
+        if () < self._floor(self) < self._floor(self._apart) and (data := self._apart.read(STATE)):
+            _log.warning("%s is old: using the copy beside the fuses", self._folder / STATE)
+            super().write(STATE, data)
+        self._renew()
+
+    def _renew(self) -> None:
+        if self._floor(self) > self._floor(self._apart) and (data := self.read(STATE)):
+            with suppress(OSError):  # the fuses may be read-only
+                self._apart.write(STATE, data)
+
+    def _floor(self, copy: Storage) -> tuple[float, ...]:
+        """The epoch and the floor, or nothing if the copy is not sound."""
+        return self._age(STATE, copy)[1:3]

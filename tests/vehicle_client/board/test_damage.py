@@ -122,6 +122,38 @@ def test_a_whole_folder_from_an_older_copy_names_a_way_that_works(line, ecu, ear
     assert json.loads((ecu.state / "state.json").read_text())["state"]["report_counter"] < 2**32
 
 
+@pytest.mark.parametrize("slots", [{}, {"slots": {"a": "a.img", "b": "b.img"}}])
+def test_separate_fuses_hold_the_floor_against_a_whole_older_folder(line, blank, slots):
+    ecu, apart = blank, blank.folder / "fuses/floor/state.json"
+    ecu.configure(state_dir="state", fuses_dir="fuses", **slots)
+    ecu.call("provision", line.enrol("gateway"))
+    updates(line, ecu, 1)
+    earlier = shutil.copytree(ecu.state, line.folder / "earlier", symlinks=True)
+    updates(line, ecu, 2)
+    running, kept = ecu.current(), apart.read_bytes()
+    ecu.call("update")
+    assert apart.read_bytes() == kept
+    truncate(apart)
+    ecu.call("boot")
+    shutil.rmtree(ecu.state)
+    earlier.rename(ecu.state)
+    ecu.call("boot")
+    assert (ecu.status()["floor"], ecu.current() == running) == (2, bool(slots))
+    readmit(line, ecu)
+    updates(line, ecu, 3)
+
+
+def test_separate_fuses_hold_the_floor_through_a_new_provisioning(line, blank):
+    blank.configure(state_dir="state", fuses_dir="fuses", slots={"a": "a.img", "b": "b.img"})
+    blank.call("provision", line.enrol("gateway"))
+    updates(line, blank, 2)
+    shutil.rmtree(blank.state)
+    readmit(line, blank)
+    blank.call("update")
+    assert blank.status()["floor"] == 2
+    updates(line, blank, 3)
+
+
 def test_an_edited_state_gives_way_to_its_spare(ecu, old, caplog):
     state = ecu.state / "state.json"
     state.write_text(state.read_text().replace('"floor":1', '"floor":9'))
