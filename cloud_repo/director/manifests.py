@@ -13,8 +13,8 @@ from ota_core.uptane.identity import fingerprint
 from ota_core.uptane.messages import MAX_REPORT_BYTES, EcuReport, VehicleManifest, report_subject
 from ota_core.uptane.tuf_keys import sole_authority
 
-# A bound on each jump would let repeated ones reach the top, so the clock bounds the counter: an
-# ECU that has lost count skips to the time in milliseconds. One that is above that may only creep.
+# A bound on each jump would let repeated ones reach the top, so the clock bounds the counter. A
+# client may count by the time, even in milliseconds. One that is above that may only creep.
 COUNTER_LEAD = 2**33
 COUNTER_CREEP = 2**20
 

@@ -10,7 +10,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from ota_core.errors import InvalidInput, Rejected, Unavailable, suggest
+from ota_core.errors import InvalidInput, Rejected, RejectionCode, Unavailable, suggest
 from ota_core.io.files import PRIVATE, make_folder
 from ota_core.io.http import Connections
 from ota_core.uptane.enrolment import ProvisionedEcu
@@ -47,6 +47,14 @@ class EnrolmentRecord(BaseModel):
     link_key: str
     ecus: list[ProvisionedEcu]
     own: ProvisionedEcu
+
+    def way_back(self, ecu: str, code: str) -> str:
+        """For an ECU whose report the Director has refused with that code."""
+        cause = f"if the files of {ecu} came from an older copy"
+        if code != RejectionCode.REPLAYED:
+            return f"{cause}, or its keys were revoked, {self.readmission(ecu)}"
+        reset = f"`pqota vehicle reset-counters {self.vehicle} --program {self.program}`"
+        return f"{cause}, or its counter was run up, the operator can run {reset}"
 
     def readmission(self, ecu: str) -> str:
         """The way back for an ECU whose keys or counter the Director does not accept."""

@@ -202,9 +202,8 @@ def _cycle(agent: Agent, failure_at_boot: str | None = None) -> CycleResult:
     with agent.primary() as primary:
         result = primary.update()
     result.failure = result.failure or failure_at_boot
-    for ecu in result.refused:
-        cause = f"if the files of {ecu} came from an older copy, or its keys were revoked"
-        _log.warning("%s", printable(f"{cause}, {agent.enrolment().readmission(ecu)}"))
+    for ecu, code in result.refused.items():
+        _log.warning("%s", printable(agent.enrolment().way_back(ecu, code)))
     with suppress(OSError):  # on a full disk, the result says so already
         telling.remember(agent, result)
     return result

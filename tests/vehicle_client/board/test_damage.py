@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 
 import pytest
 
@@ -107,7 +108,10 @@ def test_damage_to_both_copies_names_a_way_that_works(line, blank, name, damage)
     updates(line, ecu, 2)
 
 
-def test_a_whole_folder_from_an_older_copy_names_a_way_that_works(line, ecu, earlier, caplog):
+@pytest.mark.parametrize("is_readmitted", [False, True])
+def test_a_whole_folder_from_an_older_copy_names_a_way_that_works(
+    line, ecu, earlier, caplog, is_readmitted
+):
     for _ in range(3):
         ecu.call("update")
     own = keys(ecu)
@@ -115,11 +119,28 @@ def test_a_whole_folder_from_an_older_copy_names_a_way_that_works(line, ecu, ear
     earlier.rename(ecu.state)
     said = ecu.call("update", status=3).stdout
     assert "refused: the Director calls the report of car/gateway replayed" in said
-    assert ("{" in said, "`pqota vehicle readmit car" in caplog.text) == (False, True)
-    readmit(line, ecu)
+    way = f"`pqota vehicle reset-counters car --program {line.name}`"
+    assert ("{" in said, way in caplog.text) == (False, True)
+    if is_readmitted:
+        readmit(line, ecu)
+    else:
+        line.operator.repository.reset_counters(line.name, "car")
+        time.sleep(1)  # as the command does
     updates(line, ecu, 3)
     assert keys(ecu) == own
     assert json.loads((ecu.state / "state.json").read_text())["state"]["report_counter"] < 2**32
+
+
+def test_an_older_copy_with_replaced_keys_is_told_to_be_readmitted(line, ecu, earlier, caplog):
+    line.operator.rotate(line.name, ["identity"])
+    for _ in range(2):
+        ecu.call("update")
+    shutil.rmtree(ecu.state)
+    earlier.rename(ecu.state)
+    ecu.call("update", status=3)
+    assert "`pqota vehicle readmit car" in caplog.text
+    readmit(line, ecu)
+    updates(line, ecu, 3)
 
 
 @pytest.mark.parametrize("slots", [{}, {"slots": {"a": "a.img", "b": "b.img"}}])
