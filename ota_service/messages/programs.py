@@ -21,6 +21,7 @@ PemsByRole = dict[KeyRole, list[str]]
 MAX_CLOCK_OFFSET_SECONDS = 100 * 365 * 86400
 # Bytes by which a file may lengthen with nothing added, as versions and signatures vary.
 RENEWAL_MARGIN = 64
+NEARLY_FULL = 0.75
 
 
 class Message(BaseModel):
@@ -100,6 +101,15 @@ class Room(Message):
 
     size: int
     limits: list[SizeLimit]  # lowest first
+
+    def warnings(self) -> list[str]:
+        """The limits that it has passed, and the next one if it is near."""
+        passed = [each for each in self.limits if each.size < self.size]
+        near = [each for each in self.limits if each.size * NEARLY_FULL <= self.size <= each.size]
+        return [
+            *(f"past {each}, which stops their updates" for each in passed),
+            *(f"{self.size / each.size:.0%} of {each}" for each in near[:1]),
+        ]
 
     def require(self, document: str, size: int) -> None:
         """Refuse to pass a limit. One that was passed before, by force, is only warned of."""

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from pqota.operator.tasks import Operator
 
 commands = command_group("program", "Look after programs: vehicle lines with their own keys.")
-_NEARLY_FULL = 0.75
 
 
 @commands.command()
@@ -177,15 +176,9 @@ def check(
 
 
 def warn_of_growth(operator: "Operator", program: str) -> None:
-    """Name the limits that each file has passed, and the next one if it is near."""
     headroom = operator.repository.headroom(program)
     for document, room in headroom.rooms.items():
-        passed = [each for each in room.limits if each.size < room.size]
-        near = [each for each in room.limits if each.size * _NEARLY_FULL <= room.size <= each.size]
-        for standing in (
-            *(f"past {each}, which stops their updates" for each in passed),
-            *(f"{room.size / each.size:.0%} of {each}" for each in near[:1]),
-        ):
+        for standing in room.warnings():
             advice = "see `pqota release withdraw --help`"
             note(f"Warning: {document} of {program} is {room.size:,} bytes, {standing}; {advice}.")
     if headroom.unreported:

@@ -13,6 +13,7 @@ from pqota.fleet.vehicles import Vehicle
 from pqota.judge.attacks import attack_results
 from pqota.judge.controls import control_caveats
 from pqota.judge.costs import suite_costs
+from pqota.judge.growth import growth_caveats
 from pqota.results.models import (
     EcuResult,
     EdgeResult,
@@ -37,6 +38,7 @@ def summarise_run(run: Run) -> RunResult:
         for status in program.repository.all_vehicles(program.id)
     }
     attacks = attack_results(run.simulation.attempts)
+    growth = growth_caveats(program.repository.headroom(program.id).rooms)
     return RunResult(
         scenario=scenario.name,
         description=scenario.description.strip(),
@@ -67,7 +69,7 @@ def summarise_run(run: Run) -> RunResult:
         encrypted=_encrypted_releases(program),
         campaigns=list(record.campaigns.values()),
         edges=list(_edges(run)),
-        caveats=[*run.loaded.caveats, *control_caveats(attacks)],
+        caveats=[*run.loaded.caveats, *control_caveats(attacks), *growth],
         expectations=record.expectations,
         costs=suite_costs(
             record.events,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from pqota.judge.controls import control_caveats
+from pqota.judge.growth import GROWTH
 from pqota.report.fleet import gathered
 from pqota.report.stages import unprobed
 from pqota.report.verdict.migration import since_last_stage
@@ -34,9 +35,13 @@ def caveats(results: Results) -> list[str]:
 
 
 def of_input(run: RunResult) -> list[str]:
-    """Without those about controls, which the report weighs across the runs of a matrix."""
-    about_controls = control_caveats(run.attacks)
-    return [each for each in run.caveats if each not in about_controls]
+    """Without those about growth, or about controls, which are weighed across a matrix."""
+    others = [*control_caveats(run.attacks), *_of_growth(run)]
+    return [each for each in run.caveats if each not in others]
+
+
+def _of_growth(run: RunResult) -> list[str]:
+    return [each for each in run.caveats if each.startswith(GROWTH)]
 
 
 def of_stage(stage: StageResult) -> Iterator[str]:
@@ -81,6 +86,7 @@ def left_classical(rotation: RotationResult) -> str:
 
 def _of_run(run: RunResult) -> Iterator[str]:
     yield from of_input(run)
+    yield from _of_growth(run)
     if run.stages:
         stage = run.stages[-1]
         changes = [

@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from ota_service.messages.programs import Room, SizeLimit
+from pqota.judge.growth import growth_caveats
 from pqota.results.models import EncryptedRelease, ExpectationResult, RotationResult
 from pqota.results.stages import FindingKind
 from support.reports import (
@@ -131,6 +133,17 @@ def test_no_safe_stage_hides_a_worse_run(fields, headline):
     whole = verdict(results_of(run_of(SAFE), run_of(scenario="other", **fields)))
     assert headline in whole.headline
     assert whole.tone != "good"
+
+
+@pytest.mark.parametrize(("size", "words"), [(749, []), (750, ["75% of"]), (1001, ["past"])])
+def test_metadata_near_a_limit_stands_beside_the_verdict(size, words):
+    room = Room(size=size, limits=[SizeLimit(size=1000, ecus=1, example="car-1/brake")])
+    plain = verdict(results_of(run_of(SAFE)))
+    whole = verdict(results_of(run_of(SAFE, caveats=growth_caveats({"image/targets": room}))))
+    added = [each for each in whole.caveats if each not in plain.caveats]
+    assert whole.headline == plain.headline
+    for word, caveat in zip(words, added, strict=True):
+        assert f"{word} the 1,000 bytes that car-1/brake can hold" in caveat
 
 
 def test_runs_without_a_stage_open_with_their_own_answer():

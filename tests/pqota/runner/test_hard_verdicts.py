@@ -154,6 +154,7 @@ def test_a_release_that_outgrows_an_ecu_fails_its_step_unless_it_is_forced(run, 
         "no room in the 4,096 bytes that sedan-1/gateway" in each for each in refused.problems
     )
     assert refused.vehicles[0].ecus[1].image == f"b{22 - len(refused.problems)}"
+    assert "% of the 4,096 bytes that sedan-1/gateway" in refused.caveats[-1]
     forced = (
         f"{earlier}, {{{action}: b22, force: true}}, {DAY}, {{expect: {{rejected: too-large}}}}"
     )
