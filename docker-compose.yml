@@ -138,6 +138,7 @@ services:
       PQOTA_LOG_LEVEL: ${PQOTA_LOG_LEVEL:-}
       PQOTA_TOKEN_FILE: /secrets/attacker/token
       PQOTA_UPSTREAM_URL: http://edge:8403
+      PQOTA_CAPTURE_SIZE: ${PQOTA_CAPTURE_SIZE:-}
     volumes:
       - attacker-recordings:/data
       - attacker-token:/secrets/attacker
