@@ -53,6 +53,7 @@ def up(
             note("If vehicles cannot resolve this machine's name, give --public-name.")
         if stack.previous_url not in (None, stack.url):
             note(f"Warning: vehicles that were enrolled earlier connect to {stack.previous_url}")
+            note("To serve them, start again with the same --listen and --public-name as then.")
         for name, port in stack.moved.items():
             note(f"Warning: port {port} is taken, so the {name} is now {stack.service_urls[name]}")
         note(f"The fleet's pages are at {stack.service_urls['repository']}/fleet")

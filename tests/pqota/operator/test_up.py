@@ -79,7 +79,8 @@ def test_a_restart_keeps_the_port_the_ca_the_names_and_the_data(tmp_path):
         assert van["url"] == car["url"].replace("127.0.0.1", "ota.test")
         assert [get(each, TIMESTAMP).status for each in (car, van)] == [200, 200]
         assert pqota_up.show("sedan", "car")["id"] == "car"
-    assert f"enrolled earlier connect to {car['url']}" in (tmp_path / "up.log").read_text()
+    warning = f"enrolled earlier connect to {car['url']}\nTo serve them, start again with the same"
+    assert warning in (tmp_path / "up.log").read_text()
 
 
 @pytest.mark.slow
