@@ -9,7 +9,7 @@ import io
 import socket
 import ssl
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from typing import Any, ClassVar
@@ -112,12 +112,20 @@ class HttpResponse(Iterator[bytes]):
 
 
 class Connections(AbstractContextManager["Connections"]):
-    """Kept-alive connections. `through_proxy` heeds `https_proxy`, `http_proxy` and `no_proxy`."""
+    """Kept-alive connections. `through_proxy` heeds `https_proxy`, `http_proxy` and `no_proxy`.
 
-    def __init__(self, tls: ssl.SSLContext | None = None, *, through_proxy: bool = False) -> None:
-        self._tls = tls
+    `tls` may be a function, for a context that is slow to make and may never be needed.
+    """
+
+    def __init__(
+        self,
+        tls: ssl.SSLContext | Callable[[], ssl.SSLContext] | None = None,
+        *,
+        through_proxy: bool = False,
+    ) -> None:
+        self._tls: Callable[[], ssl.SSLContext | None] = tls if callable(tls) else lambda: tls
         self._through_proxy = through_proxy
-        self._managers: dict[Url | None, urllib3.PoolManager] = {}  # by proxy
+        self._managers: dict[tuple[Url | None, bool], urllib3.PoolManager] = {}
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -160,7 +168,7 @@ class Connections(AbstractContextManager["Connections"]):
         if proxy := self.proxy_for(url):
             peer += f", through the proxy {proxy.scheme}://{proxy.netloc},"
         send = partial(
-            self._manager(proxy).urlopen,
+            self._manager(proxy, is_plain=url.startswith("http://")).urlopen,
             method,
             url,
             headers=headers,
@@ -183,19 +191,19 @@ class Connections(AbstractContextManager["Connections"]):
             raise Unavailable(f"{peer} did not answer (407 Proxy Authentication Required)")
         return response
 
-    def _manager(self, proxy: Url | None) -> urllib3.PoolManager:
-        if proxy not in self._managers:
+    def _manager(self, proxy: Url | None, *, is_plain: bool) -> urllib3.PoolManager:
+        if (proxy, is_plain) not in self._managers:
             kind = partial(self._proxy_manager, proxy) if proxy else urllib3.PoolManager
-            manager = kind(maxsize=_MAX_IDLE, ssl_context=self._tls)
+            manager = kind(maxsize=_MAX_IDLE, ssl_context=None if is_plain else self._tls())
             manager.pool_classes_by_scheme = {"http": _HttpPool, "https": _HttpsPool}
-            self._managers[proxy] = manager
-        return self._managers[proxy]
+            self._managers[proxy, is_plain] = manager
+        return self._managers[proxy, is_plain]
 
     def _proxy_manager(self, proxy: Url, **options: Any) -> urllib3.PoolManager:
         # A proxy's own certificate is checked by the same rules, against the system's authorities.
         tls = ssl.create_default_context() if proxy.scheme == "https" else None
-        if tls and self._tls:
-            tls.verify_flags = self._tls.verify_flags
+        if tls and (own := self._tls()):
+            tls.verify_flags = own.verify_flags
         credentials = proxy.auth and unquote(proxy.auth, "latin-1")
         return urllib3.ProxyManager(
             f"{proxy.scheme}://{proxy.netloc}",

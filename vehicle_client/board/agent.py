@@ -164,7 +164,9 @@ class Agent:
         """With connections of its own, since idle ones do not last from one poll to the next."""
         enrolment, settings = enrolment or self.enrolment(), self.settings.server
         others = settings.authorities and self.settings.folder / settings.authorities
-        tls, stall = dateless_tls(enrolment.ca_certificate, others), settings.stall_seconds
+        authority, stall = enrolment.ca_certificate, settings.stall_seconds
+        # The system's authorities take long to read, and plain HTTP never needs them.
+        tls = dateless_tls(authority, others) if authority or others else lambda: dateless_tls(None)
         with Connections(tls, through_proxy=True) as connections:
             headers = {VEHICLE_HEADER: enrolment.vehicle}
             transports = [

@@ -37,7 +37,8 @@ def read_provisioning_file(path: Path) -> ProvisioningFile:
         file = ProvisioningFile.model_validate_json(data)
         EnrolmentRequest(token=file.token, public_keys={})
         check_url(file.url)
-        dateless_tls(file.ca_certificate)
+        if file.ca_certificate:
+            dateless_tls(file.ca_certificate)
         if sum(ecu.primary for ecu in file.ecus) != 1:
             raise InvalidInput("it must list exactly one Primary")
         _trust(file, Repository.DIRECTOR).authority(Role.TIME)

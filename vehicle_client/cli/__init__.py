@@ -1,5 +1,6 @@
 """The entry point of `pqota-vehicle`."""
 
+import gc
 import io
 import logging
 import os
@@ -14,7 +15,13 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     logging.getLogger("urllib3").setLevel(logging.ERROR)
+    # Searching the installed packages for plug-ins, and the new modules for garbage, would take
+    # a fifth of the start.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    gc.disable()
     # Only now, or Ctrl-C while it loads would print a traceback.
     from vehicle_client.cli.usage import execute
 
+    gc.freeze()
+    gc.enable()
     sys.exit(execute(sys.argv[1:], os.environ))
