@@ -20,7 +20,7 @@ from pathlib import Path
 
 import psutil
 
-from pqota.cli.invocation import run_and_report
+from pqota.invoking.scenarios import run_and_report
 from pqota.scenario.loading import bundled_text, load
 from pqota.stack.regions import Sharding
 

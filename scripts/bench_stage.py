@@ -12,7 +12,7 @@ from pathlib import Path
 
 from bench_fleet import Watcher
 
-from pqota.cli.invocation import run_and_report
+from pqota.invoking.scenarios import run_and_report
 from pqota.scenario.loading import load
 from pqota.stack.regions import Sharding
 

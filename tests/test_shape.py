@@ -26,7 +26,8 @@ def test_no_class_name_stands_twice():
 
 def test_only_tables_of_routes_spell_a_path():
     spelling = {name for name, text in SOURCES.items() if re.search(r"""["']/v1/""", text)}
-    assert spelling == {
+    # A driver is for users to copy, so it imports nothing of ours.
+    assert {name for name in spelling if "/drivers/" not in name} == {
         "ota_core/uptane/routes.py",
         "ota_service/messages/routes.py",
         "vehicle_client/board/link.py",

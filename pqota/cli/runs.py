@@ -21,7 +21,7 @@ def demo(out: _Out = DEFAULT_OUT) -> None:
 
     Example: pqota demo --out /tmp/tour
     """
-    from pqota.cli.invocation import run_and_report
+    from pqota.invoking.scenarios import run_and_report
     from pqota.scenario.loading import load_bundled
     from pqota.stack.regions import Sharding
 
@@ -71,7 +71,7 @@ def run(
     """
     from attacker.registry import load_own_attacks
     from ota_service.server.settings import Settings
-    from pqota.cli.invocation import joined_cluster, run_and_report
+    from pqota.invoking.scenarios import joined_cluster, run_and_report
     from pqota.scenario.loading import load_all
     from pqota.stack.regions import Sharding
 

@@ -14,6 +14,7 @@ from pqota.cli import (
     campaigns,
     evidence,
     keys,
+    lab,
     packages,
     programs,
     releases,
@@ -47,7 +48,7 @@ def _set_examples_apart(commands: typer.Typer) -> str | None:
     return commands.registered_commands[0].epilog
 
 
-for command in (runs.demo, runs.run, runs.scenarios):
+for command in (runs.demo, runs.run, runs.scenarios, lab.lab):
     app.command()(command)
 for package_command in (packages.keygen, packages.sign, packages.verify, packages.inspect):
     app.command()(package_command)

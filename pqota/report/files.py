@@ -2,13 +2,14 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from ota_core.errors import InvalidInput
 from ota_core.io.files import draft_of, write_chunks
 from pqota.report.junit import render_junit
+from pqota.report.lab import render_lab_junit, render_lab_page
 from pqota.report.page import render_page
 from pqota.results.folder import ATTACHMENTS, OUTPUTS, write_attachments
 from pqota.results.inputs import RECORD, SCENARIO, KeptInput, RunInputs
@@ -35,18 +36,29 @@ def write_outputs(
     inputs: Sequence[KeptInput] = (),
 ) -> None:
     """`scenario_texts` and `records` have one for each run."""
-    contents = (
-        [render_page(results)],
-        [results.model_dump_json(indent=2).encode(), b"\n"],
-        [render_junit(results)],
-        _event_lines(results),
-    )
     attached = {}
     for index, (run, text) in enumerate(zip(results.runs, scenario_texts, strict=True)):
         attached[f"runs/{index}/{SCENARIO}"] = text
         attached |= {f"runs/{index}/{name}": data for name, data in run.metadata.items()}
     for index, record in enumerate(records):
         attached[f"runs/{index}/{RECORD}"] = record.model_dump_json(indent=2).encode()
+    _write(results, render_page(results), render_junit(results), folder, attached, inputs)
+
+
+def write_lab_outputs(results: Results, folder: Path) -> None:
+    _write(results, render_lab_page(results), render_lab_junit(results), folder, {}, ())
+
+
+def _write(
+    results: Results,
+    page: bytes,
+    junit: bytes,
+    folder: Path,
+    attached: Mapping[str, bytes],
+    inputs: Sequence[KeptInput],
+) -> None:
+    document = [results.model_dump_json(indent=2).encode(), b"\n"]
+    contents = ([page], document, [junit], _event_lines(results))
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:  # none takes its place until all are written
         drafts = {name: stack.enter_context(draft_of(folder / name)) for name in OUTPUTS}

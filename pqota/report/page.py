@@ -16,7 +16,7 @@ from pqota.scenario.model.links import LINKS
 _MAX_ROWS = 60  # in any one list; the JSON files hold everything
 
 
-def render_page(results: Results) -> bytes:
+def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("pqota.report"),
         autoescape=True,
@@ -36,6 +36,11 @@ def render_page(results: Results) -> bytes:
         summarise=summarise,
         grouped="{:,}".format,
     )
+    return environment
+
+
+def render_page(results: Results) -> bytes:
+    environment = templates()
     environment.globals.update(
         MAX_ROWS=_MAX_ROWS,
         UPTANE=grid.UPTANE,

@@ -8,12 +8,14 @@ from pydantic import AwareDatetime, BaseModel, Field, computed_field
 
 from ota_core.errors import RejectionCode
 from pqota.results.stages import StageResult
+from pqota.results.trials import TrialResult
 
 
 class Outcome(StrEnum):
     BLOCKED = "blocked"
     DETECTED = "detected"
     SUCCEEDED = "succeeded"
+    NOT_APPLICABLE = "not-applicable"  # in the lab alone
 
 
 class ImageResult(BaseModel):
@@ -280,6 +282,7 @@ class RunResult(BaseModel):
     caveats: list[str] = []  # what of the input was not used; they weaken every verdict
     expectations: list[ExpectationResult]
     costs: list[SuiteCost]
+    trials: list[TrialResult] = []  # the lab's, which `attacks` and `expectations` then sum up
     events: list[Event] = Field(default=[], exclude=True)
     metadata: dict[str, bytes] = Field(default={}, exclude=True)  # signed files, by name
 
@@ -294,6 +297,8 @@ class RunResult(BaseModel):
 
     @property
     def problems(self) -> list[str]:
+        if self.trials:
+            return [f"{each.kind}: {each.problem}" for each in self.trials if each.problem]
         unmet = [
             f"{self.file}:{expectation.line}: {summarise(expectation.failures)}"
             for expectation in self.expectations
@@ -321,6 +326,10 @@ class Results(BaseModel):
     @property
     def passed(self) -> bool:
         return all(run.passed for run in self.runs)
+
+    @property
+    def problems(self) -> list[str]:
+        return [problem for run in self.runs for problem in run.problems]
 
 
 def run_title(scenario: str, signing: str, matrix_client: str | None) -> str:

@@ -50,6 +50,7 @@ RUN = [
     Run("docs/formats.md", "pqota inspect", '"brake-ecu"'),
     Run("docs/commands.md", "pqota scenarios", "large-campaign"),
     Run("docs/attacks.md", "pqota run rollback", "metadata-rollback"),
+    Run("docs/lab.md", "pqota lab agent", "blocked 2 attacks"),
     Run("docs/report.md", "evidence export", "OK: ", {"attacks migration": "rollback"}),
     Run("docs/scenarios.md", "--vehicles 1000", "Report: ", {"--vehicles 1000": "--vehicles 20"}),
     Run("docs/vehicle.md", "pqota-vehicle tuf", "downloads/"),
@@ -101,6 +102,7 @@ LEDGER = [
     ),
     NotRun("docs/migration.md", "PQOTA_STAGE_SEEDS", TESTS),
     NotRun("docs/migration.md", "bench_stage.py", SLOW),
+    NotRun("docs/lab.md", "score_lab.py", SLOW),
     NotRun("docs/uptane.md", ".venv/bin/pytest", TESTS),
     NotRun("docs/vehicle.md", "systemctl", BOARD),
 ]

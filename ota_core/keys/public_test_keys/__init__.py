@@ -5,6 +5,8 @@ from importlib import resources
 from ota_core.crypto.algorithms import Algorithm
 from ota_core.keys.pairs import ExportableKey
 
+KEYS_OF_EACH_SIZE = 12
+
 
 def simulation_key(algorithm: Algorithm, holder: int) -> ExportableKey:
     """A fresh key or, where that takes minutes, the PUBLIC test key numbered `holder`.

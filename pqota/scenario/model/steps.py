@@ -64,6 +64,9 @@ def _names_of_keys(extra: str) -> WrittenForm:
     return WrittenForm(read, lambda _: {"anyOf": [{"enum": words}, of_supplier]})
 
 
+_OUTCOMES = (Outcome.BLOCKED, Outcome.DETECTED, Outcome.SUCCEEDED)
+
+
 class AttackSpec(Fields):
     kind: Annotated[str, one_of(lambda: [*known_attacks(), STOP])]
     """The attack, or `stop` to end the present one."""
@@ -147,7 +150,7 @@ class Expectation(Fields):
     """Every ECU of that image's hardware runs it."""
     rejected: Annotated[str, one_of(lambda: [*RejectionCode, NONE])] | None = None
     """It gave that code during its latest wait, or none."""
-    outcome: Annotated[Outcome, one_of(lambda: Outcome)] | None = None
+    outcome: Annotated[Outcome, one_of(lambda: _OUTCOMES)] | None = None
     """How its latest attack ended."""
     reported: OneOrMore[Name] | None = None
     """The Director believes that it runs the image, from signed reports."""

@@ -1,20 +1,15 @@
 """One `pqota run`: find or start a stack, run every scenario on it, and report."""
 
-import platform
-import re
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import replace
-from datetime import UTC, datetime
-from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
 
-from ota_core import _native
 from ota_core.errors import InvalidInput, Unavailable
 from ota_core.io.text import printable
 from ota_service.messages.vehicle_port import Address
@@ -24,7 +19,7 @@ from pqota.report.files import check_output_folder, write_outputs
 from pqota.report.terminal import print_summary
 from pqota.results.folder import REPORT
 from pqota.results.models import Results, run_title
-from pqota.results.versions import tool_versions
+from pqota.results.versions import results_of
 from pqota.runner.run import run_scenario
 from pqota.scenario.keeping import kept_inputs
 from pqota.scenario.loading import LoadedScenario
@@ -36,30 +31,47 @@ _LOG_INTERVAL_SECONDS = 5
 _HOSTS_FOR_EACH_REPLICA = 3  # about what one process of the repository keeps up with
 
 
+def run_scenarios(
+    scenarios: Sequence[LoadedScenario],
+    out: Path | None,
+    sharding: Sharding,
+    messages: Console,
+    watch: Progress = lambda _: None,
+) -> Results:
+    """Nothing is written unless every run came to its end.
+
+    `watch` hears of all progress, however little of it is shown.
+    """
+    if out:
+        check_output_folder(out)
+    variants = [variant for loaded in scenarios for variant in loaded.variants()]
+    with kept_inputs(variants, sharding.environment) as kept:
+        sharding = replace(sharding, environment=kept.environment)
+        results = _run_all(kept.variants, sharding, messages, watch)
+        if out:
+            texts = [variant.source.text for variant in variants]
+            write_outputs(results, texts, out, kept.records, kept.inputs)
+    return results
+
+
 def run_and_report(
     scenarios: Sequence[LoadedScenario],
     out: Path,
     sharding: Sharding,
     watch: Progress = lambda _: None,
 ) -> bool:
-    """Say whether every run passed. Nothing is written unless all of them ran to their end.
-
-    `watch` hears of all progress, however little of it is shown.
-    """
-    check_output_folder(out)
-    variants = [variant for loaded in scenarios for variant in loaded.variants()]
-    with kept_inputs(variants, sharding.environment) as kept:
-        results = _run_all(kept.variants, replace(sharding, environment=kept.environment), watch)
-        texts = [variant.source.text for variant in variants]
-        write_outputs(results, texts, out, kept.records, kept.inputs)
+    """As the command does. Say whether every run passed."""
+    messages = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
+    results = run_scenarios(scenarios, out, sharding, messages, watch)
     summary = Console(highlight=False, markup=False, emoji=False)
     print_summary(results, summary)
     summary.print(f"Report: {printable(str(out / REPORT))}", soft_wrap=True)
     return results.passed
 
 
-def _run_all(variants: Sequence[LoadedScenario], sharding: Sharding, watch: Progress) -> Results:
-    messages = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
+def _run_all(
+    variants: Sequence[LoadedScenario], sharding: Sharding, messages: Console, watch: Progress
+) -> Results:
     runs = []
     largest = max(sum(group.count for group in each.scenario.fleet) for each in variants)
     with _stack(sharding, largest, messages) as stack:
@@ -70,15 +82,7 @@ def _run_all(variants: Sequence[LoadedScenario], sharding: Sharding, watch: Prog
             with _progress(messages, watch) as progress:
                 runs.append(run_scenario(stack, variant, progress, sharding))
             watch("finished")
-    return Results(
-        pqota=version("pqota"),
-        native_backend=_native.backend(),
-        deployment=stack.deployment,
-        finished=datetime.now(UTC).replace(microsecond=0),
-        host=_host(),
-        tools=tool_versions(),
-        runs=runs,
-    )
+    return results_of(runs, stack.deployment)
 
 
 def joined_cluster(
@@ -95,14 +99,6 @@ def joined_cluster(
     from pqota.stack.ray_cluster import ray_cluster
 
     return ray_cluster(address, listen)
-
-
-def _host() -> str:
-    processor = platform.machine()
-    with suppress(OSError):
-        if model := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):
-            processor = f"{model[1]} ({processor})"
-    return f"{processor}, {platform.system()} {platform.release()}"
 
 
 @contextmanager

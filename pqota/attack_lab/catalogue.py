@@ -1,0 +1,98 @@
+"""Every trial, on the Primary and on each kind of Secondary, and choosing among them."""
+
+import functools
+import importlib
+import pkgutil
+from collections.abc import Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from ota_core.errors import InvalidInput, suggest
+from pqota.attack_lab import trials
+from pqota.attack_lab.features import Feature
+from pqota.attack_lab.rig import SECONDARY, Setup
+from pqota.attack_lab.trial import DECLARED, Trial
+
+BASELINE = "update"
+"""It runs first on each ECU: no other trial means anything unless it passes."""
+
+_NOT_A_PRIMARY = frozenset({Feature.PRIMARY, Feature.ENCRYPTION, Feature.REPORTS})
+_SECONDARIES = (
+    Setup("full-secondary/", (SECONDARY,), "full", "relay", _NOT_A_PRIMARY),
+    Setup(
+        "partial-secondary/",
+        (SECONDARY,),
+        "partial",
+        "relay",
+        _NOT_A_PRIMARY | {Feature.FULL_VERIFICATION},
+    ),
+)
+# To keep a run short, these are left to `--thorough`. A usual trial makes the same check of the
+# same role in the other repository, or a stricter one.
+_UNUSUAL = """
+    director-root-chain director-root-ends-cycle director-root-hybrid director-root-remembered
+    director-root-threshold image-root-version
+    director-timestamp-rollback-by-root director-timestamp-stored-expiry
+    image-timestamp-factory-rollback image-timestamp-hybrid image-timestamp-replaced-key
+    image-timestamp-rollback image-timestamp-same-version image-timestamp-threshold
+    director-snapshot-hybrid director-snapshot-keeps-files director-snapshot-listed-rollback
+    director-snapshot-replaced-key director-snapshot-rollback director-snapshot-stored-expiry
+    director-snapshot-threshold director-snapshot-version
+    image-snapshot-hash image-snapshot-rollback
+    director-targets-hash director-targets-listed-rollback
+    image-targets-replaced-key image-targets-rollback image-targets-stored-expiry
+    image-targets-stored-rollback image-targets-threshold image-targets-version
+    image-supplier-family-threshold image-supplier-hybrid image-supplier-rollback
+    director-required image-endless image-file-types"""
+# A Secondary gets one trial of each sort of check that it makes.
+_USUAL_ON_SECONDARIES = {
+    "full": """update image-targets-signature director-root-own-keys image-timestamp-expiry
+        director-own-entry repositories-agree-on-use package-hash""",
+    "partial": """update director-targets-signature director-targets-expiry director-root-expiry
+        director-targets-rollback director-targets-vehicle image-root-expiry image-package-hybrid
+        director-time-signature hardware-in-package release-in-package""",
+}
+
+
+@functools.cache
+def all_trials() -> list[Trial]:
+    for module in pkgutil.iter_modules(trials.__path__):
+        importlib.import_module(f"{trials.__name__}.{module.name}")
+    own = sorted(DECLARED, key=lambda each: (each.is_attack, each.topic))
+    return own + [
+        replace(each, kind=setup.prefix + each.kind, topic=_topic(setup), setup=setup)
+        for setup in _SECONDARIES
+        for each in own
+        if each.needs.isdisjoint(setup.lacks)
+    ]
+
+
+def is_usual(trial: Trial) -> bool:
+    if not trial.setup.prefix:
+        return trial.kind not in _UNUSUAL.split()
+    usual = _USUAL_ON_SECONDARIES[trial.setup.secondary or ""].split()
+    return trial.kind.removeprefix(trial.setup.prefix) in usual
+
+
+def baseline_of(trial: Trial) -> Trial:
+    return next(each for each in all_trials() if each.kind == trial.setup.prefix + BASELINE)
+
+
+def chosen(only: Sequence[str], *, is_thorough: bool) -> list[Trial]:
+    """A name picks its trial even if that is not a usual one; a pattern picks the usual ones."""
+    offered = [each for each in all_trials() if is_thorough or is_usual(each)]
+    kinds = [each.kind for each in all_trials()]
+    picked: set[str] = set()
+    for typed in (word for words in only for word in words.split(",")):
+        pattern = typed.strip().lower().replace("_", "-")
+        matching = (each.kind for each in offered if fnmatchcase(each.kind, pattern))
+        if not (found := {pattern} if pattern in kinds else set(matching)):
+            hint = suggest(pattern, kinds)
+            hint = hint if hint.startswith("did") else "`pqota lab --list` names them"
+            raise InvalidInput(f"there is no trial {typed!r:.80}; {hint}")
+        picked |= found
+    return [each for each in all_trials() if each.kind in picked] if only else offered
+
+
+def _topic(setup: Setup) -> str:
+    return f"A Secondary with {setup.secondary} verification, behind a hostile Primary"

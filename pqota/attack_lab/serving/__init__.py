@@ -1,0 +1,1 @@
+"""Both repositories, played by someone who holds every key and will sign anything."""

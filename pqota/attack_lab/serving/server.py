@@ -1,0 +1,146 @@
+"""The vehicles' routes over HTTP, with a record of how much of each reply the client took."""
+
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from ota_core.io.streams import CHUNK_SIZE
+from ota_core.uptane.routes import Resource, VehicleRoute
+from ota_service.messages.ranges import RangeReply, range_start
+from ota_service.server.serve import listen
+from pqota.attack_lab.serving.drafts import Sending
+from pqota.attack_lab.serving.update import LabReply, Update
+
+ENDLESS_BYTES = 64 * 1024**2  # more than any limit and the sockets' buffers together
+TRICKLE_SECONDS = 45  # half as long again as a client may wait
+_MAX_REQUEST_BYTES = 1024**2
+_POSTED = (VehicleRoute.TIME, VehicleRoute.MANIFEST, VehicleRoute.ENROLMENT)
+
+
+@dataclass
+class Crossing:
+    """One request, and its reply."""
+
+    method: str
+    path: str
+    request: bytes
+    about: str
+    status: int
+    body: bytes
+    taken: int = 0
+
+
+@dataclass
+class Booth:
+    """Where one trial's client is served."""
+
+    update: Update
+    crossings: list[Crossing] = field(default_factory=list)
+
+
+class LabServer(ThreadingHTTPServer):
+    def __init__(self, listener: socket.socket) -> None:
+        super().__init__(listener.getsockname(), _LabHandler, bind_and_activate=False)
+        self.socket.close()
+        self.socket = listener
+        self.booths: dict[str, Booth] = {}  # by program
+        self.crash: BaseException | None = None
+
+    @property
+    def url(self) -> str:
+        host, port = self.socket.getsockname()[:2]
+        return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+@contextmanager
+def serving(host: str, port: int) -> Iterator[LabServer]:
+    with LabServer(listen(host, port, "--listen")) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+class _LabHandler(BaseHTTPRequestHandler):
+    server: LabServer
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    timeout = 120
+
+    def handle(self) -> None:
+        try:
+            super().handle()
+        except OSError:
+            pass  # the client hung up, as it often should
+        except Exception as crash:  # noqa: BLE001 - or it would pass for the client's refusal
+            self.server.crash = crash
+
+    def do_GET(self) -> None:
+        resource, request = Resource.at(unquote(urlsplit(self.path).path)), self._request_body()
+        booth = self.server.booths.get(resource.program)
+        reply = self._reply(booth.update, resource, request) if booth else LabReply("")
+        sending, body = reply.sending, reply.sending.alter(reply.body)
+        status, headers = sending.status, {"Content-Length": str(len(body))}
+        if sending.is_endless:
+            headers = {"Connection": "close"}  # so that no length gives it away
+        elif status == 200:
+            span = RangeReply.of(len(body), range_start(self.headers.get("Range")))
+            status, headers = span.status, span.headers
+            body = b"" if span.start is None else body[span.start :]
+        crossing = Crossing(self.command, self.path, request, reply.about, status, body)
+        if booth and self.command != "HEAD":
+            booth.crossings.append(crossing)
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        for piece in _pieces(body, sending) if self.command != "HEAD" else ():
+            self.wfile.write(piece)
+            crossing.taken += len(piece)
+        self.close_connection |= sending.is_cut_off
+
+    do_POST = do_HEAD = do_GET  # noqa: N815
+
+    def _reply(self, update: Update, resource: Resource, request: bytes) -> LabReply:
+        if (self.command == "POST") != (resource.route in _POSTED):
+            return LabReply("", sending=Sending(405))
+        if resource.vehicle not in ("", update.vehicle):
+            return LabReply("")
+        return update.reply_to(resource, request)
+
+    def _request_body(self) -> bytes:
+        body = bytearray()
+        with suppress(ValueError):
+            if self.headers.get("Transfer-Encoding", "").lower() != "chunked":
+                length = int(self.headers.get("Content-Length", 0))
+                if 0 <= length <= _MAX_REQUEST_BYTES:
+                    return self.rfile.read(length)
+                raise ValueError
+            while 0 <= (size := int(self.rfile.readline(32), 16)) <= _MAX_REQUEST_BYTES - len(body):
+                body += self.rfile.read(size)
+                self.rfile.readline(2)
+                if size == 0:
+                    return bytes(body)
+        self.close_connection = True
+        return b""
+
+    def log_message(self, *_: Any) -> None:
+        pass
+
+
+def _pieces(body: bytes, sending: Sending) -> Iterator[bytes]:
+    if sending.is_slow:
+        for second in range(TRICKLE_SECONDS):
+            yield body[second : second + 1]
+            time.sleep(1)
+        body = body[TRICKLE_SECONDS:]
+    yield body[: len(body) // 2] if sending.is_cut_off else body
+    for _ in range(ENDLESS_BYTES // CHUNK_SIZE if sending.is_endless else 0):
+        yield b" " * CHUNK_SIZE

@@ -1,0 +1,36 @@
+"""Leaving what crossed the wire in a trial, for its user to look at."""
+
+import shutil
+from pathlib import Path
+
+from ota_core.io.text import printable
+from pqota.attack_lab.rig import Rig
+
+FOLDER = "traffic"
+
+
+def keep(rig: Rig, out: Path, kind: str) -> str:
+    """Replace that trial's folder, and return its name inside `out`."""
+    folder = out / FOLDER / kind
+    shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(rig.folder, folder, symlinks=True, ignore=_special_files)
+    (folder / "driver.log").write_text("\n".join(rig.calls.log), "utf-8")
+    lines = []
+    for number, polled in enumerate(rig.history, start=1):
+        role = "attack" if polled.record.is_attack else "honest"
+        (poll := folder / f"poll-{number}").mkdir()
+        lines.append(f"{poll.name} ({role}): {polled.record.served}")
+        for turn, each in enumerate(polled.crossings, start=1):
+            name = f"{turn:02}-{each.about.replace('/', '-') or 'unknown'}"
+            for suffix, data in {".request": each.request, "": each.body}.items():
+                if data:
+                    (poll / f"{name}{suffix}").write_bytes(data)
+            asked = printable(f"{each.method} {each.path}")
+            lines.append(f"  {name}: {asked}: status {each.status}, {each.taken:,} bytes")
+    (folder / "index.txt").write_text("\n".join(lines) + "\n", "utf-8")
+    return f"{FOLDER}/{kind}"
+
+
+def _special_files(folder: str, names: list[str]) -> list[str]:
+    paths = (Path(folder, name) for name in names)
+    return [each.name for each in paths if not (each.is_file() or each.is_dir())]

@@ -1,0 +1,50 @@
+"""Bugs of kinds that real clients have had, which no mechanical mutant resembles."""
+
+import pytest
+
+import pqota
+from support.lab import broken_agent, verdicts
+
+pytestmark = pytest.mark.slow
+
+TRUST, QUORUM = "ota_core.uptane.trust", "ota_core.keys.quorum"
+VERIFY = "self.verify(document.envelope,"
+BUGS = {
+    "director-root-old-keys": (TRUST, "_require_root_signatures(root, self)", "pass"),
+    "image-timestamp-hybrid": (
+        QUORUM,
+        "offered[key]()",
+        "quorum.family is Family.PQ or offered[key]()",
+    ),
+    "image-targets-signature": (TRUST, VERIFY, f"self.vehicle and {VERIFY}"),
+    "image-snapshot-threshold": (QUORUM, ">= quorum.threshold", ">= 1"),
+    "director-timestamp-rollback": (
+        TRUST,
+        "if offered < trusted",
+        "if offered < trusted - 1",
+    ),
+    "package-hash": (
+        "ota_core.uptane.targets",
+        "digests[name].hexdigest() != hashes[name]",
+        "digests[name].hexdigest()[:16] != hashes[name][:16]",
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", BUGS)
+def test_the_trial_names_the_missing_check(tmp_path, kind):
+    results = pqota.lab(broken_agent(tmp_path, *BUGS[kind]), only=kind)
+    assert verdicts(results) == {"update": "passed", kind: "succeeded"}
+    trial = results.runs[0].trials[-1]
+    attack = trial.polls[-1]
+    assert results.problems == [
+        f"{kind}: Missing check: {trial.check} ({trial.clause}). Served: {attack.served}. "
+        f"The client then ran the image on offer, {attack.images[0]}."
+    ]
+
+
+def test_a_bug_in_a_secondary_alone_is_found(tmp_path):
+    bug = "vehicle_client.ecu.checks", "image.check_root(now)", "pass"
+    kinds = ["image-root-expiry", "partial-secondary/image-root-expiry"]
+    found = verdicts(pqota.lab(broken_agent(tmp_path, *bug), only=kinds))
+    assert [found[kind] for kind in kinds] == ["blocked", "succeeded"]
