@@ -37,8 +37,9 @@ test: $(PRODUCT) $(TOOLS) ## Run the quick tests of every part; ARGS go to pytes
 test-slow: $(PRODUCT) $(TOOLS) ## Test every scenario, PostgreSQL, sanitizers, the wheel and earlier releases
 	$(PYTEST_GENERAL) -m slow $(ARGS)
 
-test-mutants: $(PRODUCT) $(TOOLS) ## Break a seeded sample of the trust checks, and require a test to notice each
+test-mutants: $(PRODUCT) $(TOOLS) ## Break a seeded sample of the trust checks, and require a test and the lab to notice
 	$(IN_VENV) python scripts/mutate_trust.py --sample 40 $(ARGS)
+	$(IN_VENV) python scripts/score_lab.py --sample 20 $(ARGS)
 
 test-docs: $(PRODUCT) $(TOOLS) ## Run the manual's commands and examples, and follow its links
 	$(IN_VENV) pytest tests/docs $(ARGS)
