@@ -11,7 +11,6 @@ SLOW_TESTS = {
     "test_a_slow_download_survives_the_eviction_of_its_entry",
     "test_a_wrong_cluster_is_named",
     "test_an_attacker_that_holds_enough_is_never_called_blocked",
-    "test_chromium_signs_in_with_the_token_and_shows_the_fleet",
     "test_each_edge_fetches_a_package_once_for_all_its_vehicles",
     "test_every_ecu_boots_wholly_old_or_new_and_then_finishes",
     "test_image_that_never_boots_is_given_up_after_three_tries",
