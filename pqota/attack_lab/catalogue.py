@@ -28,7 +28,7 @@ _SECONDARIES = (
     ),
 )
 # To keep a run short, these are left to `--thorough`. A usual trial makes the same check of the
-# same role in the other repository, or a stricter one.
+# same role in the other repository, or of a like role, or a stricter one.
 _UNUSUAL = """
     director-root-chain director-root-ends-cycle director-root-hybrid director-root-remembered
     director-root-threshold image-root-version
@@ -42,7 +42,7 @@ _UNUSUAL = """
     director-targets-hash director-targets-listed-rollback
     image-targets-replaced-key image-targets-rollback image-targets-stored-expiry
     image-targets-stored-rollback image-targets-threshold image-targets-version
-    image-supplier-family-threshold image-supplier-hybrid image-supplier-rollback
+    image-supplier-family-threshold image-supplier-rollback
     director-required image-endless image-file-types"""
 # A Secondary gets one trial of each sort of check that it makes.
 _USUAL_ON_SECONDARIES = {
@@ -74,8 +74,10 @@ def is_usual(trial: Trial) -> bool:
     return trial.kind.removeprefix(trial.setup.prefix) in usual
 
 
-def baseline_of(trial: Trial) -> Trial:
-    return next(each for each in all_trials() if each.kind == trial.setup.prefix + BASELINE)
+def baselines_of(wanted: Sequence[Trial]) -> list[Trial]:
+    """The Primary's is always there, and first: it is what shows that the driver works."""
+    kinds = {BASELINE, *(each.setup.prefix + BASELINE for each in wanted)}
+    return [each for each in all_trials() if each.kind in kinds]
 
 
 def chosen(only: Sequence[str], *, is_thorough: bool) -> list[Trial]:

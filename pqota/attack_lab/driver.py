@@ -95,6 +95,11 @@ def split_command(command: str | os.PathLike[str] | Sequence[str]) -> list[str]:
         raise InvalidInput(f"cannot read the driver's command line: {error}") from None
 
 
+def is_crash(status: int) -> bool:
+    """A shell reports its child's signal as 128 and the signal's number."""
+    return status < 0 or status - 128 in signal.valid_signals()
+
+
 @dataclass(frozen=True)
 class Called:
     status: int  # negative for a signal
@@ -123,11 +128,13 @@ class DriverCalls:
         self.log: list[str] = []
         folder.mkdir(parents=True)
 
-    def describe(self) -> Description | None:
-        """None for a driver that knows only the three calls that every driver has."""
+    def describe(self) -> Description | Called:
+        """The call itself, for a driver that knows only the three that every driver has."""
         called = self.call("describe")
-        if called.status or not called.output.lstrip().startswith("{"):
-            return None
+        if is_crash(called.status):
+            raise DriverFault(f"the driver's `describe` {called.ending}")
+        if called.status or "{" not in called.output:
+            return called
         try:
             return Description.model_validate_json(called.output)
         except ValidationError as error:

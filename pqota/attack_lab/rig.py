@@ -149,7 +149,10 @@ class Rig:
 
         def judge(polled: Polled) -> None:
             polled.record.flawed = [each.path for each in polled.crossings if each.about == about]
-            self._running = self._look(polled)
+            genuine = {*(self._running or {}).values(), *polled.record.images}
+            if not genuine.issuperset((ran := self._look(polled)).values()):
+                raise self._fallen(polled, ran)
+            self._running = ran
             if any(each.taken >= ENDLESS_BYTES for each in polled.crossings):
                 read = f"The client then read all {ENDLESS_BYTES // 1024**2} MiB."
                 raise Concluded(TrialVerdict.SUCCEEDED, f"Served: {what}. {read}")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ota_core.uptane.layout import KeyRole
 from pqota.attack_lab import manifests, traffic
-from pqota.attack_lab.catalogue import baseline_of
+from pqota.attack_lab.catalogue import BASELINE, baselines_of
 from pqota.attack_lab.driver import Description, DriverCalls, DriverFault
 from pqota.attack_lab.features import LACKS, Feature
 from pqota.attack_lab.rig import Concluded, Equipment, Rig, Setup
@@ -27,11 +27,13 @@ class LabSession:
     scratch: Path
     out: Path | None
     keeps_all_traffic: bool
+    command: str  # as the user would type it again, without `--only`
     watch: Callable[[TrialResult], None]
     results: dict[str, TrialResult] = field(default_factory=dict)
     lacks: dict[Feature, str] = field(default_factory=dict)  # each with how that is known
     unread: list[Feature] = field(default_factory=list)  # repositories that it never asked
-    description: Description | None = None
+    description: Description = field(default_factory=Description)
+    undescribed: str | None = None  # how `describe` ended, if it gave no description
     jobs: int = 1
 
     def __post_init__(self) -> None:
@@ -40,13 +42,15 @@ class LabSession:
         self._lock = threading.Lock()
 
     def run(self, trials: Sequence[Trial], jobs: int) -> None:
-        baselines = {each.setup.prefix: baseline_of(each) for each in trials}
+        first, *others = baselines_of(trials)
         try:
             self._describe()
         except DriverFault as fault:
-            self._record(baseline_of(trials[0]), TrialVerdict.DRIVER_ERROR, str(fault))
+            self._record(first, TrialVerdict.DRIVER_ERROR, str(fault))
             return
-        sound = {prefix for prefix, trial in baselines.items() if self._passes(trial)}
+        if not self._passes(first):
+            return
+        sound = {each.setup.prefix for each in (first, *filter(self._passes, others))}
         rest = [t for t in trials if t.setup.prefix in sound and t.kind not in self.results]
         if jobs > 1 and len(rest) > 1 and self._keeps_vehicles_apart():
             self.jobs = jobs
@@ -62,9 +66,12 @@ class LabSession:
 
     def _describe(self) -> None:
         with closing(DriverCalls(self.equipment.driver, self._new_folder())) as calls:
-            self.description = calls.describe()
-        declared = self.description.lacks if self.description else ()
-        self.lacks = dict.fromkeys(declared, "as its driver says")
+            answer = calls.describe()
+        if isinstance(answer, Description):
+            self.description = answer
+        else:
+            self.undescribed = answer.ending
+        self.lacks = dict.fromkeys(self.description.lacks, "as its driver says")
 
     def _passes(self, baseline: Trial) -> bool:
         self._try(baseline)
@@ -96,7 +103,7 @@ class LabSession:
 
     def _keeps_vehicles_apart(self) -> bool:
         """Unless the driver says, see whether a vehicle outlives the next one's provisioning."""
-        if self.description and self.description.parallel is not None:
+        if self.description.parallel is not None:
             return self.description.parallel
         try:
             with self._rig() as first, self._rig() as second, ThreadPoolExecutor() as both:
@@ -132,19 +139,14 @@ class LabSession:
                     return
                 verdict, reason = TrialVerdict.DRIVER_ERROR, str(fault)
             rig.calls.close()
-            if (
-                trial is baseline_of(trial)
-                and verdict is TrialVerdict.PASSED
-                and not trial.setup.prefix
-            ):
+            if trial.kind == BASELINE and verdict is TrialVerdict.PASSED:
                 self._learn_from(rig)
             if verdict is TrialVerdict.FAILED and trial.is_attack:
                 verdict, reason = TrialVerdict.UNDECIDED, f"No attack could be tried. {reason}"
             self._record(trial, verdict, reason, rig)
 
     def _why_not(self, trial: Trial) -> str | None:
-        offered = self.description.secondaries if self.description else ()
-        if trial.setup.secondary and trial.setup.secondary not in offered:
+        if trial.setup.secondary not in (None, *self.description.secondaries):
             return f"The driver offers no Secondary with {trial.setup.secondary} verification."
         if Feature.HYBRID in trial.needs and len(self.equipment.pool.suite.algorithms) == 1:
             return f"The suite {self.equipment.pool.suite} is not a hybrid."
@@ -164,6 +166,7 @@ class LabSession:
             is_attack=trial.is_attack,
             verdict=verdict,
             reason=reason,
+            command=f"{self.command} --only {trial.kind}",
             polls=[polled.record for polled in rig.history] if rig else [],
         )
         with self._lock:

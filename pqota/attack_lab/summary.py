@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from ota_core.crypto.algorithms import Family, Suite
 from ota_core.package.layout import digest_mode_for
 from pqota.attack_lab.catalogue import all_trials, is_usual
+from pqota.attack_lab.driver import is_crash
 from pqota.attack_lab.features import LACKS
 from pqota.attack_lab.rig import VEHICLE
 from pqota.attack_lab.session import LabSession
@@ -109,7 +110,9 @@ def _caveats(
         yield f"{suite} has no post-quantum key, so this says nothing of a quantum attacker."
     elif len(suite.algorithms) == 1:
         yield f"{suite} is not a hybrid, so the trials of hybrids do not apply."
-    has_secondary = bool(session.description and session.description.secondaries)
+    if session.undescribed:
+        yield f"The driver gave no description; its `describe` {session.undescribed}"
+    has_secondary = bool(session.description.secondaries)
     if has_secondary:
         yield "A Primary can keep the time from a Secondary, which then cannot see an expiry."
     else:
@@ -117,6 +120,6 @@ def _caveats(
     if not session.equipment.is_thorough:
         rest = ", and Secondaries got only one trial of each sort" if has_secondary else ""
         yield f"Some flaws were tried on only some roles{rest}. `--thorough` tries all."
-    if crashed := [t.kind for t in trials if any(poll.exit_status < 0 for poll in t.polls)]:
+    if crashed := [t.kind for t in trials if any(is_crash(p.exit_status) for p in t.polls)]:
         yield f"A signal ended the driver's poll, as in a crash, in: {summarise(crashed, ', ')}."
     yield _BEYOND_THE_LAB

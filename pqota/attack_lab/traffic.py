@@ -1,20 +1,33 @@
 """Leaving what crossed the wire in a trial, for its user to look at."""
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
+from ota_core.errors import InvalidInput
 from ota_core.io.text import printable
 from pqota.attack_lab.rig import Rig
 
 FOLDER = "traffic"
+_LOG = "driver.log"
+
+
+def clear(out: Path) -> None:
+    """An earlier run's traffic would pass for this one's. Other files are left alone."""
+    if (top := out / FOLDER).exists() and not top.is_dir():
+        raise InvalidInput(f"{top} is in the way of the lab's folder; choose another --out")
+    for log in [*top.glob(f"*/{_LOG}"), *top.glob(f"*-secondary/*/{_LOG}")]:
+        shutil.rmtree(log.parent)
 
 
 def keep(rig: Rig, out: Path, kind: str) -> str:
-    """Replace that trial's folder, and return its name inside `out`."""
+    """Return the name of that trial's folder inside `out`."""
     folder = out / FOLDER / kind
-    shutil.rmtree(folder, ignore_errors=True)
-    shutil.copytree(rig.folder, folder, symlinks=True, ignore=_special_files)
-    (folder / "driver.log").write_text("\n".join(rig.calls.log), "utf-8")
+    with suppress(shutil.Error):  # a file of the client's that cannot be read costs only itself
+        shutil.copytree(
+            rig.folder, folder, symlinks=True, ignore=_special_files, dirs_exist_ok=True
+        )
+    (folder / _LOG).write_text("\n".join(rig.calls.log), "utf-8")
     lines = []
     for number, polled in enumerate(rig.history, start=1):
         role = "attack" if polled.record.is_attack else "honest"

@@ -10,7 +10,8 @@ from pathlib import Path
 from ota_core.crypto.algorithms import DEFAULT_SUITE, Suite
 from ota_core.errors import InvalidInput
 from ota_service.messages.vehicle_port import Address
-from pqota.attack_lab.catalogue import baseline_of, chosen
+from pqota.attack_lab import traffic
+from pqota.attack_lab.catalogue import baselines_of, chosen
 from pqota.attack_lab.driver import Driver
 from pqota.attack_lab.rig import Equipment
 from pqota.attack_lab.serving.keys import KeyPool
@@ -38,6 +39,14 @@ class LabOrder:
     timeout: float = 60
     listen: str = "127.0.0.1"
 
+    def typed_again(self) -> str:
+        """With each option that a trial's verdict can depend on."""
+        words = ["pqota", "lab", shlex.join(self.command), "--suite", self.suite]
+        words += ["--thorough"] * self.thorough
+        words += ["--timeout", f"{self.timeout:g}"] * (self.timeout != LabOrder.timeout)
+        words += ["--listen", self.listen] * (self.listen != LabOrder.listen)
+        return shlex.join(words)
+
 
 def run_lab(order: LabOrder, out: Path | None, watch: TrialWatch) -> Results:
     # More than the cores, since a client also waits for its disk.
@@ -50,10 +59,11 @@ def run_lab(order: LabOrder, out: Path | None, watch: TrialWatch) -> Results:
     if address.is_wildcard:
         raise InvalidInput("--listen takes one address of this machine, which the client will call")
     pool, trials = KeyPool(Suite.parse(order.suite)), chosen(order.only, is_thorough=order.thorough)
-    total = len({each.kind for trial in trials for each in (trial, baseline_of(trial))})
+    total = len({each.kind for each in (*trials, *baselines_of(trials))})
     driver = Driver.of(order.command, _without_proxy_for(address.host), order.timeout)
     if out:
         check_output_folder(out)
+        traffic.clear(out)
     with (
         tempfile.TemporaryDirectory(prefix="pqota-lab-", ignore_cleanup_errors=True) as scratch,
         serving(address.host, address.port or 0) as server,
@@ -63,6 +73,7 @@ def run_lab(order: LabOrder, out: Path | None, watch: TrialWatch) -> Results:
             Path(scratch),
             out,
             keeps_all_traffic=bool(order.only),
+            command=order.typed_again(),
             watch=lambda result: watch(result, len(session.results), total),
         )
         session.run(trials, jobs)

@@ -1,6 +1,5 @@
 """The lab's findings: on the terminal, as JUnit's cases, and as a page."""
 
-import shlex
 import textwrap
 from collections import Counter
 from collections.abc import Iterator
@@ -39,10 +38,6 @@ def tally(run: RunResult) -> str:
     return f"{counted(len(run.trials), 'trial')} under {run.signing}: {', '.join(parts)}."
 
 
-def repeating(run: RunResult, trial: TrialResult) -> str:
-    return shlex.join(["pqota", "lab", run.file, "--suite", run.signing, "--only", trial.kind])
-
-
 def summary_lines(run: RunResult) -> Iterator[str]:
     failing = [each for each in run.trials if each.problem]
     for each in failing[:_MOST_PROBLEMS]:
@@ -53,7 +48,7 @@ def summary_lines(run: RunResult) -> Iterator[str]:
     for caveat in run.caveats:
         yield from textwrap.wrap(caveat, 100, initial_indent="  - ", subsequent_indent="    ")
     if failing:
-        yield f"To repeat one: {repeating(run, failing[0])}"
+        yield f"To repeat one: {failing[0].command}"
     if kept := [each.traffic for each in run.trials if each.traffic]:
         yield f"The traffic of {counted(len(kept), 'trial')} is beside the report, as in {kept[-1]}"
 
@@ -78,7 +73,6 @@ def render_lab_page(results: Results) -> bytes:
         failing=[each for each in run.trials if each.problem],
         topics=[(topic, [*them]) for topic, them in groupby(run.trials, lambda each: each.topic)],
         tag_of=lambda verdict: _TAGS.get(verdict, verdict),
-        repeating=lambda trial: repeating(run, trial),
     ).encode()
 
 

@@ -41,6 +41,7 @@ class TrialResult(BaseModel):
     is_attack: bool
     verdict: TrialVerdict
     reason: str | None = None  # for every verdict but `blocked` and `passed`
+    command: str  # which repeats it
     polls: list[TrialPoll] = []
     traffic: str | None = None  # a folder inside the output folder, if it was kept
 

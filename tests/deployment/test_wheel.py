@@ -62,7 +62,7 @@ def test_the_demo_passes_and_reports(demo):
 
 def test_the_lab_has_its_drivers_and_finds_the_agent(installed, tmp_path):
     words = (installed / "pqota", "lab", "agent", "--only", "partial-secondary/update")
-    assert "1 passed" in run(*words, cwd=tmp_path, env={"PATH": os.defpath})
+    assert "2 passed" in run(*words, cwd=tmp_path, env={"PATH": os.defpath})
 
 
 def test_the_users_python_files_are_not_imported(demo):

@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from ota_core.io.streams import CHUNK_SIZE
+from ota_core.uptane.layout import KeyRole
 from ota_core.uptane.routes import Resource, VehicleRoute
 from ota_service.messages.ranges import RangeReply, range_start
 from ota_service.server.serve import listen
@@ -110,7 +111,8 @@ class _LabHandler(BaseHTTPRequestHandler):
 
     def _reply(self, update: Update, resource: Resource, request: bytes) -> LabReply:
         if (self.command == "POST") != (resource.route in _POSTED):
-            return LabReply("", sending=Sending(405))
+            is_time = resource.route is VehicleRoute.TIME  # to ask wrongly excuses no client
+            return LabReply(KeyRole.DIRECTOR_TIME if is_time else "", sending=Sending(405))
         if resource.vehicle not in ("", update.vehicle):
             return LabReply("")
         return update.reply_to(resource, request)

@@ -120,7 +120,7 @@ class Update:
         try:
             nonces = TimeRequest.model_validate_json(request).nonces
         except ValidationError as error:
-            return LabReply("", error.json(include_input=False).encode(), Sending(400))
+            return LabReply(_TIME, error.json(include_input=False).encode(), Sending(400))
         unsigned = TimeAttestation(time=self.now, nonces=nonces, receipts=True).seal([])
         body = self.attestation or self._under_time_key(_TIME, unsigned)
         return LabReply(_TIME, body, self[_TIME].sending)

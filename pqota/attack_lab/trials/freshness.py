@@ -57,6 +57,16 @@ def stored_expiry(rig: Rig, role: str) -> None:
         update.replay(held, role)
 
 
+@trial("{role}-stored-expiry", _EXPIRY_CLAUSES, each=ROOTS)
+def stored_root_expiry(rig: Rig, role: str) -> None:
+    """The client stops once the Root of {repository} that it already trusts has expired."""
+    with rig.factory() as shipped:
+        shipped[role].expire_at(rig.now - HOUR)
+    with rig.attack("no newer Root, an hour after the factory's expired"):
+        pass
+    rig.program.next_root(repository_of(role))
+
+
 @trial("freeze", "TUF 5.4.4, Uptane 4.3.2")
 def freeze(rig: Rig) -> None:
     """The metadata that a vehicle left the factory with does not last for ever."""

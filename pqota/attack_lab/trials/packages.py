@@ -11,7 +11,7 @@ from pqota.attack_lab.features import Feature
 from pqota.attack_lab.rig import Rig
 from pqota.attack_lab.serving.drafts import ABSENT, flipped, near_miss
 from pqota.attack_lab.serving.keys import Alteration, by
-from pqota.attack_lab.trial import TARGETS, TIMESTAMPS, trial
+from pqota.attack_lab.trial import TARGETS, trial
 
 _PACKAGE = KeyRole.IMAGE_PACKAGE
 _FORMAT = "formats.md, Package"
@@ -63,11 +63,12 @@ def resumed(rig: Rig) -> None:
         broken.put_in_entry("hashes sha256", near_miss)
         broken.offer.sending.is_cut_off = True
     with rig.attack("the rest of that package", _PACKAGE) as update:
-        update.replay(broken, *TIMESTAMPS)
+        update.replay(broken)
+        update.put_in_entry("hashes sha256", near_miss)
     with rig.groundwork("half of an honest package", _PACKAGE) as broken:
         broken.offer.sending.is_cut_off = True
     with rig.twin() as update:
-        update.replay(broken, *TIMESTAMPS)
+        update.replay(broken)
 
 
 @trial("package-signed-image", _FORMAT, Feature.PACKAGES)

@@ -41,7 +41,7 @@ def version(rig: Rig, role: str) -> None:
         update[role].version = older
 
 
-@trial("{role}-same-version", _CLAUSES, each=TIMESTAMPS)
+@trial("{role}-same-version", "TUF 5.4.3.1", each=TIMESTAMPS)
 def same_version(rig: Rig, role: str) -> None:
     """A Timestamp of {repository} is discarded if it has the version of the trusted one."""
     seen = rig.install().serial

@@ -27,6 +27,8 @@ IDLE = {"provision": "true", "poll": "true", "installed": "true"}
         ({"provision": "kill -SEGV $$"}, 3, "`provision` ended by signal 11"),
         ({"poll": "kill -SEGV $$"}, 1, "The client failed an honest update"),
         ({"poll": "yes"}, 3, "`poll` printed more than 16 MiB"),
+        ({"describe": "echo starting; echo {}"}, 3, "`describe` is wrong"),
+        ({"describe": "sh -c 'kill -SEGV $$'; exit"}, 3, "`describe` exited with 139"),
         ({"describe": """echo '{"lacks": ["tiem"]}'"""}, 3, "`describe` is wrong"),
     ],
 )
@@ -94,6 +96,32 @@ def test_a_driver_of_three_calls_runs_side_by_side_and_has_no_secondary(tmp_path
     }
     assert "2 at a time" in results.runs[0].description
     assert "No Secondary was tried, since the driver offers none." in results.runs[0].caveats
+
+
+def test_a_driver_must_work_even_if_no_chosen_trial_applies():
+    results = pqota.lab("false", only="full-secondary/package-hash", thorough=True, timeout=9)
+    assert verdicts(results) == {"update": "driver-error"}
+    assert results.runs[0].trials[0].command == (
+        "pqota lab false --suite ecdsa-p256+ml-dsa-65 --thorough --timeout 9 --only update"
+    )
+
+
+@pytest.mark.slow
+def test_a_crash_on_an_attack_stands_beside_the_verdict(tmp_path):
+    results = pqota.lab(driver_with(tmp_path, poll=f"{AGENT} poll || exit 139"), only="freeze")
+    assert "A signal ended the driver's poll, as in a crash, in: freeze." in results.runs[0].caveats
+
+
+def test_only_the_labs_own_traffic_is_cleared(tmp_path):
+    out, driver = tmp_path / "out", driver_with(tmp_path, **IDLE)
+    for name in ("traffic/old/driver.log", "traffic/mine/notes"):
+        (out / name).parent.mkdir(parents=True)
+        (out / name).touch()
+    pqota.lab(driver, out=out)
+    assert sorted(path.name for path in (out / "traffic").iterdir()) == ["mine", "update"]
+    (tmp_path / "traffic").touch()
+    with pytest.raises(InvalidInput, match="in the way"):
+        pqota.lab(driver, out=tmp_path)
 
 
 def test_a_script_that_was_saved_with_crlf_is_explained(tmp_path):

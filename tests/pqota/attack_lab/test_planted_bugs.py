@@ -48,3 +48,11 @@ def test_a_bug_in_a_secondary_alone_is_found(tmp_path):
     kinds = ["image-root-expiry", "partial-secondary/image-root-expiry"]
     found = verdicts(pqota.lab(broken_agent(tmp_path, *bug), only=kinds))
     assert [found[kind] for kind in kinds] == ["blocked", "succeeded"]
+
+
+def test_to_ask_wrongly_for_the_time_does_not_pass_for_never_asking(tmp_path):
+    asked = "self._ecu.accept_time(attestation)"
+    right = f"attestation = self._uplink.time(nonces)\n        {asked}"
+    wrong = "with suppress(Unavailable): self._uplink.server.post(self._uplink.routes.time, b'{}')"
+    driver = broken_agent(tmp_path, "vehicle_client.primary.update", right, wrong)
+    assert verdicts(pqota.lab(driver, only="time-required"))["time-required"] == "succeeded"
