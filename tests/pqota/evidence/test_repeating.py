@@ -108,7 +108,8 @@ def test_each_run_is_repeated_from_the_unzipped_bundle(mine, tmp_path):
     first = findings(tmp_path / "out")
     assert findings(theirs / "pqota-out") == first[::-1]
     (name, _, seed, caveats, _), images, ecus, _ = first[0]
-    assert (name, seed, len(caveats), ecus) == ("my test", 7, 2, [("007/brake", sha256(NEW))])
+    assert (name, seed, len(caveats), ecus) == ("my test", 7, 3, [("007/brake", sha256(NEW))])
+    assert sum("No control ran beside it" in each for each in caveats) == 1  # it has its own run
     assert (images["old"], images["new"]) == (sha256(OLD), sha256(NEW))
     assert [run[3] for run in first] == [
         [("later-expiry", end)] for end in ("blocked", "succeeded")
