@@ -58,7 +58,8 @@ _USUAL_ON_SECONDARIES = {
 def all_trials() -> list[Trial]:
     for module in pkgutil.iter_modules(trials.__path__):
         importlib.import_module(f"{trials.__name__}.{module.name}")
-    own = sorted(DECLARED, key=lambda each: (each.is_attack, each.topic))
+    first = next(each.topic for each in DECLARED if each.kind == BASELINE)
+    own = sorted(DECLARED, key=lambda each: (each.topic != first, each.topic))
     return own + [
         replace(each, kind=setup.prefix + each.kind, topic=_topic(setup), setup=setup)
         for setup in _SECONDARIES

@@ -62,7 +62,8 @@ def render_lab_junit(results: Results) -> bytes:
 
 def render_lab_page(results: Results) -> bytes:
     run = results.runs[0]
-    is_clear = any(each.verdict is TrialVerdict.BLOCKED for each in run.trials)
+    verdicts = {each.verdict for each in run.trials}
+    is_clear = TrialVerdict.BLOCKED in verdicts and TrialVerdict.NOT_APPLICABLE not in verdicts
     page = templates().get_template("lab.html")
     return page.render(
         results=results,
