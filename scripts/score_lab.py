@@ -102,11 +102,12 @@ def noticers(copies: Copies, wanted: Mapping[int, str | None]) -> Iterator[str |
 
 
 def reason_for(mutant: Mutant, reasons: Mapping[str, Sequence[str]]) -> str | None:
-    return next((why for why, starts in reasons.items() if _fits(mutant, starts)), None)
+    return next((why for why, entries in reasons.items() if _fits(mutant, entries)), None)
 
 
-def _fits(mutant: Mutant, starts: Sequence[str]) -> bool:
-    return mutant.name.startswith(tuple(starts))
+def _fits(mutant: Mutant, entries: Sequence[str]) -> bool:
+    file, function, _ = mutant.name.split(" ", 2)
+    return not {file, f"{file} {function}", mutant.name}.isdisjoint(entries)
 
 
 def main() -> int:
@@ -118,9 +119,9 @@ def main() -> int:
 
     copies, reasons = Copies(AGENT_SOURCES), tomllib.loads(REASONS.read_text("utf-8"))
     sys.meta_path.insert(0, copies)
-    for start in (start for starts in reasons.values() for start in starts):
-        if not any(_fits(mutant, [start]) for mutant in copies.mutants):
-            parser.exit(2, f"{REASONS.name}: no mutant's name starts with {start!r}\n")
+    for entry in (entry for entries in reasons.values() for entry in entries):
+        if not any(_fits(mutant, [entry]) for mutant in copies.mutants):
+            parser.exit(2, f"{REASONS.name}: no mutant fits {entry!r}\n")
     wanted = [
         number
         for number, mutant in enumerate(copies.mutants)

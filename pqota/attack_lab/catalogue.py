@@ -31,26 +31,27 @@ _SECONDARIES = (
 # same role in the other repository, or of a like role, or a stricter one.
 _UNUSUAL = """
     director-root-chain director-root-ends-cycle director-root-hybrid director-root-remembered
-    director-root-threshold image-root-version
+    director-root-expiry director-root-threshold image-root-stored-expiry image-root-version
     director-timestamp-rollback-by-root director-timestamp-stored-expiry
+    director-timestamp-threshold
     image-timestamp-factory-rollback image-timestamp-hybrid image-timestamp-replaced-key
     image-timestamp-rollback image-timestamp-same-version image-timestamp-threshold
     director-snapshot-hybrid director-snapshot-keeps-files director-snapshot-listed-rollback
     director-snapshot-replaced-key director-snapshot-rollback director-snapshot-stored-expiry
     director-snapshot-threshold director-snapshot-version
     image-snapshot-hash image-snapshot-rollback
-    director-targets-hash director-targets-listed-rollback
+    director-targets-hash director-targets-listed-rollback director-targets-rollback
+    director-targets-stored-expiry
     image-targets-replaced-key image-targets-rollback image-targets-stored-expiry
     image-targets-stored-rollback image-targets-threshold image-targets-version
     image-supplier-family-threshold image-supplier-rollback
-    director-required image-endless image-file-types"""
-# A Secondary gets one trial of each sort of check that it makes.
+    director-required image-endless image-file-types fast-forward mix-and-match"""
+# A Secondary gets the checks that it is most apt to leave to its Primary.
 _USUAL_ON_SECONDARIES = {
-    "full": """update image-targets-signature director-root-own-keys image-timestamp-expiry
-        director-own-entry repositories-agree-on-use package-hash""",
-    "partial": """update director-targets-signature director-targets-expiry director-root-expiry
-        director-targets-rollback director-targets-vehicle image-root-expiry image-package-hybrid
-        director-time-signature hardware-in-package release-in-package""",
+    "full": """update director-root-own-keys director-own-entry repositories-agree-on-use
+        package-hash""",
+    "partial": """update director-targets-signature director-root-expiry director-targets-rollback
+        image-root-expiry image-package-hybrid hardware-in-package""",
 }
 
 

@@ -118,7 +118,7 @@ def _caveats(
     else:
         yield "No Secondary was tried, since the driver offers none."
     if not session.equipment.is_thorough:
-        rest = ", and Secondaries got only one trial of each sort" if has_secondary else ""
+        rest = ", and only a few on Secondaries" if has_secondary else ""
         yield f"Some flaws were tried on only some roles{rest}. `--thorough` tries all."
     if crashed := [t.kind for t in trials if any(is_crash(p.exit_status) for p in t.polls)]:
         yield f"A signal ended the driver's poll, as in a crash, in: {summarise(crashed, ', ')}."

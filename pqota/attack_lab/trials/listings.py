@@ -6,7 +6,7 @@ from pqota.attack_lab.rig import Rig
 from pqota.attack_lab.serving.drafts import ABSENT, Sending, near_miss, nothing
 from pqota.attack_lab.serving.program import SUPPLIER, file_of, repository_of
 from pqota.attack_lab.serving.update import lister_of
-from pqota.attack_lab.signing import signed_well, telling_root
+from pqota.attack_lab.signing import in_full, signed_well, telling_root
 from pqota.attack_lab.trial import (
     ROOTS,
     SNAPSHOTS,
@@ -39,7 +39,8 @@ def listed_hash(rig: Rig, role: str) -> None:
 @trial("{role}-version", _VERSION_CLAUSES, Feature.FULL_VERIFICATION, each=_LISTED)
 def listed_version(rig: Rig, role: str) -> None:
     """The version inside {file} is the one that is listed for it."""
-    for word, step in {"lower": -1, "higher": 1}.items():
+    steps = {"higher": 1, "lower": -1}
+    for word, step in [*steps.items()][: 2 if in_full(rig, role) else 1]:
         with rig.attack(f"{title_of(role)}, with a {word} version than listed", role) as update:
             update[role].put("version", update.serial + step)
 

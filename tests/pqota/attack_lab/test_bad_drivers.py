@@ -86,13 +86,14 @@ def test_a_driver_with_one_board_gets_one_trial_at_a_time(tmp_path):
 
 @pytest.mark.slow
 def test_a_driver_of_three_calls_runs_side_by_side_and_has_no_secondary(tmp_path):
-    results = pqota.lab(driver_with(tmp_path), only="*-timestamp-expiry", jobs=2)
+    kinds = ["*-timestamp-expiry", "full-secondary/package-hash"]
+    results = pqota.lab(driver_with(tmp_path), only=kinds, jobs=2)
     assert verdicts(results) == {
         "update": "passed",
         "director-timestamp-expiry": "blocked",
         "image-timestamp-expiry": "blocked",
         "full-secondary/update": "not-applicable",
-        "full-secondary/image-timestamp-expiry": "not-applicable",
+        "full-secondary/package-hash": "not-applicable",
     }
     assert "2 at a time" in results.runs[0].description
     assert "No Secondary was tried, since the driver offers none." in results.runs[0].caveats
